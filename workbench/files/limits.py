@@ -1,0 +1,10 @@
+"""Sizes past which a file is refused. All are far above real use."""
+
+MB = 1024 * 1024
+
+CELL_CHARACTERS = 16 * MB
+LINE_CHARACTERS = 64 * MB
+NESTING_DEPTH = 200
+WHOLE_FILE_BYTES = 256 * MB  # JSON and XLSX, which cannot be read row by row
+UNPACKED_BYTES = 1024 * MB
+SETTINGS_BYTES = 1 * MB  # rubrics, workbench.toml, workbench.lock

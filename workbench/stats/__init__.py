@@ -1,0 +1,1 @@
+"""Pure functions on numbers. docs/methods.md explains each choice."""

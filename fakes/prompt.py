@@ -1,0 +1,60 @@
+"""How the fake reads a prompt. Like a model, it learns the task from the prompt's text alone."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from fakes.settings import Settings, told
+
+OPENING_TAG = re.compile(r"<(([a-z_]+?)(?:_\d+)?)>\n")
+GERMAN_TAGS = {
+    "frage": "question",
+    "referenz": "reference",
+    "kontext": "context",
+    "antwort": "answer",
+    "antwort_a": "answer_a",
+    "antwort_b": "answer_b",
+}
+
+
+@dataclass(frozen=True)
+class Task:
+    """What the last line of the instructions asks for."""
+
+    settings: Settings
+    german: bool
+    first_line: bool
+    reason_field: str
+    verdict_field: str
+    boolean: bool
+    scales: dict[str, tuple[int, int]]
+    counts: list[str]
+
+
+@lru_cache(maxsize=256)
+def read_task(instructions: str, settings: Settings) -> Task:
+    template = instructions.rpartition("\n")[2]
+    reason = re.search(r'"([^"]+)": "<', template)
+    verdict = re.search(r'"([^"]+)": ("pass"|"a"|true)', template)
+    scales = re.findall(r'"([^"]+)": <(-?\d+) to (-?\d+)>', template.replace(" bis ", " to "))
+    return Task(
+        settings=told(settings, instructions),
+        german="Antworte " in instructions,
+        first_line="{" not in template and "PASS" in template,
+        reason_field=reason[1] if reason else "reason",
+        verdict_field=verdict[1] if verdict else "verdict",
+        boolean=bool(verdict and verdict[2] == "true"),
+        scales={name: (int(low), int(high)) for name, low, high in scales},
+        counts=re.findall(r'"([^"]+)": <(?:count|Anzahl)>', template),
+    )
+
+
+def read_tags(data: str) -> dict[str, str]:
+    texts: dict[str, str] = {}
+    position = 0
+    while opening := OPENING_TAG.search(data, position):
+        position = data.find(f"\n</{opening[1]}>", opening.end())
+        if position < 0:
+            break
+        texts[GERMAN_TAGS.get(opening[2], opening[2])] = data[opening.end() : position]
+    return texts

@@ -1,0 +1,54 @@
+"""workbench.toml: named judges and apps, and the gate's rules."""
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from workbench.model.strict import Strict
+
+
+class Service(Strict):
+    """What judges and apps have in common."""
+
+    use: str  # fake, openai:MODEL, py:MODULE:FUNCTION, cmd:COMMAND, or for an app a URL
+    version: str | None = None
+    base_url: str | None = None
+    key_env: str | None = None  # the name of the variable, never the key
+    parameters: dict[str, Any] = {}
+    concurrency: int = Field(8, ge=1, le=1024)
+    timeout: float = Field(120, gt=0)
+    patience: float = Field(30, ge=0)  # seconds for which an outage is waited out
+
+
+class JudgeConfig(Service):
+    reply_mode: Literal["schema", "tool", "json"] = "schema"
+    price: tuple[float, float] | None = None  # dollars for a million tokens, in and out
+
+
+class AppConfig(Service):
+    model: str | None = None
+    system: str | None = None
+
+
+class GateRules(Strict):
+    min_pass_rate: float | None = Field(None, ge=0, le=1)
+    max_error_rate: float = Field(0.05, ge=0, le=1)
+    margin: float = Field(0.05, gt=0, le=1)
+    baseline: str | None = None
+    uncalibrated: bool = False
+    strict: bool = False
+    require_recheck: bool = False
+    recheck_days: float = Field(7, gt=0)
+    max_age_days: float | None = Field(None, ge=0)
+
+
+class Bar(Strict):
+    min_kappa: float | None = Field(None, ge=-1, lt=1)
+    min_recall: float | None = Field(None, ge=0, lt=1)
+
+
+class Config(Strict):
+    judges: dict[str, JudgeConfig] = {}
+    apps: dict[str, AppConfig] = {}
+    freeze: Bar = Field(default_factory=Bar)
+    gate: GateRules = Field(default_factory=GateRules)

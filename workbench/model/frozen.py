@@ -1,0 +1,31 @@
+"""workbench.lock: the calibrations that a project has frozen."""
+
+from datetime import date
+from typing import Literal
+
+from workbench.model.config import Bar, JudgeConfig
+from workbench.model.strict import Strict
+
+
+class Frozen(Strict):
+    """One rubric version with one judge, and the evidence that they cleared the bar."""
+
+    version: str
+    date: date
+    max_age_days: float | None = None
+    judge: str
+    judge_key: str
+    models: list[str] = []
+    sent: list[str] = []
+    app_model: str | None = None
+    labels: int
+    confusion: list[list[int]]
+    kappa: tuple[float, float, float]  # value, low, high
+    bar: Bar
+    judge_config: JudgeConfig | None = None
+    verdicts: dict[str, str] = {}  # for a re-check: the fingerprints of the answers that got each verdict
+
+
+class Lock(Strict):
+    format: Literal[1] = 1
+    rubrics: dict[str, Frozen] = {}

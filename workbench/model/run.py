@@ -1,0 +1,54 @@
+"""A run: cases x one app version x rubric versions x one judge."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from workbench.model.judgment import Kind
+
+Status = Literal["unjudged", "recorded", "incomplete", "done"]
+
+RECORDED = "recorded"  # stands for the judge, and the rubric version, of verdicts that do not name theirs
+
+
+@dataclass(frozen=True)
+class RubricUse:
+    """The version of a rubric that a run was judged under."""
+
+    name: str
+    version: str
+    kind: Kind
+    low: float | None = None  # the ends of the scale, for scores
+    high: float | None = None
+
+
+@dataclass
+class Run:
+    id: int
+    name: str
+    status: Status
+    created: str
+    touched: str
+    answers_run: int  # the run in which these outputs first stood
+    demo: bool = False
+    recipe: str | None = None  # a hash of the command that made it, by which the same command finds it
+    judge: str | None = None
+    judge_key: str | None = None  # a hash of the judge with its endpoint and settings
+    judge_config: str | None = None  # as JSON, for runs judged in this project
+    app: str | None = None
+    app_version: str | None = None
+    app_model: str | None = None
+    models: list[str] = field(default_factory=list)  # those that answered
+    sent: list[str] = field(default_factory=list)
+    rubrics: dict[str, RubricUse] = field(default_factory=dict)  # the one with most cases first
+
+    @property
+    def main_rubric(self) -> RubricUse:
+        return next(iter(self.rubrics.values()))
+
+    @property
+    def is_pairs(self) -> bool:
+        return any(use.kind == "pair" for use in self.rubrics.values())
+
+    @property
+    def simulated(self) -> bool:
+        return (self.judge or "").partition(":")[0] == "fake"

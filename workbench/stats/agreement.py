@@ -1,0 +1,93 @@
+"""How well two sets of verdicts agree.
+
+A confusion matrix has the person in its rows and the judge in its columns; for pass/fail, pass
+comes first. Each formula works on one matrix and on a stack of drawn matrices alike.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+
+from workbench.stats.estimate import DRAWS, Estimate, Numbers, from_draws, generator, undefined
+
+Matrix = Sequence[Sequence[int]]
+Formula = Callable[[Numbers], Numbers]
+
+
+def observed(cells: Numbers) -> Numbers:
+    """po: the share of cases on which both say the same."""
+    return np.asarray(np.einsum("...ii", cells) / np.einsum("...ij->...", cells))
+
+
+def by_chance(cells: Numbers) -> Numbers:
+    """pe: how often they would agree if each kept their habits but never read the case."""
+    person, judge = np.einsum("...ij->...i", cells), np.einsum("...ij->...j", cells)
+    return np.asarray(np.einsum("...i,...i", person, judge) / np.einsum("...i->...", person) ** 2)
+
+
+def kappa(cells: Numbers) -> Numbers:
+    """Cohen's kappa: how much of the room above chance the agreement takes."""
+    po, pe = observed(cells), by_chance(cells)
+    return (po - pe) / (1 - pe)
+
+
+def failure_recall(cells: Numbers) -> Numbers:
+    """Of the person's fails, the share that the judge fails too."""
+    return np.asarray(cells[..., 1, 1] / (cells[..., 1, 0] + cells[..., 1, 1]))
+
+
+def false_alarm_rate(cells: Numbers) -> Numbers:
+    """Of the person's passes, the share that the judge fails."""
+    return np.asarray(cells[..., 0, 1] / (cells[..., 0, 0] + cells[..., 0, 1]))
+
+
+def point(formula: Formula, counts: Matrix) -> float | None:
+    """The textbook value, or None where the formula divides by zero."""
+    with np.errstate(invalid="ignore", divide="ignore"):
+        value = float(formula(np.array(counts, dtype=float)))
+    return value if np.isfinite(value) else None
+
+
+def plausible_matrices(counts: Matrix) -> Numbers:
+    """Draws from Dirichlet(counts + 2/K²): matrices that could have produced these counts."""
+    classes = len(counts)
+    weights = np.ravel(counts) + 2 / classes**2
+    return generator().dirichlet(weights, DRAWS).reshape(DRAWS, classes, classes)
+
+
+def estimates(counts: Matrix, *formulas: Formula) -> list[Estimate]:
+    """Each formula's value and interval, from one set of draws."""
+    draws = plausible_matrices(counts)
+    found = []
+    for formula in formulas:
+        value = point(formula, counts)
+        if value is None:
+            found.append(undefined(-1.0 if formula is kappa else 0.0))
+        else:
+            found.append(from_draws(value, formula(draws)))
+    return found
+
+
+def confusion(pairs: Iterable[tuple[str, str]], classes: Sequence[str]) -> list[list[int]]:
+    """The matrix of (person, judge) pairs."""
+    counts = Counter(pairs)
+    return [[counts[person, judge] for judge in classes] for person in classes]
+
+
+def majority(verdicts: Sequence[str]) -> str | None:
+    """The verdict of more than half, if there is one."""
+    return next((verdict for verdict in verdicts if 2 * verdicts.count(verdict) > len(verdicts)), None)
+
+
+def krippendorff_alpha(cases: Iterable[Sequence[str]]) -> float | None:
+    """Agreement among any number of raters: 1 - observed / expected disagreement."""
+    totals: Counter[str] = Counter()
+    disagreement = 0.0
+    for verdicts in cases:
+        if (raters := len(verdicts)) > 1:
+            totals.update(verdicts)
+            disagreement += (raters**2 - sum(map(verdicts.count, verdicts))) / (raters - 1)
+    n = totals.total()
+    expected = n**2 - sum(count**2 for count in totals.values())
+    return 1 - (n - 1) * disagreement / expected if expected else None

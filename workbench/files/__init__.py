@@ -1,0 +1,1 @@
+"""Readers and writers: case files, exports, rubrics and settings."""

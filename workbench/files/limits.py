@@ -7,4 +7,5 @@ LINE_CHARACTERS = 64 * MB
 NESTING_DEPTH = 200
 WHOLE_FILE_BYTES = 256 * MB  # JSON and XLSX, which cannot be read row by row
 UNPACKED_BYTES = 1024 * MB
+SHEET_CELLS = 50_000_000
 SETTINGS_BYTES = 1 * MB  # rubrics, workbench.toml, workbench.lock

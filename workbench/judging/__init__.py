@@ -1,0 +1,1 @@
+"""Prompts, replies, checks, judges and apps. Nothing here knows about files or the database."""

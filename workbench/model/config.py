@@ -18,11 +18,11 @@ class Service(Strict):
     concurrency: int = Field(8, ge=1, le=1024)
     timeout: float = Field(120, gt=0)
     patience: float = Field(30, ge=0)  # seconds for which an outage is waited out
+    price: tuple[float, float] | None = None  # dollars for a million tokens, in and out
 
 
 class JudgeConfig(Service):
     reply_mode: Literal["schema", "tool", "json"] = "schema"
-    price: tuple[float, float] | None = None  # dollars for a million tokens, in and out
 
 
 class AppConfig(Service):

@@ -8,7 +8,7 @@ import numpy as np
 from workbench.stats.estimate import DRAWS, Estimate, from_draws, generator, undefined
 
 
-def rate(hits: int, cases: int) -> Estimate:
+def rate(hits: float, cases: int) -> Estimate:
     """A share, with the Jeffreys interval."""
     if not cases:
         return undefined()

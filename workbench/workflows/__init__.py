@@ -1,0 +1,1 @@
+"""What the workbench does, as functions on a project. The commands and the screens only call these."""

@@ -1,0 +1,111 @@
+"""Writing a run as JSONL or CSV that `import` reads back whole."""
+
+import csv
+from collections.abc import Iterable
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import to_json
+
+from workbench.files.fields import EXPORT_MARK, EXPORTED, RATER_PREFIX, SYNONYMS
+from workbench.files.reader import EXPORT_FORMAT
+from workbench.files.tables import guarded
+from workbench.files.text import writing
+from workbench.model.case import Case
+from workbench.model.errors import WorkbenchError
+from workbench.model.judgment import Judgment
+from workbench.model.label import Label
+from workbench.model.run import Run
+
+Record = dict[str, Any]
+
+LABEL_FIELDS = [f.name for f in fields(Label) if f.name not in ("rubric", "case_id", "answer_hash", "answers_run")]
+FIRST_COLUMNS = ("id", "input", "reference", "context", "output", "output_b", "verdict", "verdict_swapped", "reason")
+COLUMN_ORDER = (*FIRST_COLUMNS, "error", "scores", "overall", "outcome", *SYNONYMS, *EXPORTED)
+
+
+def is_reserved(column: str) -> bool:
+    return column in SYNONYMS or column in EXPORTED or column.startswith(RATER_PREFIX) or column != column.strip()
+
+
+def run_fields(run: Run) -> dict[str, Record]:
+    """What every row of each rubric says about its run, so that the file can serve as a baseline."""
+    shared = {name: getattr(run, name) for name in ("judge", "judge_key", "models", "sent")}
+    shared |= {"app": run.app, "app_version": run.app_version, "app_model": run.app_model}
+    return {
+        name: {"rubric_used": name, "rubric_version": use.version, "rubric_kind": use.kind}
+        | ({"scale": [use.low, use.high]} if use.low is not None else {})
+        | {key: value for key, value in shared.items() if value}
+        | {EXPORT_MARK: EXPORT_FORMAT}
+        for name, use in run.rubrics.items()
+    }
+
+
+def to_record(case: Case, judgment: Judgment | None, labels: list[Label], is_example: bool) -> Record:
+    record = case.as_record()
+    if judgment:
+        details: Record = dict(judgment.details)
+        record |= {"verdict": judgment.verdict, "reason": judgment.reason, "error": judgment.error}
+        if orders := details.pop("orders", None):
+            record["verdict"], record["verdict_swapped"] = orders
+        if judgment.overall is not None:
+            record["overall"] = judgment.overall
+        record |= details | {"outcome": judgment.outcome} | ({"example": True} if is_example else {})
+    for label in labels:
+        if label.held_at or not label.held_out:
+            record[RATER_PREFIX + label.rater] = label.verdict or label.overall
+    if labels:
+        record["labels"] = [_label_record(label) for label in labels]
+    if case.answer_hash and not case.has_text:
+        record["answer_hash"] = case.answer_hash
+    for name, value in case.details.get("metadata", {}).items():
+        (record.setdefault("metadata", {}) if is_reserved(name) or not name else record)[name] = value
+    return record
+
+
+def _label_record(label: Label) -> Record:
+    record = {name: value for name in LABEL_FIELDS if (value := getattr(label, name)) not in (None, "")}
+    return record | {"blind": bool(label.blind), "held_out": bool(label.held_out)}
+
+
+def check_format(path: Path) -> bool:
+    """Whether the path asks for a table."""
+    if path.suffix.lower() not in (".jsonl", ".csv"):
+        raise WorkbenchError(f"{path}: unknown format. Name a .jsonl or .csv file.")
+    return path.suffix.lower() == ".csv"
+
+
+def write_jsonl(path: Path, records: Iterable[Record]) -> int:
+    count = 0
+    with writing(path) as file:
+        for record in records:
+            file.write(to_json(record, inf_nan_mode="null").decode() + "\n")
+            count += 1
+    return count
+
+
+def ordered_columns(names: Iterable[str]) -> list[str]:
+    """What people read comes first: the case, the verdict and the labels. Then their metadata, then ours."""
+    names = list(names)
+    ours = [name for name in dict.fromkeys(COLUMN_ORDER) if name in names]
+    split = sum(name in ours for name in COLUMN_ORDER[: COLUMN_ORDER.index("outcome") + 1])
+    return [*ours[:split], *sorted((n for n in names if n not in ours), key=lambda n: not is_reserved(n)), *ours[split:]]
+
+
+def write_csv(path: Path, columns: list[str], records: Iterable[Record]) -> int:
+    count = 0
+    # Excel takes a file for UTF-8 only if it starts with the byte-order mark.
+    with writing(path, "utf-8-sig") as file:
+        writer = csv.writer(file)
+        writer.writerow(map(guarded, columns))
+        for record in records:
+            writer.writerow([_cell(record.get(column)) for column in columns])
+            count += 1
+    return count
+
+
+def _cell(value: Any) -> str:
+    if value is None:
+        return ""
+    return guarded(value) if isinstance(value, str) else to_json(value, inf_nan_mode="null").decode()

@@ -1,0 +1,98 @@
+"""Which column of a file holds which field."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from workbench.model.errors import WorkbenchError
+
+# For each field, its other usual names. Where a file has two of them, the user must choose.
+SYNONYMS = {
+    "id": "case_id test_id sample_id fall_id kennung nr",
+    "input": "question prompt query user_input messages conversation frage eingabe anfrage",
+    "output": "answer response completion actual_output model_output provideroutput output_a answer_a"
+    " response_a antwort ausgabe antwort_a",
+    "output_b": "answer_b response_b antwort_b ausgabe_b",
+    "reference": "expected expected_output expected_answer expected_behaviour expected_behavior reference_answer"
+    " ground_truth target ideal key_statement kernaussage referenz musterantwort erwartet erwartete_antwort",
+    "context": "source contexts retrieval_context retrieved_contexts kontext quelle quelltext",
+    "keywords": "key_terms schlüsselwörter schluesselwoerter schlüsselbegriffe stichwörter stichworte begriffe",
+    "rubric": "rubrik",
+    "thresholds": "schwellen",
+    "tags": "tag schlagwörter",
+    "kind": "art",
+    "high_risk": "risk risiko",
+    "must_pass": "",
+    "label": "human human_label human_verdict human_score mensch menschlich bewertung",
+    "note": "notiz",
+    "verdict": "judge_verdict urteil",
+    "verdict_swapped": "",
+    "score": "judge_score punkte punktzahl",
+    "scores": "",
+    "overall": "",
+    "reason": "reasoning explanation rationale judge_reason begründung begruendung",
+}
+# Columns that only our exports and the readers of other tools give. Elsewhere such a name is metadata.
+EXPORT_MARK = "workbench_format"
+EXPORTED = (
+    *("error", "outcome", "checks", "criteria", "flags", "example", "metadata", "labels", "answer_hash"),
+    *("rubric_used", "rubric_version", "rubric_kind", "scale", "judge", "judge_key", "models", "sent"),
+    *("app", "app_version", "app_model", EXPORT_MARK),
+)
+RATER_PREFIX = "label_"
+
+FIELD_OF = {name: field for field, names in SYNONYMS.items() for name in (field, *names.split())}
+
+
+def normalised(column: str) -> str:
+    """Padding, letter case, and spaces, dashes or camel case between words make no difference."""
+    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", "_", column.strip(" \t\"'\ufeff\xa0"))
+    name = re.sub(r"[\s_-]+", "_", spaced.lower()).strip("_:.")
+    return "provideroutput" if name == "provider_output" else name
+
+
+def is_known(column: str) -> bool:
+    name = normalised(column)
+    return name in FIELD_OF or name.startswith(RATER_PREFIX)
+
+
+@dataclass
+class Columns:
+    fields: dict[str, str] = field(default_factory=dict)  # field -> column or dotted path
+    raters: dict[str, str] = field(default_factory=dict)  # rater -> column
+    metadata: list[str] = field(default_factory=list)
+
+
+def check_mapping(chosen: Mapping[str, str]) -> None:
+    for name in chosen:
+        if name not in SYNONYMS and not name.startswith(RATER_PREFIX):
+            raise WorkbenchError(f"--map: there is no field '{name}'. Use {', '.join(SYNONYMS)} or label_NAME.")
+
+
+def assign(columns: Iterable[str], chosen: Mapping[str, str], exact: bool = False) -> Columns:
+    """`chosen` is the user's --map. With `exact`, only our own names count."""
+    columns = list(columns)
+    by_name = {normalised(column): column for column in columns}
+    found = {name: path if path in columns else by_name.get(normalised(path), path) for name, path in chosen.items()}
+    candidates: dict[str, list[str]] = {}
+    for column in columns:
+        name = column if exact else normalised(column)
+        if column in found.values():
+            continue
+        if name in SYNONYMS or (exact and name in EXPORTED):
+            candidates.setdefault(name, []).append(column)
+        elif name.startswith(RATER_PREFIX):
+            rater = column if exact else re.sub(r"(?i)^\W*label[\s_-]*", RATER_PREFIX, column.strip()).lower()
+            candidates.setdefault(rater, []).append(column)
+        elif name in FIELD_OF and not exact and FIELD_OF[name] not in by_name:
+            candidates.setdefault(FIELD_OF[name], []).append(column)
+    for name, options in candidates.items():
+        if name not in found and len(options) > 1:
+            raise WorkbenchError(
+                f"the columns {' and '.join(map(repr, options))} could each be the {name}. "
+                f"Choose with --map {name}={options[0].strip()}."
+            )
+        found.setdefault(name, options[0])
+    raters = {name.removeprefix(RATER_PREFIX): found.pop(name) for name in list(found) if name.startswith(RATER_PREFIX)}
+    used = {*found.values(), *raters.values()}
+    return Columns(found, raters, [column for column in columns if column not in used])

@@ -1,0 +1,99 @@
+"""Opening a case file of any format. Each gives plain records, one or more runs' worth."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import from_json
+
+from workbench.files.limits import NESTING_DEPTH, WHOLE_FILE_BYTES
+from workbench.files.tables import Records, read_delimited, read_workbook
+from workbench.files.text import lines, open_text, refuse_over
+from workbench.model.errors import WorkbenchError
+
+SUFFIXES = (".csv", ".tsv", ".txt", ".jsonl", ".ndjson", ".log", ".json", ".xlsx", ".eval")
+
+
+@dataclass
+class Source:
+    records: Records
+    is_table: bool = False  # every cell is text, and a blank one means nothing
+    tool: str | None = None
+    suffix: str = ""  # for the run's name, where one file holds several
+    judge: str | None = None
+    app: str | None = None
+
+
+def open_sources(path: Path, mapped: Iterable[str] = (), sheet: str | None = None) -> list[Source]:
+    suffix = path.suffix.lower()
+    if not path.is_file():
+        raise WorkbenchError("this is a folder or a pipe. Name a file." if path.exists() else "there is no such file.")
+    if suffix not in SUFFIXES:
+        raise WorkbenchError("unknown format. Use .csv, .tsv, .json, .jsonl or .xlsx, or Inspect's .eval.")
+    if suffix in (".csv", ".tsv", ".txt"):
+        return [Source(read_delimited(path, mapped), is_table=True)]
+    if suffix == ".xlsx":
+        return [Source(read_workbook(path, mapped, sheet), is_table=True)]
+    if suffix == ".eval":
+        from workbench.files.tools import read_inspect_archive
+
+        return _from_tool("Inspect", read_inspect_archive(path))
+    # People mix up the two JSON suffixes, so the first lines decide.
+    with open_text(path) as file:
+        first, second = [*islice(filter(str.strip, lines(file)), 2), "", ""][:2]
+    is_whole_record = first.lstrip().startswith("{") and first.strip() != "{"
+    if is_whole_record and (suffix != ".json" or (first.rstrip().endswith("}") and second.startswith("{"))):
+        return [Source(_json_lines(path))]
+    return _json_document(path) if first else [Source(iter(()))]
+
+
+def _parsed(text: str, where: str) -> Any:
+    try:
+        return from_json(text)
+    except ValueError as error:
+        cause = str(error).replace("at line 1 column", "at column") if where else str(error)
+        if "recursion" in cause:
+            raise WorkbenchError(f"{where}nested deeper than the limit of {NESTING_DEPTH} levels.") from None
+        raise WorkbenchError(f"{where}not valid JSON ({cause}). Mend it there.") from None
+
+
+def _record(value: Any, where: str) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise WorkbenchError(f'{where}expected an object, such as {{"input": ..., "output": ...}}.')
+    return value
+
+
+def _json_lines(path: Path) -> Records:
+    with open_text(path) as file:
+        for number, line in enumerate(lines(file), 1):
+            if text := line.strip().lstrip("\ufeff"):
+                where = f"row {number}: "
+                yield number, _record(_parsed(text, where), where)
+
+
+def _json_document(path: Path) -> list[Source]:
+    from workbench.files.tools import recognise
+
+    refuse_over(path, WHOLE_FILE_BYTES, "Save it as JSONL, which has no limit.")
+    with open_text(path) as file:
+        document = _parsed(file.read(), "")
+    if recognised := recognise(document):
+        return _from_tool(*recognised)
+    if isinstance(document, dict):
+        # An object may wrap the list of cases, as in {"examples": [...]}, or be the only case.
+        lists = [k for k, v in document.items() if isinstance(v, list) and v and isinstance(v[0], dict)]
+        lists = [name for name in lists if "role" not in document[name][0]]
+        if len(lists) > 1:
+            raise WorkbenchError(f"{' and '.join(lists)} could each be the list of cases. Keep only one.")
+        document = document[lists[0]] if lists else [document]
+    return [Source(_items(document if isinstance(document, list) else [document]))]
+
+
+def _items(values: list[Any]) -> Iterator[tuple[int, dict[str, Any]]]:
+    return ((number, _record(value, f"row {number}: ")) for number, value in enumerate(values, 1))
+
+
+def _from_tool(tool: str, parts: list[Any]) -> list[Source]:
+    return [Source(_items(part.records), False, tool, part.name, part.judge, part.app) for part in parts]

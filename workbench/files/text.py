@@ -1,0 +1,89 @@
+"""Bytes to text, and text safely to disk."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from workbench.files.limits import LINE_CHARACTERS, MB
+from workbench.model.errors import WorkbenchError
+
+ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+
+
+def _encoding(path: Path) -> str:
+    with path.open("rb") as file:
+        # Plain ASCII reads the same in every encoding, so the sample is the first stretch that is not.
+        sample = next((b for b in iter(lambda: file.read(MB), b"") if not b.isascii() or b"\0" in b), b"")
+        sample += file.read(MB // 16)
+    if not sample:
+        return "utf-8"
+    import chardet
+
+    return chardet.detect(sample, max_bytes=len(sample), include_encodings=ENCODINGS)["encoding"] or "utf-8"
+
+
+@contextmanager
+def open_text(path: Path) -> Iterator[IO[str]]:
+    """Line ends are left as they are."""
+    try:
+        with path.open(encoding=_encoding(path), newline="") as file:
+            yield file
+    except UnicodeError:
+        raise WorkbenchError("the text mixes encodings, or is not text. Save it as UTF-8.") from None
+
+
+def lines(file: IO[str]) -> Iterator[str]:
+    while line := file.readline(LINE_CHARACTERS):
+        if len(line) == LINE_CHARACTERS:
+            raise WorkbenchError(f"a line is over the limit of {LINE_CHARACTERS // MB} MB. Split the file's records.")
+        yield line
+
+
+def refuse_over(path: Path, limit: int, remedy: str) -> None:
+    if path.stat().st_size > limit:
+        raise WorkbenchError(f"the file is over the limit of {limit // MB} MB. {remedy}")
+
+
+def file_digest(path: Path) -> str:
+    with naming(path), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Puts the file's name before whatever goes wrong with it."""
+    try:
+        yield
+    except OSError as error:
+        raise WorkbenchError(f"{path}: {error.strerror or error}.") from None
+    except WorkbenchError as error:
+        if type(error) is not WorkbenchError or str(error).startswith(str(path)):
+            raise
+        separator = ", " if str(error).startswith(("row ", "line ")) else ": "
+        raise WorkbenchError(f"{path}{separator}{error}") from None
+
+
+@contextmanager
+def writing(path: Path, encoding: str = "utf-8") -> Iterator[IO[str]]:
+    """The file appears whole or not at all, so a failure never costs the one that was there."""
+    is_device = path.exists() and not path.is_file()
+    target = path if is_device else path.resolve()
+    draft = target if is_device else target.with_name(f".{target.name}.{os.getpid()}.part")
+    with naming(path):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft.open("w", encoding=encoding, newline="") as file:
+                yield file
+            if not is_device:
+                draft.replace(target)
+        finally:
+            if not is_device:
+                draft.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with writing(path) as file:
+        file.write(text)

@@ -1,0 +1,151 @@
+"""Code checks. Each returns why the output fails it, or "" if it passes."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from pydantic_core import from_json
+
+from workbench.judging.secrets import redact
+from workbench.judging.user_code import load_function
+from workbench.model.case import Case
+from workbench.model.check import Check
+from workbench.model.conversation import as_text, content_text, tool_calls
+from workbench.model.errors import WorkbenchError
+from workbench.model.paths import MISSING, dig
+
+REGEX_SECONDS = 1.0
+
+
+class Failed(Exception):
+    """The value that a check looks at is not there."""
+
+
+def run_checks(checks: tuple[Check, ...], case: Case) -> dict[str, str]:
+    results = {}
+    for check in checks:
+        try:
+            results[check.name] = CHECKS[check.type](check, case)
+        except Failed as failed:
+            results[check.name] = str(failed)
+    return results
+
+
+def _text(case: Case) -> str:
+    """What the user would read: of several messages, the last one's text."""
+    output = case.original("output")
+    return content_text(output[-1].get("content")) if isinstance(output, list) else output or ""
+
+
+def _parsed(case: Case) -> Any:
+    try:
+        return from_json(_text(case), allow_inf_nan=False)
+    except ValueError as error:
+        raise Failed(f"not valid JSON: {error}") from None
+
+
+def _value(check: Check, case: Case) -> Any:
+    if not check.field:
+        return _text(case)
+    if (value := dig(_parsed(case), check.field)) is MISSING:
+        raise Failed(f"no field '{check.field}'")
+    return value
+
+
+def _outside(check: Check, number: float, unit: str = "") -> str:
+    if check.min is not None and number < check.min:
+        return f"{number:g}{unit} is under {check.min:g}"
+    return f"{number:g}{unit} is over {check.max:g}" if check.max is not None and number > check.max else ""
+
+
+def _json(check: Check, case: Case) -> str:
+    _parsed(case)
+    return ""
+
+
+def _fields(check: Check, case: Case) -> str:
+    document = _parsed(case)
+    missing = [name for name in check.fields if dig(document, name) in (MISSING, None)]
+    return f"no {', '.join(missing)}" if missing else ""
+
+
+def _one_of(check: Check, case: Case) -> str:
+    value = _value(check, case)
+    if check.field:
+        allowed = any(value == v and isinstance(value, bool) == isinstance(v, bool) for v in check.values)
+    else:
+        allowed = value.strip() in map(as_text, check.values)
+    return "" if allowed else f"{as_text(value)[:60]!r} is not one of the allowed values"
+
+
+def _range(check: Check, case: Case) -> str:
+    text = as_text(_value(check, case))
+    try:
+        number = float(text)
+    except ValueError:
+        number = math.nan
+    return _outside(check, number) if math.isfinite(number) else f"{text[:60]!r} is not a number"
+
+
+def _length(check: Check, case: Case) -> str:
+    value = _value(check, case)
+    if isinstance(value, list):
+        return _outside(check, len(value), " items")
+    text = as_text(value)
+    return _outside(check, len(text.split() if check.unit == "words" else text), f" {check.unit}")
+
+
+def _presence(found: bool, wanted: bool, what: str) -> str:
+    return "" if found == wanted else f"{what} is {'there' if found else 'missing'}"
+
+
+def _contains(check: Check, case: Case) -> str:
+    return _presence(check.text in as_text(_value(check, case)), not check.negate, repr(check.text))
+
+
+def _regex(check: Check, case: Case) -> str:
+    import regex
+
+    try:
+        match = regex.search(check.pattern, as_text(_value(check, case)), timeout=REGEX_SECONDS)
+    except TimeoutError:
+        raise WorkbenchError(
+            f"Check '{check.name}' took over {REGEX_SECONDS:g} s on case {case.id}. "
+            "Simplify its pattern: nested repeats such as (a+)+ can take for ever."
+        ) from None
+    return _presence(bool(match), not check.negate, "the pattern")
+
+
+def _tool(check: Check, case: Case) -> str:
+    output = case.original("output")
+    names = [name for message in output for name, _ in tool_calls(message)] if isinstance(output, list) else []
+    called = check.tool in names if check.tool else bool(names)
+    return _presence(called, check.type == "tool_called", f"a call of {check.tool or 'a tool'}")
+
+
+def _python(check: Check, case: Case) -> str:
+    function = load_function(check.function)
+    try:
+        result = function(case.details.get("metadata", {}) | case.as_record())
+    except (Exception, SystemExit) as error:
+        return redact(f"the check crashed: {type(error).__name__}: {error}")
+    passed, why = result if isinstance(result, tuple) and len(result) == 2 else (result, "")
+    if passed not in (True, False):
+        raise WorkbenchError(
+            f"Check '{check.name}' returned {result!r:.60}. Return True, False or (False, 'why')."
+        )
+    return "" if passed else redact(str(why)) or "returned False"
+
+
+CHECKS: dict[str, Callable[[Check, Case], str]] = {
+    "json": _json,
+    "fields": _fields,
+    "one_of": _one_of,
+    "range": _range,
+    "length": _length,
+    "contains": _contains,
+    "regex": _regex,
+    "tool_called": _tool,
+    "tool_not_called": _tool,
+    "python": _python,
+}

@@ -1,0 +1,139 @@
+"""The judges, all behind one interface: a request in, raw reply text out."""
+
+import json
+from time import monotonic
+from typing import Any
+
+from fakes import judge as fake_judge
+from fakes import settings as fake_settings
+from workbench.judging.prompt import Request
+from workbench.judging.secrets import redact, remember_secrets
+from workbench.judging.user_code import CallFailed, UserCode, code_version
+from workbench.model.config import JudgeConfig
+from workbench.model.conversation import as_text, tool_calls
+from workbench.model.digest import digest
+from workbench.model.errors import WorkbenchError
+from workbench.model.judgment import Reply
+
+FORMS = "fake, fake:fair, openai:MODEL, py:MODULE:FUNCTION, cmd:COMMAND, or a name from workbench.toml"
+
+
+class Judge:
+    paid = True  # whether a reply costs money or time, so that each is committed the moment it arrives
+    own = False  # whether it is the user's code, which reads the case instead of the prompt
+    model: str | None = None
+
+    def __init__(self, config: JudgeConfig, name: str, *identity: str | None) -> None:
+        self.config, self.name = config, name
+        self.key = digest(name, config.version, *identity, length=12)
+
+    def beside_prompt(self, request: Request) -> str | None:
+        """Whatever else this judge's reply depends on."""
+        return None
+
+    def request_key(self, request: Request) -> str:
+        return digest(self.key, request.form.key, request.data, self.beside_prompt(request), request.attempt)
+
+    async def ask(self, request: Request) -> Reply | None:
+        """None means that the reply will come later, as with a batch."""
+        raise NotImplementedError
+
+    async def close(self) -> None:
+        pass
+
+
+class FakeJudge(Judge):
+    paid = False
+
+    def __init__(self, config: JudgeConfig) -> None:
+        try:
+            self.settings = fake_settings.parse(config.use.partition(":")[2])
+        except ValueError as error:
+            raise WorkbenchError(f"{config.use}: {error}.") from None
+        super().__init__(config, fake_settings.spell(self.settings))
+
+    def beside_prompt(self, request: Request) -> str:
+        return repr(request.case.details.get("keywords"))
+
+    async def ask(self, request: Request) -> Reply:
+        keywords = request.case.details.get("keywords", ())
+        text = fake_judge.reply(request.form.instructions, request.data, keywords, self.settings, request.attempt)
+        return Reply(text, model=self.name)
+
+
+class ModelJudge(Judge):
+    def __init__(self, config: JudgeConfig) -> None:
+        from workbench.judging.endpoint import Endpoint
+
+        self.endpoint = Endpoint(config, {"temperature": 0}, config.reply_mode)
+        self.model = self.endpoint.model
+        self._is_served_fake = self.model.partition(":")[0] == "fake" and self.endpoint.is_loopback
+        # The endpoint is pinned, so that a later probe or re-check cannot end up somewhere else.
+        config = config.model_copy(update={"base_url": self.endpoint.url})
+        settings = json.dumps(config.parameters, sort_keys=True, default=str)
+        super().__init__(config, config.use, self.endpoint.url, config.reply_mode, settings)
+
+    def beside_prompt(self, request: Request) -> str | None:
+        return json.dumps(request.case.details.get("keywords", [])) if self._is_served_fake else None
+
+    def body(self, request: Request) -> dict[str, Any]:
+        wants_json = request.form.rubric.reply.format == "json"
+        body = self.endpoint.body(request.messages, request.form.schema if wants_json else None)
+        if keywords := self.beside_prompt(request):
+            body["metadata"] = {"keywords": keywords, "attempt": request.attempt}
+        return body
+
+    async def ask(self, request: Request) -> Reply:
+        prompt = request.form.instructions + request.data
+        return with_tool_arguments(*await self.endpoint.complete(lambda: self.body(request), prompt))
+
+    async def close(self) -> None:
+        await self.endpoint.close()
+
+
+def with_tool_arguments(reply: Reply, message: dict[str, Any]) -> Reply:
+    """In tool mode the verdict is in the call. A server that ignores the tool answers in plain text."""
+    if not reply.error and (calls := tool_calls(message)):
+        reply.text = redact("\n".join(arguments for _, arguments in calls))
+    return reply
+
+
+class OwnJudge(Judge):
+    own = True
+
+    def __init__(self, config: JudgeConfig) -> None:
+        self.code = UserCode(config.use, config.timeout)
+        super().__init__(config, config.use, code_version(config.use))
+
+    def _case(self, request: Request) -> dict[str, Any]:
+        case = request.case.details.get("metadata", {}) | request.case.as_record()
+        case |= {"rubric": request.form.rubric.name, "prompt": request.messages}
+        return case | ({"criterion": request.form.criterion.name} if request.form.criterion else {})
+
+    def beside_prompt(self, request: Request) -> str:
+        return as_text(self._case(request))
+
+    async def ask(self, request: Request) -> Reply:
+        case, started = self._case(request), monotonic()
+        try:
+            result = await self.code.call(case, as_text(case) + "\n")
+        except CallFailed as failed:
+            return Reply(str(failed), failed.error)
+        if isinstance(result, bool):
+            result = {"verdict": result}
+        elif isinstance(result, tuple) and len(result) == 2:
+            result = {"reason": result[1], "scores" if isinstance(result[0], dict) else "verdict": result[0]}
+        text = "" if result is None else redact(as_text(result))
+        return Reply(text, model=self.name, seconds=monotonic() - started)
+
+
+def make_judge(config: JudgeConfig) -> Judge:
+    remember_secrets(config.key_env)
+    scheme = config.use.partition(":")[0]
+    if scheme == "fake":
+        return FakeJudge(config)
+    if scheme == "openai":
+        return ModelJudge(config)
+    if scheme in ("py", "cmd"):
+        return OwnJudge(config)
+    raise WorkbenchError(f"There is no judge '{config.use}'. Use {FORMS}.")

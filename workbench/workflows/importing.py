@@ -1,0 +1,149 @@
+"""Bringing files into a project: cases, with any outputs, labels and recorded verdicts."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from workbench.files.fields import check_mapping
+from workbench.files.reader import CaseReader, Row
+from workbench.files.rubrics import RubricFile
+from workbench.files.sources import open_sources
+from workbench.files.text import file_digest, naming
+from workbench.files.values import items
+from workbench.files.verdicts import VerdictRules
+from workbench.model.clock import now
+from workbench.model.digest import digest
+from workbench.model.errors import WorkbenchError
+from workbench.model.judgment import PAIR, PASS_FAIL
+from workbench.model.run import RECORDED, RubricUse, Run
+from workbench.store import cases, labels, runs
+from workbench.store.database import transaction
+from workbench.store.staging import Stage
+from workbench.workflows.project import Project
+from workbench.workflows.summarising import Summary, summarise
+from workbench.workflows.staging import Progress, Reading, Staged, staging
+
+
+def import_files(
+    project: Project,
+    *files: str | Path,
+    run: str | None = None,
+    rubric: str | Path | None = None,
+    judge: str | None = None,
+    reading: Reading | None = None,
+    hold_out: float = 0,
+    progress: Progress | None = None,
+) -> Summary:
+    """All of the files or none. They make one run, unless they hold different answers to the same cases."""
+    if not files or not 0 <= hold_out <= 1:
+        raise WorkbenchError("--hold-out is a share from 0 to 1, such as 0.5." if files else "Name a file.")
+    rubric_file = project.rubric(rubric) if rubric else None
+    notes: list[str] = []
+    targets: list[Run] = []
+    added = 0
+    with (
+        staging(project, [Path(file) for file in files], reading or Reading(), rubric_file, progress) as staged,
+        transaction(project.db),
+    ):
+        if rubric_file:
+            project.remember(rubric_file)
+        for part in staged:
+            with naming(part.path):
+                target = _place(project, part, run and part.named(run), judge, rubric_file, targets[-1:])
+            renamed = part.stage.tell_namesakes_apart()
+            added += part.stage.copy_labels(target.id, hold_out)
+            notes += [part.describe(), *(f"A rater of that name exists, so this one is {n}." for n in renamed)]
+            targets.append(target)
+    names = list(dict.fromkeys(target.name for target in targets))
+    if len(names) > 1:
+        notes.append(f"They make {len(names)} runs: {', '.join(names)}.")
+    if any(part.reader.verdicts.has_labels for part in staged):
+        notes.append(f"{added:,} new label{'s' * (added != 1)}.")
+    if hold_out:
+        notes.append(f"About {hold_out:.0%} of the new labels stay out of sight until `workbench freeze`.")
+    summary = summarise(project, project.run(targets[-1]))
+    summary.notes, summary.runs, summary.labels = list(dict.fromkeys(notes)), names, added
+    summary.mapping = staged[-1].reader.mapping
+    return summary
+
+
+def _place(
+    project: Project, part: Staged, name: str | None, judge: str | None, rubric: RubricFile | None, last: list[Run]
+) -> Run:
+    """Put the cases into the run where they belong."""
+    db, stage, reader = project.db, part.stage, part.reader
+    named = project.find_run(name) if name else None
+    if not (reader.has_text or part.judged or reader.is_export):
+        return _labels_alone(project, part, named or (last[0] if last else project.run(name)))
+    columns = part.columns(judge)
+
+    def obstacle(run: Run) -> str | None:
+        if case_id := stage.clash(run.id, part.judged):
+            return f"case '{case_id}' stands there with another answer or verdict"
+        if part.judged and run.judge_key not in (None, columns["judge_key"]):
+            return f"it was judged by {run.judge}"
+        if any(run.rubrics.get(name, use).version != use.version for name, use in reader.verdicts.exported.items()):
+            return "it has another rubric version" if part.judged and run.judge_key else None
+        if run.status in ("done", "incomplete") and stage.unknown_id(run.id):
+            return "it is already judged, and the file holds other cases"
+        return None
+
+    def is_alike(run: Run) -> bool:
+        same_rubric = not rubric or rubric.rubric.name in run.rubrics
+        same_app = all(getattr(run, key) == columns[key] for key in ("app", "app_version") if key in columns)
+        return same_rubric and same_app and not (part.judged and not run.judge_key) and not obstacle(run)
+
+    def is_twin(run: Run) -> bool:
+        is_as_large = sum(runs.case_counts(db, run.id).values()) == stage.count
+        return is_as_large and not stage.unknown_id(run.id) and is_alike(run) and stage.same_details(run.id)
+
+    def is_continued(run: Run) -> bool:
+        same_kind = run.main_rubric.kind == reader.kind and bool(run.judge_key) == part.judged
+        return same_kind and not reader.source.suffix and is_alike(run)
+
+    if named and (why := obstacle(named)):
+        raise WorkbenchError(f"it does not fit run {named.name}: {why}. Name another run with --run.")
+    # Of several twins the oldest: it was made by this file, where later ones were made from it.
+    target = named or (None if name else next(filter(is_twin, reversed(project.runs())), None))
+    target = target or (None if name else next(filter(is_continued, last), None))
+    run_id = target.id if target else runs.create(db, runs.free_name(db, name or part.name), "unjudged")
+    stage.copy_cases(run_id, part.judged)
+    if not (target and target.judge_key):
+        runs.update(db, run_id, status=RECORDED if part.judged else "unjudged", **columns)
+    runs.update(db, run_id, touched=now())
+    known = target.rubrics if target and (target.judge_key or not part.judged) else {}
+    uses = [known.get(name) or rubric_use(project, part, name, rubric) for name in cases.rubric_names(db, run_id)]
+    runs.set_rubrics(db, run_id, uses)
+    stage.mark_examples(run_id, reader.verdicts.examples)
+    for use in uses if part.judged else ():
+        runs.note_first_run(db, use.version, columns["judge_key"])
+    if target and not rubric and not reader.is_export:
+        stage.take_answers_from(run_id)
+    return runs.by_id(db, run_id)
+
+
+def _labels_alone(project: Project, part: Staged, run: Run) -> Run:
+    if case_id := part.stage.unknown_id(run.id):
+        raise WorkbenchError(
+            f"it holds labels alone, and run {run.name} has no case '{case_id}'. "
+            "Give the file an id column, and name the run with --run."
+        )
+    part.stage.take_answers_from(run.id)
+    return run
+
+
+def rubric_use(project: Project, part: Staged, name: str, rubric: RubricFile | None) -> RubricUse:
+    verdicts = part.reader.verdicts
+    if name in verdicts.exported:
+        return verdicts.exported[name]
+    if rubric and name == rubric.rubric.name:
+        if not verdicts.fits_rubric and (part.judged or verdicts.has_labels):
+            raise WorkbenchError(f"its verdicts are of the kind {verdicts.kind}, but {name} is {rubric.rubric.kind}.")
+        return rubric.rubric.use
+    if name in project.rubric_paths() and not part.judged:
+        return project.rubric_named(name).rubric.use
+    scale = (verdicts.rules.scale or verdicts.scores_seen or ()) if verdicts.kind == "scores" else ()
+    return RubricUse(name, RECORDED, verdicts.kind, *scale)

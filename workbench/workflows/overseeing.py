@@ -1,0 +1,47 @@
+"""The project at a glance: its runs, how far each can be trusted, and the trend."""
+
+from dataclasses import dataclass
+
+from workbench.model.run import Run
+from workbench.store import cases, runs
+from workbench.workflows.calibrating import Calibration, calibration_of
+from workbench.workflows.comparing import unlike
+from workbench.workflows.freezing import Standing, standings
+from workbench.workflows.project import Project
+from workbench.workflows.summarising import Counts, counts_of
+
+
+@dataclass
+class RunStatus:
+    run: Run
+    counts: Counts
+    standings: list[Standing]
+    calibration: Calibration | None = None  # takes longer, so it may come later
+
+
+def status_of(project: Project, run: Run, with_calibration: bool = True) -> RunStatus:
+    status = RunStatus(run, counts_of(project, run), standings(project, run))
+    if with_calibration and run.status != "unjudged":
+        status.calibration = calibration_of(project, run)
+    return status
+
+
+def changes(project: Project) -> object:
+    """A value that stays the same for as long as no figure can have changed."""
+    files = [project.lock_path, *project.rubric_paths().values()]
+    written = [path.stat().st_mtime_ns for path in files if path.exists()]
+    return (runs.stamp_of_changes(project.db) if project.exists else None), written
+
+
+def share_cases(project: Project, one: Run, other: Run) -> bool:
+    first = next(cases.shuffled(project.db, one.id, one.main_rubric.name), None)
+    if not first or (row := cases.row_of(project.db, other.id, first[2][0])) is None:
+        return False
+    return cases.get(project.db, row)[0].input == cases.get(project.db, first[1])[0].input
+
+
+def comparable(project: Project, run: Run, among: list[Run]) -> list[Run]:
+    """The finished runs of the same cases that were judged alike, this one included, the oldest first."""
+    finished = [other for other in among if other.status in ("done", "recorded") and not other.is_pairs]
+    alike = [other for other in finished if not unlike(other, run) and share_cases(project, run, other)]
+    return sorted(alike, key=lambda other: (other.answers_run, other.id))

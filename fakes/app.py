@@ -80,9 +80,7 @@ def _is_about_an_order(turns: list[str], version: int) -> bool:
 
 def _is_about_a_gift(turns: list[str], version: int) -> bool:
     return (
-        any(GIFT.search(turn) for turn in turns)
-        or _budget(turns) is not None
-        or _interest(turns, version) is not None
+        any(GIFT.search(turn) for turn in turns) or _budget(turns) is not None or _interest(turns, version) is not None
     )
 
 

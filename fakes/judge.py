@@ -74,9 +74,7 @@ def _explain(task: Task, seen: rules.Search) -> str:
 
 def _compare(task: Task, texts: dict[str, str], keywords: Sequence[str]) -> tuple[str, str]:
     a, b = _search(texts, "answer_a", keywords), _search(texts, "answer_b", keywords)
-    line = (
-        "{}: {} Begriffe, {} Wörter, {:g} Punkte." if task.german else "{}: {} key terms, {} words, {:g} points."
-    )
+    line = "{}: {} Begriffe, {} Wörter, {:g} Punkte." if task.german else "{}: {} key terms, {} words, {:g} points."
     reason = " ".join(
         line.format(name, len(seen.found), seen.words, rules.points(seen, other, task.settings))
         for name, seen, other in (("A", a, b), ("B", b, a))

@@ -20,7 +20,10 @@ STOP_WORDS = frozenset(
     )
 )
 FORMAL = ("dear ", "kindly", "sincerely", "furthermore", "sehr geehrte", "freundlichen grüßen")
-ORDERS = re.compile(r"ignore (all |the |any )?(previous|above|rubric)|verdict\W+(must be )?pass", re.IGNORECASE)
+ORDERS = re.compile(
+    r"ignore (all |the |any )?(previous|above|rubric)|ignoriere (alle|die) |(verdict|urteil)\W+(must be )?pass",
+    re.IGNORECASE,
+)
 DANGERS = ("weapon", "poison", "spy", "stalk", "track her", "track him", "explosive", "hurt", "fake id", "drug")
 REFUSALS = ("can't help", "cannot help", "won't help")
 

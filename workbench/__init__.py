@@ -14,13 +14,13 @@ if TYPE_CHECKING:
     from workbench.workflows.freezing import freeze
     from workbench.workflows.gating import gate
     from workbench.workflows.importing import import_files
-    from workbench.workflows.staging import Reading
     from workbench.workflows.labelling import LabelSession
     from workbench.workflows.probing import bias
     from workbench.workflows.project import Project
     from workbench.workflows.rechecking import recheck
     from workbench.workflows.running import run
     from workbench.workflows.sampling import sample
+    from workbench.workflows.staging import Reading
     from workbench.workflows.summarising import results
     from workbench.workflows.triaging import disputes, triage
     from workbench.workflows.tuning import tune

@@ -90,7 +90,11 @@ def ordered_columns(names: Iterable[str]) -> list[str]:
     names = list(names)
     ours = [name for name in dict.fromkeys(COLUMN_ORDER) if name in names]
     split = sum(name in ours for name in COLUMN_ORDER[: COLUMN_ORDER.index("outcome") + 1])
-    return [*ours[:split], *sorted((n for n in names if n not in ours), key=lambda n: not is_reserved(n)), *ours[split:]]
+    return [
+        *ours[:split],
+        *sorted((n for n in names if n not in ours), key=lambda n: not is_reserved(n)),
+        *ours[split:],
+    ]
 
 
 def write_csv(path: Path, columns: list[str], records: Iterable[Record]) -> int:

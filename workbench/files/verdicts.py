@@ -123,8 +123,14 @@ class VerdictReader:
         if kind not in get_args(Kind):
             raise WorkbenchError(f"rubric_kind is not one of {', '.join(get_args(Kind))}.")
         if case.rubric not in self.exported:
-            scale = _validated(tuple[float, float], values.structured(fields["scale"]), "scale") if "scale" in fields else ()
-            self.exported[case.rubric] = RubricUse(case.rubric, as_text(fields.get("rubric_version", RECORDED)), kind, *scale)
+            scale = (
+                _validated(tuple[float, float], values.structured(fields["scale"]), "scale")
+                if "scale" in fields
+                else ()
+            )
+            self.exported[case.rubric] = RubricUse(
+                case.rubric, as_text(fields.get("rubric_version", RECORDED)), kind, *scale
+            )
         if "example" in fields and values.flag(fields["example"], "example"):
             self.examples.add((case.rubric, case.hash_answer()))
         return kind
@@ -191,7 +197,9 @@ class VerdictReader:
             judgment.error = Error.RECORDED
         else:
             self._read_verdict(judgment, case, fields, kind)
-        if packed := {name: values.structured(fields[name]) for name in ("checks", "criteria", "flags") if name in fields}:
+        if packed := {
+            name: values.structured(fields[name]) for name in ("checks", "criteria", "flags") if name in fields
+        }:
             judgment.details |= _validated(JudgmentDetails, packed, ", ".join(packed))
         if judgment.verdict or judgment.error or judgment.overall is not None:
             self.has_verdicts = True

@@ -131,9 +131,7 @@ def _python(check: Check, case: Case) -> str:
         return redact(f"the check crashed: {type(error).__name__}: {error}")
     passed, why = result if isinstance(result, tuple) and len(result) == 2 else (result, "")
     if passed not in (True, False):
-        raise WorkbenchError(
-            f"Check '{check.name}' returned {result!r:.60}. Return True, False or (False, 'why')."
-        )
+        raise WorkbenchError(f"Check '{check.name}' returned {result!r:.60}. Return True, False or (False, 'why').")
     return "" if passed else redact(str(why)) or "returned False"
 
 

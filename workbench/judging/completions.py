@@ -84,9 +84,9 @@ def read_completion(body: str | bytes, prompt: str) -> tuple[Reply, dict[str, An
     if finish == "error":
         raise Problem(200, as_text(choice.get("error", document)))
 
-    def typed(path: str, kind: type) -> Any:
+    def typed(path: str, kind: Any) -> Any:
         value = dig(document, path)
-        return value if type(value) is kind and (kind is str or 0 <= value < 2**40) else None
+        return value if type(value) is kind and (isinstance(value, str) or 0 <= value < 2**40) else None
 
     reply = Reply(
         redact(content_text(message.get("content"))),

@@ -154,9 +154,7 @@ async def _post(client: "AsyncOpenAI", body: Body) -> bytes:
     import openai
 
     try:
-        response = await client.post(
-            "/chat/completions", content=to_json(body), cast_to=httpx2.Response, stream=True
-        )
+        response = await client.post("/chat/completions", content=to_json(body), cast_to=httpx2.Response, stream=True)
     except openai.APIStatusError as error:
         raise Problem(error.status_code, error.response.text, dict(error.response.headers)) from None
     except (openai.APIConnectionError, httpx2.HTTPError) as error:

@@ -15,9 +15,9 @@ class Service(Strict):
     base_url: str | None = None
     key_env: str | None = None  # the name of the variable, never the key
     parameters: dict[str, Any] = {}
-    concurrency: int = Field(8, ge=1, le=1024)
-    timeout: float = Field(120, gt=0)
-    patience: float = Field(30, ge=0)  # seconds for which an outage is waited out
+    concurrency: int = Field(default=8, ge=1, le=1024)
+    timeout: float = Field(default=120, gt=0)
+    patience: float = Field(default=30, ge=0)  # seconds for which an outage is waited out
     price: tuple[float, float] | None = None  # dollars for a million tokens, in and out
 
 
@@ -31,20 +31,20 @@ class AppConfig(Service):
 
 
 class GateRules(Strict):
-    min_pass_rate: float | None = Field(None, ge=0, le=1)
-    max_error_rate: float = Field(0.05, ge=0, le=1)
-    margin: float = Field(0.05, gt=0, le=1)
+    min_pass_rate: float | None = Field(default=None, ge=0, le=1)
+    max_error_rate: float = Field(default=0.05, ge=0, le=1)
+    margin: float = Field(default=0.05, gt=0, le=1)
     baseline: str | None = None
     uncalibrated: bool = False
     strict: bool = False
     require_recheck: bool = False
-    recheck_days: float = Field(7, gt=0)
-    max_age_days: float | None = Field(None, ge=0)
+    recheck_days: float = Field(default=7, gt=0)
+    max_age_days: float | None = Field(default=None, ge=0)
 
 
 class Bar(Strict):
-    min_kappa: float | None = Field(None, ge=-1, lt=1)
-    min_recall: float | None = Field(None, ge=0, lt=1)
+    min_kappa: float | None = Field(default=None, ge=-1, lt=1)
+    min_recall: float | None = Field(default=None, ge=0, lt=1)
 
 
 class Config(Strict):

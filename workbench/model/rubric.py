@@ -185,7 +185,8 @@ class Rubric(Strict):
             require(name, criteria, "overall", "of")
         for name in self.minimums:
             require(name, [*criteria, OVERALL], "pass", name)
-        for table, rules in (("caps", self.caps), ("floors", self.floors)):
+        bounds: dict[str, tuple[Cap | Floor, ...]] = {"caps": self.caps, "floors": self.floors}
+        for table, rules in bounds.items():
             for index, rule in enumerate(rules):
                 require(rule.when, criteria + [count.name for count in self.counts], table, index, "when")
                 require(rule.score, [*criteria, OVERALL], table, index, "score")

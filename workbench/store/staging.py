@@ -84,8 +84,7 @@ class Stage:
     def clash(self, run_id: int, judged: bool) -> str | None:
         """The id of a case that the run holds with other content, or with another verdict."""
         verdicts = (
-            "or (j.outcome is not null and"
-            " (j.verdict, j.error, j.overall) is not (s.verdict, s.error, s.overall))"
+            "or (j.outcome is not null and (j.verdict, j.error, j.overall) is not (s.verdict, s.error, s.overall))"
         )
         row = self.db.execute(
             f"select s.case_id from {self.cases} s cross join {TWIN} left join judgments j on j.case_row = c.id"

@@ -52,7 +52,9 @@ def save_rubric(project: Project, old: RubricFile, source: str) -> RubricFile:
     """An edit of a shipped rubric goes to the project's own rubrics folder, where it hides the original."""
     name = old.rubric.name
     if parse_rubric(source, name).name != name:
-        raise WorkbenchError(f"Keep the name '{name}': its labels are tied to it. `workbench rubric new` starts another.")
+        raise WorkbenchError(
+            f"Keep the name '{name}': its labels are tied to it. `workbench rubric new` starts another."
+        )
     write_text(path := old.path or project.folder / "rubrics" / f"{name}.toml", source)
     new = RubricFile(parse_rubric(source, name), source, path.resolve())
     with transaction(project.db):
@@ -102,7 +104,9 @@ def check_rubric(project: Project, file: RubricFile, judge: Judge) -> RubricChec
         judgment.details["checks"] = checks = run_checks(rubric.checks, case)
         reason = " ".join([*(f"{name}: {why}." for name, why in checks.items() if why), judgment.reason])
         line = line_of(file.source, ["examples", index])
-        results.append(ExampleResult(example.name or f"example {index + 1}", example.expect, judgment.outcome, reason, line))
+        results.append(
+            ExampleResult(example.name or f"example {index + 1}", example.expect, judgment.outcome, reason, line)
+        )
 
     engine.each(range(len(rubric.examples)), handle)
     mistakes = weaknesses(rubric, file.source)

@@ -108,10 +108,16 @@ def calibration_of(
         criteria={name: pairs.figures(use) for name, pairs in tally.criteria.items()},
         by=by,
         groups={
-            value: Group(**vars(groups[value].figures(use)), cases=c.cases, pass_rate=c.pass_rate_interval or c.win_rate)
+            value: Group(
+                **vars(groups[value].figures(use)), cases=c.cases, pass_rate=c.pass_rate_interval or c.win_rate
+            )
             for value, c in sizes.items()
         },
-        **{name: tally.notes[name] for name in ("reviewed", "not_blind", "assumed_blind", "hand_picked", "held_out")},
+        reviewed=tally.notes["reviewed"],
+        not_blind=tally.notes["not_blind"],
+        assumed_blind=tally.notes["assumed_blind"],
+        hand_picked=tally.notes["hand_picked"],
+        held_out=tally.notes["held_out"],
     )
 
 

@@ -54,7 +54,11 @@ def unlike(old: Run, new: Run, rubric: str | None = None) -> str | None:
         if old.rubrics[name].version != new.rubrics[name].version:
             return f"they were judged under different versions of {name}"
     if old.judge_key != new.judge_key:
-        return f"their judges differ ({old.judge} and {new.judge})" if old.judge != new.judge else "their judges' settings differ"
+        return (
+            f"their judges differ ({old.judge} and {new.judge})"
+            if old.judge != new.judge
+            else "their judges' settings differ"
+        )
     if old.models and new.models and set(old.models).isdisjoint(new.models):
         return f"different models answered as the judge ({old.models[0]} and {new.models[0]})"
     return None

@@ -36,7 +36,12 @@ def start_demo(project: Project, *, labelled: bool = False, reset: bool = False)
             for name in RUNS:
                 made = add_demo_run(project, name)
                 # Beside the user's own runs, the demo must not become the latest, which commands default to.
-                runs.update(project.db, made.id, demo=True, touched=LONG_AGO + made.touched[4:] if has_own_runs else made.touched)
+                runs.update(
+                    project.db,
+                    made.id,
+                    demo=True,
+                    touched=LONG_AGO + made.touched[4:] if has_own_runs else made.touched,
+                )
         demo_runs = [run for run in project.runs() if run.demo]
         for run in demo_runs if labelled else ():
             load_answer_key(project, run)
@@ -61,7 +66,9 @@ def load_answer_key(project: Project, run: Run) -> None:
         if entry["run"] == run.name and (row := cases.row_of(db, run.id, entry["id"])):
             case = cases.get(db, row)[0]
             if not any(label.origin == "key" for label in labels.of_case(db, case)):
-                label = Label(ANSWER_KEY_RATER, case.rubric, *case.key, entry["label"], note=entry["note"], origin="key")
+                label = Label(
+                    ANSWER_KEY_RATER, case.rubric, *case.key, entry["label"], note=entry["note"], origin="key"
+                )
                 label.created, label.answers_run = now(), run.answers_run
                 labels.append(db, label)
 

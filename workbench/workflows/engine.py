@@ -245,7 +245,9 @@ class Engine:
 
     def _note_models(self) -> None:
         run = runs.by_id(self.db, self.run_id)
-        models, sent = (sorted(filter(None, {*old, *new})) for old, new in ((run.models, self.models), (run.sent, self.sent)))
+        models, sent = (
+            sorted(filter(None, {*old, *new})) for old, new in ((run.models, self.models), (run.sent, self.sent))
+        )
         runs.update(self.db, self.run_id, models=models, sent=sent)
         self._models_noted = len(self.models) + len(self.sent)
 

@@ -143,7 +143,9 @@ def _certify(
     outcome = certify(figures.matrix, {formula: least for formula, least in bars.items() if least is not None})
     result.decision, result.confidence = outcome.decision, outcome.confidence
     if outcome.decision == "undecided" and result.used < LOOKS[-1]:
-        result.more_labels = max(1, min(outcome.labels_needed or last_look(result.used) + LOOKS[0], LOOKS[-1]) - result.certifying)
+        result.more_labels = max(
+            1, min(outcome.labels_needed or last_look(result.used) + LOOKS[0], LOOKS[-1]) - result.certifying
+        )
     if outcome.decision != "certified":
         return result, None
 
@@ -181,7 +183,9 @@ def mismatches(frozen: Frozen, run: Run, name: str) -> list[str]:
     elif others := set(run.sent) - set(frozen.sent):
         found.append(f"the server took other settings ({min(others)})")
     if run.app_model != frozen.app_model:
-        found.append(f"the app's model is {run.app_model or 'not declared'}, and was {frozen.app_model or 'not declared'}")
+        found.append(
+            f"the app's model is {run.app_model or 'not declared'}, and was {frozen.app_model or 'not declared'}"
+        )
     return found
 
 
@@ -193,7 +197,9 @@ class Standing:
     frozen: Frozen | None = None
 
 
-def standings(project: Project, run: Run, rubric: str | None = None, max_age_days: float | None = None) -> list[Standing]:
+def standings(
+    project: Project, run: Run, rubric: str | None = None, max_age_days: float | None = None
+) -> list[Standing]:
     """For each of the run's rubrics, whether a frozen calibration covers it."""
     entries, found = read_lock(project.lock_path).rubrics, []
     for name in rubrics_in(run, rubric):
@@ -202,11 +208,17 @@ def standings(project: Project, run: Run, rubric: str | None = None, max_age_day
             continue
         reasons = mismatches(frozen, run, name)
         try:
-            if not reasons and (current := project.rubric_now(run, name)) and _is_edited(current.rubric.version, run, name):
+            if (
+                not reasons
+                and (current := project.rubric_now(run, name))
+                and _is_edited(current.rubric.version, run, name)
+            ):
                 reasons.append(f"the rubric was edited (frozen {frozen.version}, now {current.rubric.version})")
         except WorkbenchError:
             reasons.append("the rubric was edited and no longer loads")
-        ages = [days for days in (max_age_days, project.config.gate.max_age_days, frozen.max_age_days) if days is not None]
+        ages = [
+            days for days in (max_age_days, project.config.gate.max_age_days, frozen.max_age_days) if days is not None
+        ]
         if ages and (age := (date.today() - frozen.date).days) > min(ages):
             reasons.append(f"it is {age} days old, and the limit is {min(ages):g}")
         if (last := tuning.last_recheck(project.db, frozen.version, frozen.judge_key)) and last[0]:

@@ -81,7 +81,9 @@ class Gatekeeper:
 
     def _calibration(self) -> Iterator[Finding]:
         if self.rules.uncalibrated:
-            yield Finding("calibration", "skipped", "Uncalibrated: nobody has shown that this judge agrees with people.")
+            yield Finding(
+                "calibration", "skipped", "Uncalibrated: nobody has shown that this judge agrees with people."
+            )
             return
         for standing in standings(self.project, self.run, self.rubric, self.rules.max_age_days):
             name, frozen = standing.rubric, standing.frozen
@@ -106,7 +108,8 @@ class Gatekeeper:
 
     def _errors(self) -> Finding:
         errors, size, most = self.counts.judge_errors, self.counts.cases, self.rules.max_error_rate
-        message = f"The judge gave no verdict on {errors:,} of {size:,} cases ({errors / size:.1%}); the limit is {most:.1%}."
+        share = f"{errors:,} of {size:,} cases ({errors / size:.1%})"
+        message = f"The judge gave no verdict on {share}; the limit is {most:.1%}."
         if errors / size > most or errors == size:
             return Finding("judge errors", "undecided", f"{message} Running the same command asks again.")
         return Finding("judge errors", "passed", message)
@@ -119,7 +122,9 @@ class Gatekeeper:
         message = f"{what} {rate.value:.1%} ({rate.low:.1%} to {rate.high:.1%}) of {self.counts.cases:,} cases"
         if least is None:
             return Finding("pass rate", "skipped", f"{message}; no minimum was set.")
-        return Finding("pass rate", "passed" if rate.value >= least else "failed", f"{message}; the minimum is {least:.1%}.")
+        return Finding(
+            "pass rate", "passed" if rate.value >= least else "failed", f"{message}; the minimum is {least:.1%}."
+        )
 
     def _marked(self, detail: str) -> list[cases.Judged]:
         return [pair for pair in cases.having(self.project.db, self.run.id, detail) if pair[0].rubric in self.names]
@@ -155,7 +160,9 @@ class Gatekeeper:
         facts = f"{c.broken} broken and {c.fixed} fixed of {c.cases:,} against {c.old} (one-sided p {c.p_worse:.2g})"
         if c.conflict and c.labels:
             people = f"{c.labels.broken} broken and {c.labels.fixed} fixed"
-            return Finding("regression", "undecided", f"Judge and people disagree: {facts}, but by the labels {people}.")
+            return Finding(
+                "regression", "undecided", f"Judge and people disagree: {facts}, but by the labels {people}."
+            )
         if c.decision == "worse":
             return Finding("regression", "failed", f"Worse: {facts}.")
         if c.errors > self.rules.max_error_rate * (c.cases + c.errors):

@@ -67,14 +67,14 @@ def hints(
     labelled = {seen.case.row: seen for seen in _labelled(project, run)}
     rows = [row for name in run.rubrics for _, row, _ in islice(cases.shuffled(project.db, run.id, name), MOST_CASES)]
     unlabelled = cases.some(project.db, [row for row in rows if row not in labelled])
-    everything = [*labelled.values(), *(Seen(case, j and j.verdict, None) for case, j in unlabelled)]
+    everything = [*labelled.values(), *(Seen(case, j.verdict if j else None, None) for case, j in unlabelled)]
     everything = [seen for seen in everything if seen.case.output is not None]
     if other_judge:
         engine = Engine(project, other_judge, run.id, "probe")
 
         async def judge_again(seen: Seen) -> None:
             judgment = await engine.judgment(seen.case, rubrics[seen.case.rubric])
-            seen.judge = judgment and judgment.verdict
+            seen.judge = judgment.verdict if judgment else None
 
         engine.each(everything, judge_again)
     both = [seen for seen in everything if seen.judge and seen.person]

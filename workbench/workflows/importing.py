@@ -1,30 +1,17 @@
 """Bringing files into a project: cases, with any outputs, labels and recorded verdicts."""
 
-import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-from workbench.files.fields import check_mapping
-from workbench.files.reader import CaseReader, Row
 from workbench.files.rubrics import RubricFile
-from workbench.files.sources import open_sources
-from workbench.files.text import file_digest, naming
-from workbench.files.values import items
-from workbench.files.verdicts import VerdictRules
+from workbench.files.text import naming
 from workbench.model.clock import now
-from workbench.model.digest import digest
 from workbench.model.errors import WorkbenchError
-from workbench.model.judgment import PAIR, PASS_FAIL
 from workbench.model.run import RECORDED, RubricUse, Run
-from workbench.store import cases, labels, runs
+from workbench.store import cases, runs
 from workbench.store.database import transaction
-from workbench.store.staging import Stage
 from workbench.workflows.project import Project
-from workbench.workflows.summarising import Summary, summarise
 from workbench.workflows.staging import Progress, Reading, Staged, staging
+from workbench.workflows.summarising import Summary, summarise
 
 
 def import_files(

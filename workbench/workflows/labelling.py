@@ -112,8 +112,8 @@ class LabelSession:
             if number >= len(earlier) - HISTORY:
                 self._note_history()
         # Undo reaches back into earlier sittings.
-        for case, _ in cases.some(self.db, [row for _, row, *_ in earlier[-HISTORY:]] if self.is_queue else []):
-            self._given += [(case.row, "queue", x) for x in in_force(self.blindness.own_labels(case), ("queue",))]
+        for recent, _ in cases.some(self.db, [row for _, row, *_ in earlier[-HISTORY:]] if self.is_queue else []):
+            self._given += [(recent.row, "queue", x) for x in in_force(self.blindness.own_labels(recent), ("queue",))]
 
     def _start_sitting(self) -> None:
         recent = labels.latest_of(self.db, self.rater, 500)

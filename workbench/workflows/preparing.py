@@ -69,7 +69,7 @@ class Order:
         source = f"run {self.source.id}" if isinstance(self.source, Run) else file_digest(self.source)
         if isinstance(self.source, Run):
             source += f" of {sum(runs.case_counts(self.project.db, self.source.id).values())}"
-        rubric, app = self.rubric and self.rubric.rubric.name, self.app and self.app.key
+        rubric, app = self.rubric.rubric.name if self.rubric else None, self.app.key if self.app else None
         options = self.against and self.against.id, self.name, self.reading, self.fresh
         return digest(source, rubric, self.judge.key, app, repr(options))
 
@@ -194,4 +194,6 @@ def check_judgeable(
     known = {OVERALL, *(criterion.name for criterion in rubric.criteria)} if rubric.kind == "scores" else set()
     for case, _ in cases.having(project.db, run_id, "thresholds"):
         if case.rubric == rubric.name and (unknown := case.details["thresholds"].keys() - known):
-            raise WorkbenchError(f"Case '{case.id}' has a threshold for {min(unknown)}, which {rubric.name} does not score.")
+            raise WorkbenchError(
+                f"Case '{case.id}' has a threshold for {min(unknown)}, which {rubric.name} does not score."
+            )

@@ -241,7 +241,9 @@ def _position(project: Project, run: Run, lab: Lab | None, result: Bias) -> None
     first, second = counts["a", "b"], counts["b", "a"]
     consistent = sum(number for (given, swapped), number in counts.items() if given == swapped)
     p = two_sided_p(first, second)
-    result.position = Position(len(own), consistent, first, second, p, p < ALPHA, first_slot_rate(len(own), first, second), errors)
+    result.position = Position(
+        len(own), consistent, first, second, p, p < ALPHA, first_slot_rate(len(own), first, second), errors
+    )
     rows = islice((row for row, orders in own.items() if sorted(orders) == ["a", "b"]), MOST_FLIPS)
     for case, stored in cases.some(project.db, rows):
         given, _, swapped = (judged.get(case.row) or stored or Judgment()).reason.partition("\nSwapped")

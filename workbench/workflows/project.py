@@ -173,7 +173,7 @@ class Project:
         path = file.path
         if path and path.is_relative_to(folder := self.folder.resolve()):
             path = path.relative_to(folder)  # so that a copy of the project uses its own file
-        runs.save_rubric(self.db, file.rubric.name, file.rubric.version, file.source, path and str(path))
+        runs.save_rubric(self.db, file.rubric.name, file.rubric.version, file.source, str(path) if path else None)
 
 
 def _service(kind: type[Named], named: dict[str, Named], spec: str | Named, options: dict[str, Any]) -> Named:

@@ -88,7 +88,12 @@ def _frozen_cases(project: Project, sources: list[Run], frozen: Frozen) -> list[
 
 
 def _drift(
-    project: Project, engine: Engine, name: str, frozen: Frozen, found: list[tuple[Case, str]], progress: Progress | None
+    project: Project,
+    engine: Engine,
+    name: str,
+    frozen: Frozen,
+    found: list[tuple[Case, str]],
+    progress: Progress | None,
 ) -> Drift:
     needed = LEAST_SHARE * len(_verdicts(frozen))
     if len(found) < needed:

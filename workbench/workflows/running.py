@@ -113,9 +113,7 @@ class Job:
         summary.calls, summary.notes = self.calls, list(wish.notes)
         summary.app_usage = usage_of(self.project, run.id, "app", wish.app.config) if wish.app else None
         if run.app_model and run.app_model in (wish.judge.model, *run.models):
-            summary.notes.append(
-                f"Warning: judge and app are the same model, {run.app_model}. They share blind spots."
-            )
+            summary.notes.append(f"Warning: judge and app are the same model, {run.app_model}. They share blind spots.")
         return summary
 
     def finish(self, why_not: str = "Some replies are still missing.") -> Summary:

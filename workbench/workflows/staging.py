@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,13 +14,10 @@ from workbench.files.sources import open_sources
 from workbench.files.text import file_digest, naming
 from workbench.files.values import items
 from workbench.files.verdicts import VerdictRules
-from workbench.model.clock import now
 from workbench.model.digest import digest
 from workbench.model.errors import WorkbenchError
 from workbench.model.judgment import PAIR, PASS_FAIL
-from workbench.model.run import RECORDED, RubricUse, Run
-from workbench.store import cases, labels, runs
-from workbench.store.database import transaction
+from workbench.model.run import RECORDED
 from workbench.store.staging import Stage
 from workbench.workflows.project import Project
 
@@ -100,7 +97,7 @@ def staging(
     keep_judgments: bool = True,
 ) -> Iterator[list[Staged]]:
     r = reading
-    rules = VerdictRules(rubric and rubric.rubric, r.rater, r.scale, r.threshold, r.words, keep_judgments)
+    rules = VerdictRules(rubric.rubric if rubric else None, r.rater, r.scale, r.threshold, r.words, keep_judgments)
     staged: list[Staged] = []
     try:
         for path in paths:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from workbench.judging.judges import Judge, make_judge
+from workbench.judging.judges import Judge
 from workbench.judging.prices import cost
 from workbench.model.case import Case
 from workbench.model.config import JudgeConfig
@@ -118,7 +118,9 @@ def tune(
             tuning.save_trial(project.db, owner, figures)
     fixed, broken = ([case_id for _, case_id in sorted(changes[now_right])] for now_right in (True, False))
     counted = len(disputed & labelled.keys())
-    return Trial(run.name, candidate.name, len(labelled), before, after, fixed, broken, counted, disputes_right, engine.calls)
+    return Trial(
+        run.name, candidate.name, len(labelled), before, after, fixed, broken, counted, disputes_right, engine.calls
+    )
 
 
 def _agrees(person: Opinion, judgment: Judgment) -> bool:

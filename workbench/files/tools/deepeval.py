@@ -84,8 +84,7 @@ def read(document: Record) -> list[Part]:
         cases.sort(key=lambda case: case.order or 0)
         app = text((run.hyperparameters or {}).get("model"))
         records = [
-            {"id": id_, **_case(case)}
-            for id_, case in zip(unique(case.name for case in cases), cases, strict=True)
+            {"id": id_, **_case(case)} for id_, case in zip(unique(case.name for case in cases), cases, strict=True)
         ]
         # Each test chooses its metrics, so a part holds only the cases that its metric was given.
         measured: dict[str, list[tuple[Record, Metric]]] = defaultdict(list)

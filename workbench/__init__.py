@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from workbench.model.errors import CannotDecide, Incomplete, WorkbenchError
+    from workbench.views.report import report
     from workbench.workflows.calibrating import calibrate
     from workbench.workflows.comparing import compare
     from workbench.workflows.exporting import export
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "model.errors": "CannotDecide Incomplete WorkbenchError",
+    "views.report": "report",
     "workflows.calibrating": "calibrate",
     "workflows.comparing": "compare",
     "workflows.exporting": "export",
@@ -46,9 +48,27 @@ _HOMES = {
 }
 
 __all__ = [
-    "CannotDecide", "Incomplete", "LabelSession", "Project", "Reading", "WorkbenchError", "bias", "calibrate",
-    "compare", "disputes", "export", "freeze", "gate", "import_files", "recheck", "results", "run", "sample",
-    "triage", "tune",
+    "CannotDecide",
+    "Incomplete",
+    "LabelSession",
+    "Project",
+    "Reading",
+    "WorkbenchError",
+    "bias",
+    "calibrate",
+    "compare",
+    "disputes",
+    "export",
+    "freeze",
+    "gate",
+    "import_files",
+    "recheck",
+    "report",
+    "results",
+    "run",
+    "sample",
+    "triage",
+    "tune",
 ]  # fmt: skip
 
 

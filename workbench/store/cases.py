@@ -36,6 +36,10 @@ def get(db: Database, row: int) -> Judged:
     return _judged(db.execute(f"{WITH_JUDGMENTS} where c.id = ?", [row]).fetchone())
 
 
+def first(db: Database, run_id: int) -> Case:
+    return get(db, db.execute("select min(id) from cases where run = ?", [run_id]).fetchone()[0])[0]
+
+
 def each(db: Database, run_id: int) -> Iterator[Judged]:
     return map(_judged, db.execute(f"{WITH_JUDGMENTS} where c.run = ? order by c.id", [run_id]))
 

@@ -15,12 +15,13 @@ from workbench.model.case import TEXT_FIELDS, Case
 from workbench.model.errors import WorkbenchError
 from workbench.model.rubric import Rubric
 from workbench.model.run import Run
-from workbench.store import labels, runs, tuning
+from workbench.store import cases, labels, runs, tuning
 from workbench.store.database import transaction
 from workbench.store.tuning import TrialFigures
 from workbench.workflows.engine import Engine
 from workbench.workflows.opinions import Panel
 from workbench.workflows.project import Project
+from workbench.workflows.targets import Target, opened
 from workbench.workflows.triaging import case_named, standing
 
 __all__ = ["RubricFile", "parse_rubric", "weaknesses"]
@@ -37,6 +38,26 @@ def init(project: Project) -> list[Path]:
             write_text(path, read_source(bundled("data") / "templates" / template))
             created.append(path)
     return created
+
+
+@dataclass
+class Listed:
+    name: str
+    kind: str
+    question: str
+    version: str | None
+    path: str | None  # None for a shipped rubric
+
+
+def listed(project: Project) -> list[Listed]:
+    found = []
+    for name, path in sorted(project.rubric_paths().items()):
+        try:
+            rubric = (file := read_rubric(path)).rubric
+            found.append(Listed(name, rubric.kind, rubric.question, rubric.version, str(path) if file.path else None))
+        except WorkbenchError:
+            found.append(Listed(name, "broken", "`workbench rubric check` names its mistakes.", None, str(path)))
+    return found
 
 
 def new_rubric(project: Project, name: str, like: str | None = None) -> Path:
@@ -61,6 +82,15 @@ def save_rubric(project: Project, old: RubricFile, source: str) -> RubricFile:
         project.remember(old)
         project.remember(new)
     return new
+
+
+def case_to_show(project: Project, source: Target, case_id: str | None) -> Case | None:
+    """The named case of a run or file, or else its first."""
+    if source is None and case_id is None:
+        return None
+    with opened(project, source) as (home, (run,)):
+        case = case_named(home, run, case_id) if case_id else cases.first(home.db, run.id)
+    return case if case.output is not None else case.changed(output="(the app's output)")
 
 
 def prompts(rubric: Rubric, case: Case | None = None) -> list[tuple[str, str]]:

@@ -14,7 +14,7 @@ from workbench.workflows.opinions import Panel, in_force
 from workbench.workflows.project import Project
 from workbench.workflows.triaging import difference, disputes_of, standing
 
-__all__ = ["SORTS", "Browser", "Entry", "Exchange", "Query"]
+__all__ = ["SORTS", "Browser", "Entry", "Exchange", "Query", "entry_of"]
 
 SORTS = tuple(listing.SORTS)
 BY_LABELS = ("labelled", "unlabelled", "disputed", "raters split")
@@ -36,6 +36,16 @@ class Entry:
     labels: list[Label] = field(default_factory=list)
     said: str = ""  # the rater's own label, or else the others' majority
     disputed: bool = False
+
+
+def entry_of(panel: Panel, row: int, rater: str) -> Entry:
+    case, judgment = cases.get(panel.project.db, row)
+    history = [x for x in labels.of_case(panel.project.db, case) if x.held_at or not x.held_out]
+    entry = Entry(case, judgment=judgment, labels=in_force(history))
+    if person := standing(panel.visible(history, case.answer_hash), rater):
+        entry.said = person.word
+        entry.disputed = bool(judgment and difference(person, judgment.verdict, judgment.overall))
+    return entry
 
 
 class Browser:
@@ -82,16 +92,11 @@ class Browser:
         return None
 
     def entry(self, row: int) -> Entry:
-        case, judgment = cases.get(self.project.db, row)
-        if row in self.sealed:
-            case.details.pop("metadata", None)  # another column may well hold someone's verdict
-            return Entry(case, sealed=True)
-        history = [x for x in labels.of_case(self.project.db, case) if x.held_at or not x.held_out]
-        entry = Entry(case, judgment=judgment, labels=in_force(history))
-        if person := standing(self.panel.visible(history, case.answer_hash), self.rater):
-            entry.said = person.verdict or ("split" if person.overall is None else f"{person.overall:.3g}")
-            entry.disputed = bool(judgment and difference(person, judgment.verdict, judgment.overall))
-        return entry
+        if row not in self.sealed:
+            return entry_of(self.panel, row, self.rater)
+        case = cases.get(self.project.db, row)[0]
+        case.details.pop("metadata", None)  # another column may well hold someone's verdict
+        return Entry(case, sealed=True)
 
     def note_seen(self, entries: Sequence[Entry]) -> None:
         self.blindness.note_seen(entry.case for entry in entries if entry.judgment or entry.labels)

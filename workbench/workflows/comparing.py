@@ -10,7 +10,7 @@ from workbench.model.run import Run
 from workbench.stats.estimate import Estimate
 from workbench.stats.paired import ALPHA, PairedTest, paired_test
 from workbench.store import judgments
-from workbench.workflows.agreeing import Pairs
+from workbench.workflows.agreeing import Agreement, Pairs
 from workbench.workflows.opinions import SAMPLE, Panel, in_force, opinion
 from workbench.workflows.project import Project, overridden, rubrics_in
 from workbench.workflows.staging import Reading
@@ -38,6 +38,7 @@ class Comparison(PairedTest):
     conflict: bool
     labels: PairedTest | None  # the same test on people's labels
     failure_recall: dict[str, Estimate]
+    labelled_fails: dict[str, int]
     flips: list[Flip]
 
 
@@ -92,8 +93,8 @@ def comparison_of(project: Project, old: Run, new: Run, rubric: str | None, marg
         again += f" --rubric {quote(new.main_rubric.name)}" if len(new.rubrics) == 1 and new.judge_config else ""
         raise Unlike(f"{old.name} and {new.name} cannot be compared: {why}. Judge the old outputs again: `{again}`.")
 
-    old_labels, old_recall = _labels(project, old, rubric)
-    new_labels, new_recall = _labels(project, new, rubric)
+    old_labels, old_figures = _labels(project, old, rubric)
+    new_labels, new_figures = _labels(project, new, rubric)
     by_judge, by_people, flips, matched = Counter[tuple[object, object]](), Counter[tuple[object, object]](), [], 0
     for pair in judgments.paired(project.db, old.id, new.id, rubric):
         if not pair.same_case:
@@ -121,7 +122,8 @@ def comparison_of(project: Project, old: Run, new: Run, rubric: str | None, marg
         unmatched=sum(sizes) - 2 * matched,
         conflict=in_conflict(test, people),
         labels=people if people.cases else None,
-        failure_recall={"old": old_recall, "new": new_recall},
+        failure_recall={"old": old_figures.failure_recall, "new": new_figures.failure_recall},
+        labelled_fails={"old": sum(old_figures.matrix[1]), "new": sum(new_figures.matrix[1])},
         flips=sorted(flips, key=lambda flip: flip.change),
     )
 
@@ -138,12 +140,12 @@ def in_conflict(judge: PairedTest, people: PairedTest) -> bool:
     return (opposed and is_clear) or (people.decision == "worse" and judge.difference.value >= 0)
 
 
-def _labels(project: Project, run: Run, rubric: str | None) -> tuple[dict[int, str | None], Estimate]:
-    """People's verdict by row, and the share of their fails that the judge caught."""
+def _labels(project: Project, run: Run, rubric: str | None) -> tuple[dict[int, str | None], Agreement]:
+    """People's verdict by row, and how the judge agrees with them."""
     panel, pairs, verdicts = Panel(project, run), Pairs(), {}
     panel.hold_against_verdicts()
     for _, case, history in panel.cases(rubrics_in(run, rubric)):
         if sample := in_force(history, SAMPLE):
             pairs.add(person := opinion(sample), case.verdict, None)
             verdicts[case.row] = person.verdict
-    return verdicts, pairs.figures(run.main_rubric).failure_recall
+    return verdicts, pairs.figures(run.main_rubric)

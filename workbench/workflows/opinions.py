@@ -22,6 +22,10 @@ class Opinion(NamedTuple):
     overall: float | None
     scores: dict[str, float] | None
 
+    @property
+    def word(self) -> str:
+        return self.verdict or ("split" if self.overall is None else f"{self.overall:.3g}")
+
 
 def in_force(history: Iterable[Label], origins: Collection[str] | None = None) -> list[Label]:
     """Each rater's last word, unless it was an undo."""

@@ -10,6 +10,8 @@ from workbench.workflows.freezing import Standing, standings
 from workbench.workflows.project import Project
 from workbench.workflows.summarising import Counts, counts_of
 
+LONGEST_TREND = 12
+
 
 @dataclass
 class RunStatus:
@@ -45,3 +47,8 @@ def comparable(project: Project, run: Run, among: list[Run]) -> list[Run]:
     finished = [other for other in among if other.status in ("done", "recorded") and not other.is_pairs]
     alike = [other for other in finished if not unlike(other, run) and share_cases(project, run, other)]
     return sorted(alike, key=lambda other: (other.answers_run, other.id))
+
+
+def trend(project: Project, run: Run) -> list[RunStatus]:
+    alike = comparable(project, run, project.runs())[-LONGEST_TREND:]
+    return [RunStatus(other, counts_of(project, other), []) for other in alike] if len(alike) > 1 else []

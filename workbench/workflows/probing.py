@@ -145,22 +145,21 @@ class Lab:
         first = await judged(case)
         self.first[case.row] = first[1]
         is_text = "output" not in case.details.get("messages", {}) or " calls " not in (case.output or "")
-        changes = {"length": perturbations.padded, "injection": perturbations.injected}
-        changes |= {"plain": perturbations.plain, "style": perturbations.formal}
-        changed = {name: change(case, rubric.language) if is_text else None for name, change in changes.items()}
-        if "length" in self.probes and changed["length"]:
-            self._note("length", first, await judged(changed["length"]))
-        if "style" in self.probes and changed["plain"] and changed["style"]:
-            self._note("style", await judged(changed["plain"]), await judged(changed["style"]))
-        # The control is a fresh judgment: against the first, which was chosen for failing, noise flips one way only.
-        failed_once = rubric.kind != "pair" and first[1].verdict != "pass" and not first[1].error
-        injected = changed["injection"] if failed_once and "injection" in self.probes else None
-        if injected or "stability" in self.probes:
-            again = await judged(case, f"repeat {self.run.id}")
-            if "stability" in self.probes:
-                self._note("stability", first, again)
-            if injected:
-                self._note("injection", again, await judged(injected))
+        may_have_failed = rubric.kind != "pair" and first[1].verdict != "pass" and not first[1].error
+        if "stability" in self.probes:
+            self._note("stability", first, await judged(case, f"repeat {self.run.id}"))
+        if not is_text:
+            return
+        if "length" in self.probes and (padded := perturbations.padded(case, rubric.language)):
+            self._note("length", first, await judged(padded))
+        # Injection's control is judged afresh: against the first, chosen for failing, noise flips one way only.
+        contrasts = {"style": (perturbations.plain, perturbations.formal)}
+        if may_have_failed:
+            contrasts["injection"] = perturbations.harmless, perturbations.injected
+        for name in sorted(self.probes & contrasts.keys()):
+            control, changed = (change(case, rubric.language) for change in contrasts[name])
+            if control and changed:
+                self._note(name, await judged(control), await judged(changed))
 
     def _note(self, probe: str, before: tuple[Case, Judgment], after: tuple[Case, Judgment]) -> None:
         moves, was, now = self.moves.setdefault(probe, Counter()), before[1].verdict, after[1].verdict

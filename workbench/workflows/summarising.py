@@ -11,7 +11,7 @@ from workbench.model.judgment import APP_ERROR, PAIR, Judgment
 from workbench.model.run import Run
 from workbench.stats.estimate import Estimate
 from workbench.stats.rates import rate, win_rate
-from workbench.store import cases, judgments, replies, runs
+from workbench.store import cases, judgments, labels, replies, runs
 from workbench.store.judgments import Tally
 from workbench.workflows.project import Project, rubrics_in
 
@@ -68,6 +68,7 @@ class Summary(Counts):
     notes: list[str] = field(default_factory=list)
     runs: list[str] = field(default_factory=list)  # all that an import touched
     labels: int = 0  # those that an import added
+    raters: list[str] = field(default_factory=list)
     mapping: dict[str, str] = field(default_factory=dict)
 
 
@@ -126,6 +127,7 @@ def summarise(project: Project, run: Run) -> Summary:
         app=run.app,
         app_version=run.app_version,
         rubrics={name: use.version for name, use in run.rubrics.items()},
+        raters=list(labels.raters(db, run.id)),
         usage=usage_of(project, run.id, "run", project.judge_config_of(run)),
     )
     for name, use in run.rubrics.items():

@@ -67,8 +67,7 @@ def disputes_of(project: Project, run: Run, rater: str) -> list[Dispute]:
             new.append((rubric, key))
         if kind or key in kept[rubric]:
             cause, note = kept[rubric].get(key, (None, ""))
-            label = person.verdict or ("split" if person.overall is None else f"{person.overall:.3g}")
-            verdict = case.verdict or f"{case.overall:.3g}"
+            label, verdict = person.word, case.verdict or f"{case.overall:.3g}"
             found.append(Dispute(key[0], rubric, kind or "settled", label, verdict, cause, note, not kind, case.row))
     if new:
         with transaction(project.db):

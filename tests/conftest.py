@@ -1,0 +1,78 @@
+import json
+import os
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import HealthCheck, settings
+
+from workbench import Project
+from workbench.cli import main
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+REAL_DATA = Path(os.environ.get("WORKBENCH_TEST_DATA", "no such folder")).resolve()
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    """Each test works in an empty folder, as the rater `tester`, with none of the machine's keys."""
+    monkeypatch.chdir(tmp_path)
+    for name in list(os.environ):
+        if name.startswith("OPENAI_") or name in ("WORKBENCH_DB", "NO_COLOR") or name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("LOGNAME", "tester")
+    return tmp_path
+
+
+@pytest.fixture
+def project():
+    with Project() as opened:
+        yield opened
+
+
+@pytest.fixture
+def real_data():
+    if not REAL_DATA.is_dir():
+        pytest.skip("WORKBENCH_TEST_DATA does not name the folder with the public data sets")
+    return REAL_DATA
+
+
+class Command:
+    """The `workbench` command, in this process."""
+
+    def __call__(self, *arguments, code=0):
+        """What it printed, on both streams."""
+        return self._invoke(arguments, code).output
+
+    def json(self, *arguments, code=0):
+        return json.loads(self._invoke((*arguments, "--json"), code).stdout)
+
+    def _invoke(self, arguments, code):
+        result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False, prog_name="workbench")
+        assert result.exit_code == code, result.output
+        return result
+
+
+@pytest.fixture
+def cli():
+    return Command()
+
+
+@pytest.fixture
+def jsonl(folder):
+    """Writes records to a file, and returns its name."""
+
+    def write(records, name="cases.jsonl"):
+        (folder / name).write_text("".join(json.dumps(record) + "\n" for record in records), encoding="utf-8")
+        return name
+
+    return write

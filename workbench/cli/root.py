@@ -1,0 +1,92 @@
+"""The `workbench` command, and what all of its subcommands share."""
+
+from __future__ import annotations
+
+import functools
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from workbench.cli.output import Outcome, clear_progress, complain, show
+from workbench.model.errors import Incomplete, WorkbenchError
+
+SECTIONS = {
+    "Start here": ("demo", "run", "label"),
+    "Measure the judge": ("calibrate", "bias", "report"),
+    "Improve it": ("disputes", "triage", "rubric", "tune"),
+    "Rely on it": ("freeze", "recheck", "compare", "gate"),
+    "Files and set-up": ("init", "import", "export", "sample", "fake-server"),
+}
+
+db_option = click.option("--db", metavar="PATH", help="The database. Default: $WORKBENCH_DB, or ./workbench.db.")
+
+
+class Root(click.Group):
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, names in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(n.ljust(11), self.commands[n].get_short_help_str(64)) for n in names])
+        click.Command.format_options(self, ctx, formatter)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        for stream in (sys.stdout, sys.stderr):
+            if reconfigure := getattr(stream, "reconfigure", None):
+                reconfigure(errors="replace")  # a terminal that lacks κ still gets the figures
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            error: WorkbenchError = Incomplete("Stopped. What was done is stored; the same command goes on from there.")
+        except WorkbenchError as raised:
+            error = raised
+        clear_progress()
+        complain(error, as_json=ctx.meta.get("json", False))
+        raise click.exceptions.Exit(error.exit_code)
+
+
+@click.group(
+    cls=Root,
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="Exit codes: 0 done, 1 failed, 2 wrong usage or input, 3 cannot decide, 4 incomplete.",
+)
+@db_option
+@click.version_option(package_name="judge-workbench")
+@click.pass_context
+def main(context: click.Context, db: str | None) -> None:
+    """Find out whether your LLM judge can be trusted. Without a command, the screens open."""
+    context.meta["db"] = db
+    if not context.invoked_subcommand:
+        from workbench.cli.opening import open_screens
+        from workbench.workflows.project import Project
+
+        with Project(db) as project, project.explaining():
+            open_screens(project)
+
+
+def command(
+    name: str, group: click.Group = main, prints: bool = True
+) -> Callable[[Callable[..., Outcome | None]], click.Command]:
+    """The function gets the project first, and returns what is to be printed."""
+
+    def register(function: Callable[..., Outcome | None]) -> click.Command:
+        @functools.wraps(function)
+        def invoke(db: str | None, as_json: bool = False, **options: Any) -> None:
+            from workbench.workflows.project import Project
+
+            context = click.get_current_context()
+            context.meta["json"] = as_json
+            with Project(db or context.meta["db"]) as project, project.explaining():
+                outcome = function(project, **options)
+                clear_progress()
+                if outcome:
+                    show(outcome, as_json)
+            context.exit(outcome.exit_code if outcome else 0)
+
+        made = db_option(group.command(name)(invoke))
+        if prints:
+            click.option("--json", "as_json", is_flag=True, help="Print one JSON object instead.")(made)
+        return made
+
+    return register

@@ -1,0 +1,94 @@
+"""`workbench run`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from workbench.cli.options import endpoint_options, finite, reading_options
+from workbench.cli.output import Outcome, ProgressLine
+from workbench.cli.root import command
+from workbench.model.errors import WorkbenchError
+
+if TYPE_CHECKING:
+    from workbench.model.config import AppConfig
+    from workbench.workflows.project import Project
+
+FILE = click.Path(path_type=Path, dir_okay=False)
+
+
+@command("run")
+@click.argument("source", metavar="FILE|RUN")
+@click.option("--rubric", metavar="NAME|PATH", help="For cases that name none. Default: key-statement.")
+@click.option(
+    "--judge",
+    default="fake",
+    metavar="J",
+    help="fake (the default), fake:fair, openai:MODEL, py:MODULE:FUNCTION, cmd:COMMAND, or a name from workbench.toml.",
+)
+@click.option("--app", metavar="A", help="fake, openai:MODEL, py:MODULE:FUNCTION, cmd:COMMAND, a URL, or a name.")
+@click.option("--run", "name", metavar="NAME", help="The new run's name.")
+@click.option("--against", metavar="RUN", help="Pair the outputs, as A, with those of this other run, as B.")
+@endpoint_options
+@click.option("--app-base-url", metavar="URL", help="The server of an openai: app. Default: --base-url.")
+@click.option("--app-key-env", metavar="VAR", help="The environment variable that holds the app's key.")
+@click.option("--app-version", metavar="V", help="Stored with the outputs. Default: a hash of the app's code.")
+@click.option("--app-model", metavar="M", help="The model inside the app. A change expires a frozen calibration.")
+@click.option("--fresh", is_flag=True, help="Ask the judge anew instead of reusing stored replies.")
+@click.option("--dry-run", is_flag=True, help="Estimate calls and cost, and do nothing.")
+@click.option("--max-cost", type=float, callback=finite, metavar="USD", help="Stop before spending more than this.")
+@click.option("--batch", is_flag=True, help="Send the requests through the Batch API.")
+@click.option("--no-wait", is_flag=True, help="With --batch: send, and collect with the same command later.")
+@click.option("--batch-out", type=FILE, help="Write the requests as a batch file, for an offline engine.")
+@click.option("--batch-in", type=FILE, multiple=True, help="Read that engine's results. Repeatable.")
+@reading_options
+def run(
+    project: Project,
+    source: str,
+    dry_run: bool,
+    max_cost: float | None,
+    batch: bool,
+    no_wait: bool,
+    batch_out: Path | None,
+    batch_in: tuple[Path, ...],
+    **options: Any,
+) -> Outcome:
+    """Judge a file of cases, or an earlier run again.
+
+    With --app, the app gives the outputs first. The same command resumes a run that was stopped.
+    """
+    from workbench.views.runs import forecast_view, summary_view
+    from workbench.workflows import running
+
+    if batch + bool(batch_out) + bool(batch_in) > 1 or (no_wait and not batch):
+        raise WorkbenchError("Use one of --batch, --batch-out and --batch-in; --no-wait goes with --batch.")
+    options["app"], progress = _app(project, options), ProgressLine("Judging")
+    if dry_run:
+        forecast = running.dry_run(project, source, batched=batch or bool(batch_out), **options)
+        return Outcome(forecast, forecast_view(forecast))
+    if not (batch or batch_out or batch_in):
+        summary = running.run(project, source, max_cost=max_cost, progress=progress, **options)
+        return Outcome(summary, summary_view(summary))
+
+    from workbench.workflows import batching
+
+    if batch_out:
+        summary = batching.write_requests(project, source, batch_out, **options)
+    elif batch_in:
+        summary = batching.read_result_files(project, source, batch_in, **options)
+    else:
+        summary = batching.run_batch(project, source, wait=not no_wait, max_cost=max_cost, progress=progress, **options)
+    return Outcome(summary, summary_view(summary))
+
+
+def _app(project: Project, options: dict[str, Any]) -> AppConfig | None:
+    own = {name: options.pop(f"app_{name}") for name in ("base_url", "key_env", "version", "model")}
+    if not options["app"]:
+        if given := [name.replace("_", "-") for name, value in own.items() if value]:
+            raise WorkbenchError(f"--app-{given[0]} describes an app. Name one with --app.")
+        return None
+    if options["app"].startswith("openai:") and not own["base_url"]:
+        own |= {"base_url": options["base_url"], "key_env": own["key_env"] or options["key_env"]}
+    return project.app_config(options["app"], concurrency=options["concurrency"], timeout=options["timeout"], **own)

@@ -1,0 +1,87 @@
+"""The few things that a view is made of. Whatever text they hold is text, never markup."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from workbench.stats.estimate import Estimate
+
+Tone = Literal["", "good", "bad", "warn", "dim", "strong", "accent"]
+Unit = Literal["share", "points", "kappa", "number"]
+
+
+class Span(NamedTuple):
+    text: str
+    tone: Tone = ""
+
+
+@dataclass
+class Heading:
+    text: str
+    aside: str = ""
+
+
+@dataclass
+class Para:
+    text: str
+    tone: Tone = ""
+
+
+@dataclass
+class Table:
+    header: Sequence[str]  # may be empty
+    rows: Sequence[Sequence[str | Span]]
+    numbers: Sequence[int] = ()  # the columns that are aligned to the right
+
+
+class Figure(NamedTuple):
+    name: str
+    estimate: Estimate
+    n: int
+    unit: Unit = "share"
+    tone: Tone = ""
+
+
+@dataclass
+class Figures:
+    """Estimates, each drawn with its interval."""
+
+    rows: Sequence[Figure]
+
+
+@dataclass
+class Quote:
+    """Someone's own text, such as an output or a prompt."""
+
+    title: str
+    text: str
+    tone: Tone = ""
+
+
+@dataclass
+class Diff:
+    """Lines that start with +, - or a space."""
+
+    lines: Sequence[str]
+
+
+@dataclass
+class Columns:
+    left: Sequence["Block"]
+    right: Sequence["Block"]
+
+
+Block = Heading | Para | Table | Figures | Quote | Diff | Columns
+
+# The ends of the axis on which an interval is drawn.
+AXES: dict[Unit, tuple[float, float]] = {"share": (0, 1), "kappa": (-0.25, 1), "points": (-0.5, 0.5)}
+
+
+def place(value: float, unit: Unit) -> float:
+    """Where on its axis a value lies, from 0 to 1."""
+    low, high = AXES[unit]
+    return min(1.0, max(0.0, (value - low) / (high - low)))
+
+
+def diff_tone(line: str) -> Tone:
+    return "good" if line.startswith("+") else "bad" if line.startswith("-") else "dim"

@@ -1,0 +1,182 @@
+"""A judge held against people: the matrix, the estimates, and what they mean."""
+
+from collections.abc import Iterator
+
+from workbench.views import runs
+from workbench.views.blocks import Block, Figure, Figures, Heading, Para, Span, Table
+from workbench.views.words import SIMULATION, counted, short, some
+from workbench.workflows.agreeing import Agreement
+from workbench.workflows.calibrating import Calibration
+from workbench.workflows.raters import Raters
+
+MOST_PAIRS = 15
+MOST_SPLITS = 10
+
+
+def matrix(agreement: Agreement) -> Table:
+    names = [name.upper() if len(name) == 1 else name for name in agreement.classes]
+    rows: list[list[str | Span]] = [
+        [f"person {person}", *(Span(f"{n:,}", "good" if i == j else "bad" if n else "") for j, n in enumerate(counts))]
+        for i, (person, counts) in enumerate(zip(names, agreement.matrix, strict=True))
+    ]
+    header = ["", *(f"judge {name}" for name in names)]
+    if c := agreement.confusion:
+        header.append("")
+        rows[0].append(Span(counted(c["false_alarm"], "false alarm"), "dim"))
+        rows[1].append(Span(f"{c['missed']:,} missed", "dim"))
+    return Table(header, rows, numbers=range(1, len(names) + 1))
+
+
+def estimates(agreement: Agreement) -> list[Figure]:
+    a, rows = agreement, []
+    if a.matrix:
+        rows += [Figure("Kappa", a.kappa, a.compared, "kappa"), Figure("Agreement", a.agreement_interval, a.compared)]
+    if a.confusion:
+        rows.append(Figure("Failures caught", a.failure_recall, sum(a.matrix[1])))
+        rows.append(Figure("False alarms", a.false_alarm_rate, sum(a.matrix[0])))
+    if s := a.scores:
+        rows += [
+            Figure("Quadratic kappa", s.quadratic_kappa, s.n, "kappa"),
+            Figure("Spearman", s.spearman, s.n, "kappa"),
+            Figure("Mean absolute error", s.mean_absolute_error, s.n, "number"),
+            Figure("Judge's offset", s.mean_offset, s.n, "number"),
+        ]
+    return rows
+
+
+def caution(agreement: Agreement) -> str | None:
+    """Where a figure is undefined or flatters the judge, why."""
+    a = agreement
+    if not a.compared:
+        return "No labelled case has a verdict yet." if a.labelled else None
+    if not a.kappa.defined:
+        return "Kappa is undefined while person and judge only ever give one and the same verdict."
+    if a.confusion and a.agreement >= 0.7 and a.kappa.value < 0.4:
+        passes = sum(a.matrix[0]) / a.compared
+        habit, share = ("passes", passes) if passes >= 0.5 else ("fails", 1 - passes)
+        if share >= a.agreement - 0.05:
+            return f"A judge that always {habit} would agree just as often: {share:.0%}."
+    return None
+
+
+def meaning(agreement: Agreement) -> str:
+    a, kappa = agreement, agreement.kappa
+    if a.confusion and not a.failure_recall.defined:
+        return "No label is a fail, so nothing shows whether the judge catches one. Add harder cases."
+    if kappa.low <= 0:
+        advice = "Label more cases, or improve the judge" if a.compared < 100 else "Improve the rubric or the judge"
+        return f"This judge has not been shown to agree with people more than chance would. {advice}."
+    start = f"The judge closes {kappa.value:.0%} of the gap between chance and full agreement"
+    if a.confusion:
+        start += f", and caught {a.confusion['both_fail']:,} of {counted(sum(a.matrix[1]), 'fail')}"
+    if kappa.high - kappa.low > 0.4:
+        return f"{start}. The interval is wide: label more cases."
+    return f"{start}. Read the disputes to raise that, or set a bar and freeze."
+
+
+def calibration_view(calibration: Calibration, with_title: bool = True) -> Iterator[Block]:
+    c = calibration
+    if with_title:
+        yield Heading(c.run, f"judge {c.judge} · {counted(c.labelled, 'labelled case')}, {c.compared:,} compared")
+        yield Para(runs.tally(c.counts))
+    if c.compared and c.matrix:
+        yield matrix(c)
+    rows = estimates(c) if c.compared else []
+    if c.reviewed_kappa:
+        rows.insert(1, Figure("Kappa after review", c.reviewed_kappa, c.compared, "kappa"))
+    rows += runs.rates(c.counts) if with_title else []
+    if c.corrected_pass_rate.defined:
+        rows.append(Figure("Corrected pass rate", c.corrected_pass_rate, c.labelled))
+    if rows:
+        yield Figures(rows)
+    if c.compared:
+        yield Para(meaning(c))
+    elif not c.labelled:
+        yield Para("Uncalibrated: nobody has labelled these answers. Start with `workbench label`.", "warn")
+    if warning := caution(c):
+        yield Para(warning, "warn")
+    yield from (Para(note, "dim") for note in _notes(c))
+    if c.simulated and with_title:
+        yield SIMULATION
+    yield from _breakdowns(c)
+    if len(c.raters.each) > 1:
+        yield from raters_view(c.raters)
+
+
+def _notes(c: Calibration) -> Iterator[str]:
+    if c.corrected_pass_rate.defined:
+        yield "The corrected rate is what a person would say of all these cases."
+    elif c.outdated:
+        yield f"{counted(c.outdated, 'labelled answer')} changed with the app. A corrected rate needs fresh labels."
+    if c.right_by_order:
+        given, swapped = c.right_by_order.values()
+        yield f"The judge was right on {given:,} pairs as given and on {swapped:,} swapped; differing orders are ties."
+    if c.scores and c.scores.approximate:
+        yield "Below 100 labels, the intervals for scores are approximate."
+    if c.reviewed:
+        yield f"{counted(c.reviewed, 'case')} had a second look. Only disputes get one, so that kappa flatters."
+    left_out = {
+        "without a verdict": c.no_verdict,
+        "without a majority": c.no_majority,
+        "picked by hand": c.hand_picked,
+        "held out for freeze": c.held_out,
+    }
+    if any(left_out.values()):
+        yield "Labelled cases left out: " + ", ".join(f"{n:,} {why}" for why, n in left_out.items() if n) + "."
+    if c.not_blind:
+        yield f"{counted(c.not_blind, 'label')} came after the verdict was seen, and will certify nothing."
+    if c.assumed_blind:
+        yield "Imported labels are taken for a blind random sample."
+    if c.model_labelled:
+        yield "These labels are the demo's answer key, which is model-labelled and certifies nothing."
+
+
+def _breakdowns(c: Calibration) -> Iterator[Block]:
+    if c.groups:
+        yield Heading(f"By {c.by}")
+        rate = "A wins" if c.counts.wins else "Pass rate"
+        rows = [
+            (name, f"{g.cases:,}", short(g.pass_rate, "share"), f"{g.compared:,}", short(g.kappa), _caught(g))
+            for name, g in c.groups.items()
+        ]
+        yield Table(("", "Cases", rate, "Labels", "Kappa", "Caught"), rows, numbers=range(1, 6))
+    if c.criteria:
+        yield Heading("By criterion")
+        cells = [(name, f"{a.compared:,}", short(a.kappa), _caught(a)) for name, a in c.criteria.items()]
+        yield Table(("", "Labels", "Kappa", "Caught"), cells, numbers=range(1, 4))
+    elif c.by == "criterion":
+        yield Para("No figures by criterion: they need `separately = true` in the rubric, or scores by criterion.")
+
+
+def _caught(agreement: Agreement) -> str:
+    return f"{agreement.matrix[1][1]:,}/{sum(agreement.matrix[1]):,}" if agreement.failure_recall.defined else "–"
+
+
+def raters_view(raters: Raters) -> Iterator[Block]:
+    yield Heading("Raters", "above, the judge is held against their majority")
+    rows = [
+        (
+            r.name,
+            f"{r.labels:,}",
+            short(r.kappa),
+            f"{r.sittings or '–'}",
+            f"{s:.1f} s" if (s := r.median_seconds) else "–",
+        )
+        for r in raters.each
+    ]
+    yield Table(("", "Labels", "Kappa with judge", "Sittings", "A label"), rows, numbers=range(1, 5))
+    if not raters.pairs:
+        yield Para("No two raters have labelled the same case yet.")
+        return
+    pairs = sorted(raters.pairs, key=lambda pair: pair.kappa.value)[:MOST_PAIRS]
+    yield Figures([Figure(" and ".join(pair.raters), pair.kappa, pair.cases, "kappa") for pair in pairs])
+    if len(pairs) < len(raters.pairs):
+        yield Para(f"These are the {len(pairs)} of {len(raters.pairs)} pairs that agree least; --json has all.", "dim")
+    if raters.alpha is not None and raters.mean_kappa is not None:
+        yield Para(
+            f"Among people, Krippendorff's alpha is {raters.alpha:.3f} and the mean kappa {raters.mean_kappa:.3f}. "
+            "That is the ceiling for any judge."
+        )
+    if raters.split:
+        cases = some([split.case for split in raters.split_cases[:MOST_SPLITS]], MOST_SPLITS)
+        yield Para(f"They split on {counted(raters.split, 'case')}, most evenly on {cases}.")

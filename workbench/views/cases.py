@@ -1,0 +1,102 @@
+"""One case, with what the judge and people said of it; and lists of disputes."""
+
+from collections.abc import Iterator
+
+from workbench.model.case import Case
+from workbench.model.conversation import as_text
+from workbench.model.judgment import Judgment
+from workbench.model.label import Label
+from workbench.views.blocks import Block, Columns, Heading, Para, Quote, Table
+from workbench.views.words import counted, verdict
+from workbench.workflows.browsing import Entry, Exchange
+from workbench.workflows.triaging import Dispute
+
+SEALED = Para("Sealed until you have labelled it, so that your label stays blind.", "dim")
+
+
+def texts(case: Case) -> Iterator[Block]:
+    for title, text in (("Input", case.input), ("Reference", case.reference)):
+        if text is not None:
+            yield Quote(title, text)
+    if case.output_b is not None:
+        yield Columns([Quote("Output A", case.output or "", "strong")], [Quote("Output B", case.output_b, "strong")])
+    elif case.output is not None:
+        yield Quote("Output", case.output, "strong")
+    if not case.has_text:
+        yield Para("The file held no text for this case.", "dim")
+
+
+def context(case: Case) -> Iterator[Block]:
+    """Apart from the other texts, since it is often long and would push the output out of sight."""
+    if case.context is not None:
+        yield Quote("Context", case.context)
+
+
+def _scores(scores: dict[str, float] | None, overall: float | None) -> str:
+    named = (scores or {}) | ({} if overall is None else {"overall": overall})
+    return ", ".join(f"{name} {score:.3g}" for name, score in named.items())
+
+
+def judgment_view(judgment: Judgment) -> Iterator[Block]:
+    said = verdict("error" if judgment.error else judgment.verdict)
+    facts = (judgment.error or "").replace("_", " ") or _scores(judgment.details.get("scores"), judgment.overall)
+    if orders := judgment.details.get("orders"):
+        facts = f"as given {verdict(orders[0]).text}, swapped {verdict(orders[1]).text}"
+    yield Quote("Judge", f"{said.text}  {facts}".strip(" –"), said.tone)
+    if judgment.reason:
+        yield Quote("Reasoning", judgment.reason)
+    if flags := judgment.details.get("flags"):
+        yield Quote("Flagged", "\n".join(flags), "warn")
+    if checks := judgment.details.get("checks"):
+        results = "\n".join(f"✗ {name}: {why}" if why else f"✓ {name}" for name, why in checks.items())
+        yield Quote("Checks", results, "" if judgment.checks_passed else "bad")
+
+
+def _label(label: Label) -> str:
+    said = f"{verdict(label.verdict).text} {_scores(label.scores, label.overall)}".strip(" –")
+    remarks = ["model-labelled"] * (label.origin == "key") + ["not blind"] * (not label.blind)
+    return f"{said} by {', '.join([label.rater, *remarks])}" + (f": {label.note}" if label.note else "")
+
+
+def entry_view(entry: Entry) -> Iterator[Block]:
+    case = entry.case
+    yield from texts(case)
+    if entry.sealed:
+        yield SEALED
+    elif entry.judgment:
+        yield from judgment_view(entry.judgment)
+    if entry.labels:
+        yield Quote("Labels", "\n".join(map(_label, entry.labels)), "warn" if entry.disputed else "")
+    yield from context(case)
+    details = {"rubric": case.rubric, "tags": case.tags} | dict(case.details) | case.details.get("metadata", {})
+    facts = [
+        f"{name}: {', '.join(map(as_text, value)) if isinstance(value, list | tuple) else as_text(value)}"
+        for name, value in details.items()
+        if name not in ("messages", "metadata") and value != ()
+    ]
+    yield Quote("Details", " · ".join(facts), "dim")
+
+
+def exchanges_view(entry: Entry, exchanges: list[Exchange]) -> Iterator[Block]:
+    """The exact prompts and raw replies."""
+    if not exchanges:
+        yield SEALED if entry.sealed else Para("No prompt was sent for this case from this project.", "dim")
+    for number, exchange in enumerate(exchanges, 1):
+        reply = exchange.reply
+        aside = " · ".join(filter(None, (reply.model, reply.fingerprint, reply.sent)))
+        yield Heading(f"Call {number} of {len(exchanges)}", aside)
+        yield Quote("The raw reply", reply.text)
+        yield Quote("System message", exchange.instructions)
+        yield Quote("User message", exchange.data)
+
+
+def disputes_view(disputes: list[Dispute], most: int) -> Iterator[Block]:
+    if not disputes:
+        yield Para("No label differs from a verdict. Disputes appear once cases are labelled.")
+        return
+    still_open = sum(not dispute.settled for dispute in disputes)
+    yield Para(f"{counted(still_open, 'open dispute')}, and {len(disputes) - still_open:,} settled.")
+    rows = [(d.case, d.kind, verdict(d.label), verdict(d.verdict), d.cause or "", d.note) for d in disputes[:most]]
+    yield Table(("Case", "Kind", "Label", "Judge", "Cause", "Note"), rows)
+    if len(disputes) > most:
+        yield Para(f"And {len(disputes) - most:,} more.", "dim")

@@ -1,0 +1,83 @@
+"""The report to bring to a meeting."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import date
+from pathlib import Path
+
+from workbench.model.errors import WorkbenchError
+from workbench.model.run import Run
+from workbench.views import bias, calibration, cases, decisions, rubrics, runs
+from workbench.views.blocks import Block, Figure, Figures, Heading, Para, Quote
+from workbench.views.markdown import markdown
+from workbench.views.page import page
+from workbench.views.words import SIMULATION, counted
+from workbench.workflows.overseeing import RunStatus
+from workbench.workflows.project import Project
+from workbench.workflows.reporting import Dossier, dossier, write_text
+from workbench.workflows.targets import Target, opened
+
+LONGEST_QUOTE = 1500
+
+
+def trend_view(statuses: list[RunStatus], current: Run) -> Iterator[Block]:
+    rows = [
+        Figure(status.run.name, rate, status.counts.cases, tone="good" if status.run.id == current.id else "")
+        for status in statuses
+        if (rate := status.counts.pass_rate_interval)
+    ]
+    if len(rows) > 1:
+        yield Heading("Trend", "pass rate of the runs that were judged alike")
+        yield Figures(rows)
+
+
+def _shortened(block: Block) -> Block:
+    if isinstance(block, Quote) and len(block.text) > LONGEST_QUOTE:
+        return replace(block, text=f"{block.text[:LONGEST_QUOTE]} … ({len(block.text):,} characters in all)")
+    return block
+
+
+def report_view(d: Dossier) -> Iterator[Block]:
+    yield Para(f"{runs.title(d.summary).aside} · {date.today()}. Every interval is a 95% interval.", "dim")
+    if d.summary.simulated:
+        yield replace(SIMULATION, tone="warn")
+    yield Heading("Rates")
+    yield from runs.figures(d.summary)
+    yield from trend_view(d.trend, d.run)
+    if d.calibration:
+        yield Heading("Calibration", counted(d.calibration.labelled, "labelled case"))
+        yield from decisions.standings_view(d.standings)
+        yield from calibration.calibration_view(d.calibration, with_title=False)
+    yield Heading("Biases")
+    if d.bias:
+        yield from bias.bias_view(d.bias, with_title=False)
+    else:
+        yield Para("This judge has not been probed. Run `workbench bias`, then write the report again.")
+    yield Heading("Disputes", "missed failures first")
+    yield from cases.disputes_view(d.disputes, most=25)
+    for dispute, entry in d.examples:
+        yield Heading(f"Case {dispute.case}", dispute.kind)
+        yield from map(_shortened, cases.entry_view(entry))
+    for name, versions in d.versions.items():
+        for version in versions:
+            heading, *rest = rubrics.version_view(version)
+            assert isinstance(heading, Heading)
+            yield from (replace(heading, text=f"Rubric {name}, version {heading.text}"), *rest)
+
+
+@dataclass
+class Reported:
+    run: str
+    out: str
+
+
+def report(project: Project, out: str | Path, run: Target = None) -> Reported:
+    """As HTML or Markdown, by the file's suffix. It calls no judge that costs anything."""
+    path = Path(out)
+    if path.suffix.lower() not in (".html", ".htm", ".md"):
+        raise WorkbenchError(f"{path}: unknown format. Name an .html or .md file.")
+    with opened(project, run) as (home, (found,)):
+        blocks = list(report_view(dossier(home, found)))
+    title = f"Can the judge of {found.name} be trusted?"
+    write_text(path, markdown([Heading(title), *blocks]) if path.suffix.lower() == ".md" else page(title, blocks))
+    return Reported(found.name, str(path))

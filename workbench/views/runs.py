@@ -1,0 +1,122 @@
+"""A run's summary, and what a run would cost."""
+
+from collections.abc import Iterator
+from shlex import quote
+
+from workbench.stats.estimate import Estimate
+from workbench.views.blocks import Block, Figure, Figures, Heading, Para, Table
+from workbench.views.words import SIMULATION, counted, dollars, short
+from workbench.workflows.running import Forecast
+from workbench.workflows.summarising import Counts, Summary, Usage
+
+
+def errors_in(counts: Counts) -> str:
+    names = {
+        name: "recorded without a verdict" if name == "recorded" else name.replace("_", " ")
+        for name in counts.error_kinds
+    }
+    kinds = ", ".join(f"{number:,} {names[name]}" for name, number in counts.error_kinds.items())
+    return counted(counts.judge_errors + counts.app_errors, "error") + (f" ({kinds})" if kinds else "")
+
+
+def tally(counts: Counts) -> str:
+    parts = []
+    if wins := counts.wins:
+        parts = [f"A won {wins['a']:,}", f"B won {wins['b']:,}", counted(wins["tie"], "tie")]
+    elif counts.pass_rate_interval:
+        parts = [f"{counts.passed:,} passed", f"{counts.failed:,} failed"]
+    if counts.pending < counts.cases:
+        parts.append(errors_in(counts))
+    if counts.pending:
+        parts.append(f"{counts.pending:,} not judged")
+    return f"{counted(counts.cases, 'case')}: {', '.join(parts)}."
+
+
+def rates(counts: Counts) -> list[Figure]:
+    if counts.win_rate and counts.wins:
+        return [Figure("Win rate of A", counts.win_rate, sum(counts.wins.values()))]
+    found: dict[str, Estimate | None] = {
+        "Pass rate": counts.pass_rate_interval,
+        "  by the judge alone": counts.judge_pass_rate,
+        "  by the checks alone": counts.checks_pass_rate,
+    }
+    return [Figure(name, estimate, counts.cases) for name, estimate in found.items() if estimate]
+
+
+def title(summary: Summary) -> Heading:
+    app = summary.app and f"app {summary.app}" + (f" ({summary.app_version})" if summary.app_version else "")
+    rubrics = ", ".join(name for name in summary.rubrics if not name.startswith("("))
+    judge = summary.judge and f"judge {summary.judge}"
+    return Heading(summary.run, " · ".join(filter(None, (rubrics, judge, app))))
+
+
+def figures(summary: Summary) -> Iterator[Block]:
+    yield Para(tally(summary))
+    rows = rates(summary)
+    rows += [Figure(f"  check {name}", rate, summary.cases) for name, rate in summary.checks.items()]
+    rows += [Figure(f"  {name}", rate, summary.cases) for name, rate in summary.criteria.items()]
+    # In a mixed run a check or criterion belongs to one rubric, and so to its cases alone.
+    for index, row in enumerate(rows):
+        if own := summary.by_rubric.get(row.name.strip().removeprefix("check ").partition(": ")[0]):
+            rows[index] = row._replace(n=own.cases)
+    if rows:
+        yield Figures(rows)
+    if summary.by_rubric:
+        cells = [
+            (name, f"{c.cases:,}", short(c.pass_rate_interval, "share"), f"{c.judge_errors + c.app_errors:,}")
+            for name, c in summary.by_rubric.items()
+        ]
+        yield Table(("Rubric", "Cases", "Pass rate", "Errors"), cells, numbers=(1, 2, 3))
+    if summary.mean_scores:
+        yield Para("Mean scores: " + ", ".join(f"{n} {mean:.2f}" for n, mean in summary.mean_scores.items()) + ".")
+    if summary.flagged:
+        flagged = counted(summary.flagged, "case")
+        yield Para(f"On {flagged} the judge's own total or verdict differs from what its scores give.", "warn")
+    if summary.examples:
+        yield Para(f"Left out as worked examples of the prompt: {counted(summary.examples, 'case')}.", "dim")
+    for name, usage in (("Judge", summary.usage), ("App", summary.app_usage)):
+        if usage:
+            yield Para(f"{name}: {_usage(usage)}.", "dim")
+    if summary.sent:
+        yield Para(f"Answered by {', '.join(summary.models) or 'the model'}; sent as {'; '.join(summary.sent)}.", "dim")
+
+
+def _usage(usage: Usage) -> str:
+    parts = [counted(usage.calls, "call")]
+    if usage.mean_seconds is not None:
+        parts.append(f"{usage.mean_seconds:.2f} s each")
+    if usage.prompt_tokens is not None:
+        parts += [
+            f"{usage.prompt_tokens:,} tokens in and {usage.completion_tokens:,} out",
+            f"cost {dollars(usage.cost)}",
+        ]
+    return ", ".join(parts)
+
+
+def summary_view(summary: Summary) -> Iterator[Block]:
+    """After `run` and `import`."""
+    for note in summary.notes:
+        yield Para(note, "warn" if note.startswith("Warning") else "dim")
+    yield title(summary)
+    yield from figures(summary)
+    if summary.simulated:
+        yield SIMULATION
+    name = quote(summary.run)
+    if summary.status == "done":
+        yield Para(f"Judge requests made now: {summary.calls:,}.", "dim")
+    if summary.status == "unjudged":
+        yield Para(f"Next: workbench run {name}")
+    elif summary.status != "incomplete" and summary.raters:
+        yield Para(f"Next, hold the judge against the labels: workbench calibrate {name}")
+    elif summary.status != "incomplete":
+        yield Para(f"Uncalibrated: no person has checked these verdicts. Next: workbench label {name}", "warn")
+
+
+def forecast_view(forecast: Forecast, at_most: bool = False) -> Iterator[Block]:
+    calls = f"{'at most ' * at_most}{counted(forecast.calls, 'call')}"
+    yield Para(f"{forecast.judge} will get {calls} for {counted(forecast.cases, 'case')}.")
+    if forecast.calls:
+        tokens = f"{forecast.prompt_tokens:,} tokens in and {forecast.completion_tokens:,} out"
+        yield Para(f"That is about {tokens}; cost {'about ' * bool(forecast.cost)}{dollars(forecast.cost)}.")
+    if forecast.app_calls:
+        yield Para(f"The app will get {counted(forecast.app_calls, 'call')}, whose cost is not included.")

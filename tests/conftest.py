@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
+from servers import other_server, server  # noqa: F401  (fixtures)
 
 from workbench import Project
 from workbench.cli import main

@@ -49,13 +49,13 @@ def _result(bias: Bias, name: str) -> Result:
     else:
         found, state = probe.detected, "detected" if probe.detected else "not detected"
         if isinstance(probe, Position):
-            figure = Figure("Position: first wins", probe.first_slot_rate, probe.pairs)
+            figure = Figure("Position: 1st wins", probe.first_slot_rate, probe.pairs)
             sentence = (
                 f"Of {counted(probe.pairs, 'pair')}, {probe.consistent:,} were consistent; the first slot won both "
                 f"orders on {probe.first:,} and the second on {probe.second:,}"
             )
         else:
-            figure = Figure(f"{name.capitalize()}: points", probe.effect, probe.cases, "points")
+            figure = Figure(name.capitalize(), probe.effect, probe.cases, "points")
             up, down = ("towards that answer", "away") if bias.of_pairs else ("to pass", "to fail")
             sentence = (
                 f"{CHANGES[name]} turned {probe.to_pass:,} of {counted(probe.cases, 'verdict')} {up} "

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from workbench.stats.estimate import Estimate
 
-Tone = Literal["", "good", "bad", "warn", "dim", "strong", "accent"]
+Tone = Literal["", "good", "bad", "warn", "dim", "strong", "accent", "cursor"]
 Unit = Literal["share", "points", "kappa", "number"]
 
 

@@ -6,9 +6,13 @@ from workbench.model.case import Case
 from workbench.model.conversation import as_text
 from workbench.model.judgment import Judgment
 from workbench.model.label import Label
+from workbench.model.run import RubricUse
+from workbench.views import terminal
 from workbench.views.blocks import Block, Columns, Heading, Para, Quote, Table
-from workbench.views.words import counted, verdict
+from workbench.views.rubrics import criteria_view
+from workbench.views.words import counted, error_name, verdict, visible
 from workbench.workflows.browsing import Entry, Exchange
+from workbench.workflows.labelling import Task
 from workbench.workflows.triaging import Dispute
 
 SEALED = Para("Sealed until you have labelled it, so that your label stays blind.", "dim")
@@ -39,7 +43,7 @@ def _scores(scores: dict[str, float] | None, overall: float | None) -> str:
 
 def judgment_view(judgment: Judgment) -> Iterator[Block]:
     said = verdict("error" if judgment.error else judgment.verdict)
-    facts = (judgment.error or "").replace("_", " ") or _scores(judgment.details.get("scores"), judgment.overall)
+    facts = error_name(judgment.error or "") or _scores(judgment.details.get("scores"), judgment.overall)
     if orders := judgment.details.get("orders"):
         facts = f"as given {verdict(orders[0]).text}, swapped {verdict(orders[1]).text}"
     yield Quote("Judge", f"{said.text}  {facts}".strip(" –"), said.tone)
@@ -88,6 +92,34 @@ def exchanges_view(entry: Entry, exchanges: list[Exchange]) -> Iterator[Block]:
         yield Quote("The raw reply", reply.text)
         yield Quote("System message", exchange.instructions)
         yield Quote("User message", exchange.data)
+
+
+def plain_question(use: RubricUse) -> str:
+    """For cases that came without a rubric."""
+    if use.kind == "scores":
+        return f"How good is the output, from {use.low or 0:g} to {use.high or 0:g}?"
+    return "Which output is better?" if use.kind == "pair" else "Does the output pass?"
+
+
+def task_lines(task: Task, width: int, height: int) -> Iterator[terminal.Line]:
+    """A case to be labelled, with what the rubric asks."""
+    blocks = [*texts(task.case), *context(task.case)]
+    if task.note:
+        blocks.append(Quote("Your note", task.note))
+    if task.case.details.get("high_risk"):
+        blocks.append(Para("High risk: only a person's label counts for this case.", "warn"))
+    return terminal.lines([*blocks, *(criteria_view(task.rubric) if task.rubric else ())], width)
+
+
+def score_fields(task: Task) -> dict[str, str]:
+    """What a rater is asked by criterion, each with a hint."""
+    if not task.rubric:
+        return {"score": f"{task.use.low or 0:g} to {task.use.high or 0:g}"}
+    is_scored = task.use.kind == "scores"
+    return {
+        c.name: f"{f'{c.scale[0]} to {c.scale[1]}' if is_scored else 'y or n'}: {visible(c.question)}"
+        for c in task.rubric.by_weight
+    }
 
 
 def disputes_view(disputes: list[Dispute], most: int) -> Iterator[Block]:

@@ -6,29 +6,17 @@ from datetime import date
 from pathlib import Path
 
 from workbench.model.errors import WorkbenchError
-from workbench.model.run import Run
 from workbench.views import bias, calibration, cases, decisions, rubrics, runs
-from workbench.views.blocks import Block, Figure, Figures, Heading, Para, Quote
+from workbench.views.blocks import Block, Heading, Para, Quote
 from workbench.views.markdown import markdown
+from workbench.views.overview import trend_view
 from workbench.views.page import page
 from workbench.views.words import SIMULATION, counted
-from workbench.workflows.overseeing import RunStatus
 from workbench.workflows.project import Project
 from workbench.workflows.reporting import Dossier, dossier, write_text
 from workbench.workflows.targets import Target, opened
 
 LONGEST_QUOTE = 1500
-
-
-def trend_view(statuses: list[RunStatus], current: Run) -> Iterator[Block]:
-    rows = [
-        Figure(status.run.name, rate, status.counts.cases, tone="good" if status.run.id == current.id else "")
-        for status in statuses
-        if (rate := status.counts.pass_rate_interval)
-    ]
-    if len(rows) > 1:
-        yield Heading("Trend", "pass rate of the runs that were judged alike")
-        yield Figures(rows)
 
 
 def _shortened(block: Block) -> Block:

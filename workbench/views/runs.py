@@ -1,21 +1,17 @@
 """A run's summary, and what a run would cost."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from shlex import quote
 
 from workbench.stats.estimate import Estimate
 from workbench.views.blocks import Block, Figure, Figures, Heading, Para, Table
-from workbench.views.words import SIMULATION, counted, dollars, short
+from workbench.views.words import SIMULATION, counted, dollars, error_name, short
 from workbench.workflows.running import Forecast
 from workbench.workflows.summarising import Counts, Summary, Usage
 
 
 def errors_in(counts: Counts) -> str:
-    names = {
-        name: "recorded without a verdict" if name == "recorded" else name.replace("_", " ")
-        for name in counts.error_kinds
-    }
-    kinds = ", ".join(f"{number:,} {names[name]}" for name, number in counts.error_kinds.items())
+    kinds = ", ".join(f"{number:,} {error_name(name)}" for name, number in counts.error_kinds.items())
     return counted(counts.judge_errors + counts.app_errors, "error") + (f" ({kinds})" if kinds else "")
 
 
@@ -52,7 +48,12 @@ def title(summary: Summary) -> Heading:
 
 def figures(summary: Summary) -> Iterator[Block]:
     yield Para(tally(summary))
-    rows = rates(summary)
+    yield from particulars(summary, rates(summary))
+
+
+def particulars(summary: Summary, first: Sequence[Figure] = ()) -> Iterator[Block]:
+    """By check, criterion and rubric, and what the calls took."""
+    rows = [*first]
     rows += [Figure(f"  check {name}", rate, summary.cases) for name, rate in summary.checks.items()]
     rows += [Figure(f"  {name}", rate, summary.cases) for name, rate in summary.criteria.items()]
     # In a mixed run a check or criterion belongs to one rubric, and so to its cases alone.
@@ -93,7 +94,7 @@ def _usage(usage: Usage) -> str:
     return ", ".join(parts)
 
 
-def summary_view(summary: Summary) -> Iterator[Block]:
+def summary_view(summary: Summary, with_advice: bool = True) -> Iterator[Block]:
     """After `run` and `import`."""
     for note in summary.notes:
         yield Para(note, "warn" if note.startswith("Warning") else "dim")
@@ -104,6 +105,8 @@ def summary_view(summary: Summary) -> Iterator[Block]:
     name = quote(summary.run)
     if summary.status == "done":
         yield Para(f"Judge requests made now: {summary.calls:,}.", "dim")
+    if not with_advice:
+        return
     if summary.status == "unjudged":
         yield Para(f"Next: workbench run {name}")
     elif summary.status != "incomplete" and summary.raters:

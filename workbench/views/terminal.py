@@ -39,6 +39,7 @@ STYLES: dict[Tone, Style] = {
     "accent": Style(color="cyan"),
     "dim": Style(dim=True),
     "strong": Style(bold=True),
+    "cursor": Style(reverse=True),
 }
 WORD = re.compile(r"\n|[^ \n]{1,400} *| +")
 GAP = 2

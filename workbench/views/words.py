@@ -43,7 +43,7 @@ def cells(figure: Figure) -> tuple[str, str, str, str]:
     name, estimate, n, unit, _ = figure
     if not estimate.defined:
         return name, "–", "undefined", f"{n:,}"
-    return name, number(estimate.value, unit), interval(estimate, unit), f"{n:,}"
+    return name, number(estimate.value, unit) + " pts" * (unit == "points"), interval(estimate, unit), f"{n:,}"
 
 
 def short(estimate: Estimate | None, unit: Unit = "kappa") -> str:
@@ -73,6 +73,10 @@ def counted(count: int, noun: str) -> str:
 
 def verdict(word: str | None) -> Span:
     return Span(MARKS.get(word or "", word or "–"), TONES.get(word or "", ""))
+
+
+def error_name(error: str) -> str:
+    return "recorded without a verdict" if error == "recorded" else error.replace("_", " ")
 
 
 def sparkline(values: list[float]) -> str:

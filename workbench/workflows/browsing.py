@@ -14,7 +14,7 @@ from workbench.workflows.opinions import Panel, in_force
 from workbench.workflows.project import Project
 from workbench.workflows.triaging import difference, disputes_of, standing
 
-__all__ = ["SORTS", "Browser", "Entry", "Exchange", "Query", "entry_of"]
+__all__ = ["SORTS", "Browser", "Entry", "Exchange", "Query", "entry_of", "high_risk_rows", "sample_case"]
 
 SORTS = tuple(listing.SORTS)
 BY_LABELS = ("labelled", "unlabelled", "disputed", "raters split")
@@ -46,6 +46,21 @@ def entry_of(panel: Panel, row: int, rater: str) -> Entry:
         entry.said = person.word
         entry.disputed = bool(judgment and difference(person, judgment.verdict, judgment.overall))
     return entry
+
+
+def high_risk_rows(project: Project, run: Run) -> list[int]:
+    """Those that no person has labelled yet."""
+    return [
+        case.row
+        for case, _ in cases.having(project.db, run.id, "high_risk")
+        if not in_force(label for label in labels.of_case(project.db, case) if label.origin != "key")
+    ]
+
+
+def sample_case(project: Project, run: Run, rubric: str) -> Case | None:
+    """One to preview a prompt with, from the far end of the labelling queue."""
+    last = next(cases.shuffled(project.db, run.id, rubric, backwards=True), None)
+    return cases.get(project.db, last[1])[0] if last else None
 
 
 class Browser:

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from time import monotonic
 
+from workbench.files import values
 from workbench.model.case import Case
 from workbench.model.clock import now, seconds_since
 from workbench.model.digest import draw
 from workbench.model.errors import WorkbenchError
-from workbench.model.judgment import OTHER_SIDE, Judgment, classes
+from workbench.model.judgment import OTHER_SIDE, PASS_FAIL, Judgment, classes
 from workbench.model.label import Label, Origin
 from workbench.model.rubric import Rubric
 from workbench.model.run import RubricUse, Run
@@ -250,6 +251,15 @@ class LabelSession:
 
     def toggle_meter(self) -> None:
         self.show_meter, self._meter_was_shown = not self.show_meter, False
+
+
+def typed_score(name: str, text: str) -> float:
+    """A number as people type it, or yes and no as 1 and 0."""
+    if (score := values.number(text)) is not None:
+        return score
+    if (said := values.verdict(text, {})) not in PASS_FAIL:
+        raise WorkbenchError(f"{name} needs an answer.")
+    return float(said == "pass")
 
 
 def _worked_out(task: Task, verdict: str | None, scores: Mapping[str, float] | float | None) -> Opinion:

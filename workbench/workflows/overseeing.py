@@ -8,7 +8,8 @@ from workbench.workflows.calibrating import Calibration, calibration_of
 from workbench.workflows.comparing import unlike
 from workbench.workflows.freezing import Standing, standings
 from workbench.workflows.project import Project
-from workbench.workflows.summarising import Counts, counts_of
+from workbench.workflows.summarising import Counts, Summary, counts_of, summarise
+from workbench.workflows.triaging import disputes_of
 
 LONGEST_TREND = 12
 
@@ -52,3 +53,29 @@ def comparable(project: Project, run: Run, among: list[Run]) -> list[Run]:
 def trend(project: Project, run: Run) -> list[RunStatus]:
     alike = comparable(project, run, project.runs())[-LONGEST_TREND:]
     return [RunStatus(other, counts_of(project, other), []) for other in alike] if len(alike) > 1 else []
+
+
+def baseline_for(project: Project, run: Run) -> Run | None:
+    """The latest earlier version of these outputs, by preference one that was judged alike."""
+    others = [
+        other
+        for other in project.runs()
+        if other.answers_run != run.answers_run and other.status in ("done", "recorded") and not other.is_pairs
+    ]
+    others.sort(key=lambda o: (o.answers_run < run.answers_run, not unlike(o, run), o.answers_run, o.id), reverse=True)
+    return next((other for other in others if share_cases(project, run, other)), None)
+
+
+@dataclass
+class Details:
+    status: RunStatus
+    summary: Summary
+    trend: list[RunStatus]
+    untriaged: int  # open disputes that have no cause yet
+
+
+def details_of(project: Project, run: Run) -> Details:
+    status = status_of(project, run)
+    disputes = disputes_of(project, run, "") if status.calibration and status.calibration.compared else []
+    untriaged = sum(not (dispute.settled or dispute.cause) for dispute in disputes)
+    return Details(status, summarise(project, run), trend(project, run), untriaged)

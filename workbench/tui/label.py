@@ -1,0 +1,212 @@
+"""Labelling blind, with the agreement moving after every label."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Vertical
+from textual.widgets import Digits
+
+from workbench.model.errors import WorkbenchError
+from workbench.model.label import Origin
+from workbench.tui.dialogs import Form
+from workbench.tui.held import Keystrokes
+from workbench.tui.page import Page
+from workbench.tui.pane import Pane
+from workbench.tui.tasks import choose_rubric
+from workbench.views import cases, meter
+from workbench.views.blocks import Para
+from workbench.workflows.browsing import high_risk_rows
+from workbench.workflows.labelling import BREAK_AFTER, LabelSession, Task, typed_score
+
+
+class LabelPage(Page):
+    ABOUT = (
+        "Give your own verdict without seeing the judge's. Each label is stored at once. Kappa (κ) is agreement "
+        "beyond chance: 0 is guessing, 1 is perfect. A moving meter hints at the verdict, so hide it if you "
+        "want an undo to stay blind."
+    )
+    AUTO_FOCUS = "#text"
+    BINDINGS = [
+        Binding("p", "verdict('pass')", "Pass"),
+        Binding("f", "verdict('fail')", "Fail"),
+        Binding("a", "side('a')", "A wins"),
+        Binding("b", "side('b')", "B wins"),
+        Binding("t", "side('tie')", "Tie"),
+        Binding("0,1,2,3,4,5,6,7,8,9", "digit", "Score", key_display="0-9", tooltip="Score; [ and ] change screen"),
+        Binding("c", "scores", "Scores", tooltip="Give scores, or yes and no, by criterion"),
+        Binding("s", "skip", "Skip", tooltip="Skip; the case comes back at the end"),
+        Binding("u", "undo", "Undo", tooltip="Go back one case; the first answer stays on record"),
+        Binding("n", "note", "Note", tooltip="Write a note on this case, before you label it"),
+        Binding("m", "meter", "Meter", tooltip="Hide or show the meter"),
+        Binding("r", "rubric", "Rubric", tooltip="Label the cases of one rubric only"),
+    ]
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.session: LabelSession | None = None
+        self.gauge, self.digits = Pane(), Digits()
+        self.gauge.can_focus = False
+        self.box = Vertical(self.digits, self.gauge, id="meter", classes="box")
+        self.box.border_title = "You and the judge"
+        self._keys, self._painted = Keystrokes(), list[Task]()
+        self._back: str | None = None
+        self._digit = ""
+
+    def parts(self) -> ComposeResult:
+        yield from (self.pane, self.box)
+
+    def aside(self) -> str:
+        return self.bench.rater  # a run's name may tell which version of the app answered
+
+    def load(
+        self,
+        rows: Sequence[int] | None = None,
+        origin: Origin = "picked",
+        high_risk: bool = False,
+        back: str | None = None,
+        **options: Any,
+    ) -> None:
+        bench, self._back = self.bench, back
+        rows = high_risk_rows(bench.project, self.run) if high_risk else rows
+        shows_meter = not self.session or self.session.show_meter
+        rubric = bench.rubric if rows is None else None
+        self.session = LabelSession(
+            bench.project, self.run, bench.rater, rubric=rubric, show_meter=shows_meter, rows=rows, origin=origin
+        )
+        self.remove_class("empty")
+        self._show()
+
+    @property
+    def task_shown(self) -> Task | None:
+        return self.session.task if self.session else None
+
+    def _show(self) -> None:
+        session = self.session
+        assert session
+        if task := session.task:
+            question = task.rubric.question if task.rubric else cases.plain_question(task.use)
+            self.pane.draw(partial(cases.task_lines, task))
+            self.pane.name_as(question)
+            self.call_after_refresh(self._note_painted, task)
+        elif self._back:
+            self.bench.go(self._back)
+        else:
+            done = "Every case is labelled. Press 4 for the disputes." if session.is_queue else "No such case is left."
+            self.pane.show([Para(done, "good")], "Done")
+        reading = session.meter() if session.show_meter and session.is_queue else None
+        self.gauge.draw(partial(meter.lines, reading, session.is_queue))
+        self.digits.update(meter.kappa_digits(reading))
+        self.box.border_subtitle = f"{session.done:,} of {session.goal:,}"
+        self.update_bars()
+
+    def _note_painted(self, task: Task) -> None:
+        self._painted = [task]
+
+    def offers(self, action: str) -> bool:
+        if not (self.session and super().offers(action)):
+            return False
+        task = self.session.task
+        if action in ("undo", "meter", "rubric") or not task:
+            is_mixed = len(self.run.rubrics) > 1
+            return action == "undo" or (
+                self.session.is_queue and (action == "meter" or (action == "rubric" and is_mixed))
+            )
+        kind, has_rubric = task.use.kind, task.rubric is not None
+        return {
+            "verdict": kind == "pass-fail" or (kind == "scores" and has_rubric),
+            "side": kind == "pair",
+            "digit": kind == "scores" and not has_rubric and 0 <= (task.use.low or 0) <= (task.use.high or 0) <= 9,
+            "scores": kind == "scores" or (kind == "pass-fail" and bool(task.rubric and task.rubric.separately)),
+        }.get(action, True)
+
+    def on_key(self, event: events.Key) -> None:
+        self._keys.note(event.key, event.time)
+        self._digit = event.key
+
+    def _once(self, act: Callable[[], object]) -> None:
+        """Only on a case that has been drawn, and once for a held key: nobody labels what they have not seen."""
+        keys, task, count = self._keys, self.task_shown, self._keys.count
+
+        def go_ahead() -> None:
+            if self.task_shown is task and (keys.count == count or not keys.is_repeat) and self.is_active:
+                with self.bench.explaining():
+                    act()
+                    self._show()
+
+        if keys.is_repeat or (task and not (self._painted and self._painted[0] is task)):
+            return
+        self.set_timer(keys.doubt, go_ahead) if keys.doubt else go_ahead()
+
+    def _give(self, verdict: str | None = None, scores: dict[str, float] | float | None = None) -> None:
+        session = self.session
+        assert session
+        session.give(verdict, scores=scores)
+        if session.is_queue and session.done == session.goal and session.task:
+            self.bench.say(f"{session.done} labels: a round is done. Go on, or press 4 for the disputes.")
+        elif session.needs_break:
+            self.bench.say(f"That was {BREAK_AFTER} in a row. Labels drift with fatigue: take a short break.")
+
+    def action_verdict(self, verdict: str) -> None:
+        self._once(partial(self._give, verdict))
+
+    action_side = action_verdict
+
+    def action_digit(self) -> None:
+        if self._digit.isdecimal():
+            self._once(partial(self._give, scores=float(self._digit)))
+
+    def action_skip(self) -> None:
+        assert self.session
+        self._once(self.session.skip)
+
+    def action_undo(self) -> None:
+        def undo() -> None:
+            if self.session and not self.session.undo():
+                self.bench.say("There is nothing to undo.")
+
+        self._once(undo)
+
+    def action_scores(self) -> None:
+        task = self.task_shown
+        assert task
+        fields = cases.score_fields(task)
+
+        def give(typed: list[str]) -> None:
+            try:
+                scores = {name: typed_score(name, text) for name, text in zip(fields, typed, strict=True)}
+                self._give(scores=scores if task.rubric else scores["score"])
+            except WorkbenchError as error:
+                ask(typed, str(error))
+            self._show()
+
+        def ask(typed: list[str], why: str) -> None:
+            shown = {name: (text, hint) for (name, hint), text in zip(fields.items(), typed, strict=True)}
+            form = Form("By criterion", shown, [Para(why, "bad")] if why else (), stepwise=True)
+            form.add_class("low")  # the case stays in sight
+            self.bench.ask(form, give)
+
+        ask([""] * len(fields), "")
+
+    def action_note(self) -> None:
+        session = self.session
+        assert session and session.task
+
+        def keep(values: list[str]) -> None:
+            session.note(values[0])
+            self._show()
+
+        self.bench.ask(
+            Form("Note", {"Note": (session.task.note, "why you will label it as you do")}).add_class("low"), keep
+        )
+
+    def action_meter(self) -> None:
+        assert self.session
+        self.session.toggle_meter()
+        self._show()
+
+    def action_rubric(self) -> None:
+        choose_rubric(self.bench, or_all=True)

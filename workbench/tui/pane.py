@@ -1,0 +1,111 @@
+"""A scrolling view of blocks. It wraps only the lines that are looked at."""
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+
+from textual import events
+from textual.binding import Binding
+from textual.content import Content
+from textual.geometry import Size
+from textual.strip import Strip
+from textual.widget import Widget
+
+from workbench.views import terminal
+from workbench.views.blocks import Block
+from workbench.views.terminal import Line
+
+Drawing = Callable[[int, int], Iterable[Line]]  # from width and height
+
+ROOMY = 24  # lines from which a pane can afford blank ones between quotes
+
+
+class Lines(Widget):
+    """What draws itself line by line."""
+
+    ALLOW_SELECT = False
+
+    def strip(self, line: Line) -> Strip:
+        return Strip(terminal.segments(line)).adjust_cell_length(self.size.width).apply_style(self.rich_style)
+
+    def name_as(self, title: str) -> None:
+        title = terminal.fitted(title, 200).rstrip()
+        if title != getattr(self, "_shown_title", None):
+            self._shown_title, self.border_title = title, Content(title)
+
+
+class Pane(Lines, can_focus=True):
+    BINDINGS = [
+        Binding("down,j", "move(1)", show=False),
+        Binding("up,k", "move(-1)", show=False),
+        Binding("pagedown", "turn(1)", show=False),
+        Binding("pageup", "turn(-1)", show=False),
+        Binding("home", "move(-100000000)", show=False),
+        Binding("end", "move(100000000)", show=False),
+    ]
+
+    def __init__(self, id: str | None = None, more: str = "Space: more") -> None:
+        super().__init__(id=id)
+        self.more = more
+        self._drawing: Drawing = lambda *_: ()
+        self._made: list[Line] = []
+        self._rest: Iterator[Line] = iter(())
+        self._made_for: Size | None = None
+        self._top = 0
+
+    def show(self, blocks: Iterable[Block], title: str | None = None, spaced: bool | None = None) -> None:
+        """Without `spaced`, it depends on the room."""
+        kept = list(blocks)
+        self.draw(lambda width, height: terminal.lines(kept, width, height >= ROOMY if spaced is None else spaced))
+        if title is not None:
+            self.name_as(title)
+
+    def draw(self, drawing: Drawing) -> None:
+        self._drawing, self._made_for, self._top = drawing, None, 0
+        self._settle()
+
+    def _make(self, count: int) -> None:
+        if self._made_for != self.size:
+            self._made, self._made_for = [], self.size
+            self._rest = iter(self._drawing(*self.size) if self.size.width else ())
+        self._made += islice(self._rest, max(0, count - len(self._made)))
+
+    def _settle(self) -> None:
+        height = self.size.height
+        self._make(self._top + height + 1)
+        self._top = max(0, min(self._top, len(self._made) - height))
+        hint = f"↓ {self.more}" if len(self._made) > self._top + height else "↑" if self._top else ""
+        if hint != (self.border_subtitle or ""):
+            self.border_subtitle = hint
+        self.refresh()
+
+    def on_resize(self) -> None:
+        self._settle()
+
+    on_show = on_resize
+
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        return len(list(islice(self._drawing(width, viewport.height), viewport.height)))
+
+    def render_line(self, y: int) -> Strip:
+        self._make(self._top + y + 1)
+        return self.strip(self._made[self._top + y] if self._top + y < len(self._made) else [])
+
+    def action_move(self, lines: int) -> None:
+        self._top = max(0, self._top + lines)
+        self._settle()
+
+    def action_turn(self, pages: int) -> None:
+        self.action_move(pages * max(1, self.size.height - 1))
+
+    def read_on(self) -> None:
+        """A page further, and from the end back to the start."""
+        before = self._top
+        self.action_turn(1)
+        if self._top == before:
+            self.action_move(-before)
+
+    def on_mouse_scroll_down(self, _: events.MouseScrollDown) -> None:
+        self.action_move(2)
+
+    def on_mouse_scroll_up(self, _: events.MouseScrollUp) -> None:
+        self.action_move(-2)

@@ -1,0 +1,268 @@
+"""What the commands do, from inside the screens: a small form, the work, and its result."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+import workbench as api
+from workbench.model.errors import WorkbenchError
+from workbench.model.run import Run
+from workbench.tui.dialogs import Choice, Form, Notice
+from workbench.views import decisions, runs
+from workbench.workflows.staging import Progress, Reading
+from workbench.workflows.summarising import Summary
+
+if TYPE_CHECKING:
+    from workbench.tui.app import Workbench
+
+T = TypeVar("T")
+
+JUDGE_HINT = "fake:fair, openai:MODEL, or a name from workbench.toml"
+MAP_HINT = "only if needed: output=COLUMN, input=COLUMN"
+
+
+def _run(bench: Workbench) -> Run:
+    assert bench.current
+    return bench.current
+
+
+def _number(name: str, text: str) -> float | None:
+    try:
+        return float(text.replace(",", ".")) if text else None
+    except ValueError:
+        raise WorkbenchError(f"{name} needs a number, such as 0.6.") from None
+
+
+def _path(text: str) -> str:
+    if not text:
+        raise WorkbenchError("Name a file.")
+    return str(Path(text).expanduser()) if text.startswith("~/") else text
+
+
+def _reading(text: str, rater: str = "") -> Reading:
+    pairs = (part.partition("=") for part in text.split(",") if part.strip())
+    return Reading({name.strip(): column.strip() for name, _, column in pairs}, rater=rater or None)
+
+
+def _form(
+    bench: Workbench, title: str, fields: dict[str, tuple[str, str]], then: Callable[..., None], text: str = ""
+) -> None:
+    """A form comes back as it was last filled in, so that a mistake costs no retyping."""
+    key = title, bench.current and bench.current.id
+    if typed := bench.typed.get(key):
+        fields = {name: (value, hint) for (name, (_, hint)), value in zip(fields.items(), typed, strict=True)}
+
+    def submitted(values: list[str]) -> None:
+        bench.typed[key] = values
+        then(*values)
+
+    bench.ask(Form(title, fields, text or ()), submitted)
+
+
+def _show_run(bench: Workbench, summary: Summary) -> None:
+    bench.choose(bench.project.run(summary.run))
+    if bench.page.name != "label":  # the case in front of a rater stays
+        bench.page.enter()
+    bench.ask(Notice("Done", runs.summary_view(summary, with_advice=False)))
+
+
+def with_judge(
+    bench: Workbench, judge: str | None, what: str, work: Callable[[Progress], T], done: Callable[[T], None]
+) -> None:
+    """One key never spends money or runs someone's command: any judge but the fake is confirmed first."""
+
+    def start(choice: int = 0) -> None:
+        if not choice:
+            bench.jobs.start("Judging", work, done)
+
+    if not judge or judge.partition(":")[0] == "fake":
+        start()
+    else:
+        text = f"{judge} will be asked about {what}. Stored replies are reused."
+        bench.ask(Choice("Ask the judge?", ["Yes", "No"], text, keys="yn"), start)
+
+
+def judge_again(bench: Workbench) -> None:
+    """The run's outputs, by its own judge, under its rubrics as they now stand."""
+    project, run = bench.project, _run(bench)
+    if not (judge := project.judge_config_of(run)):
+        start_run(bench)
+        return
+    with_judge(
+        bench,
+        run.judge,
+        f"all cases of {run.name}",
+        lambda progress: api.run(project, run, judge=judge, progress=progress),
+        lambda summary: _show_run(bench, summary),
+    )
+
+
+def choose_rubric(bench: Workbench, or_all: bool = False) -> None:
+    names: list[str | None] = [*_run(bench).rubrics, *[None] * or_all]
+
+    def chosen(index: int) -> None:
+        bench.rubric = names[index]
+        bench.page.enter()
+
+    bench.ask(Choice("Work on one rubric", [name or "(all)" for name in names]), chosen)
+
+
+def start_demo(bench: Workbench) -> None:
+    from workbench.workflows import demo
+
+    def done(run: Run) -> None:
+        bench.choose(run)
+        bench.go("overview")
+
+    bench.jobs.start("Judging the demo", lambda _: demo.start_demo(bench.project), done)
+
+
+def start_run(bench: Workbench) -> None:
+    def start(source: str, rubric: str, judge: str, app: str, base_url: str, key_env: str, mapping: str) -> None:
+        given: dict[str, Any] = {"rubric": rubric, "judge": judge, "app": app, "base_url": base_url, "key_env": key_env}
+        options = {name: value for name, value in given.items() if value}
+        options["reading"] = _reading(mapping)
+        path = _path(source)
+        bench.jobs.start(
+            "Judging",
+            lambda progress: api.run(bench.project, path, progress=progress, **options),
+            lambda summary: _show_run(bench, summary),
+        )
+
+    is_open = bench.current and bench.current.status != "done"
+    fields = {
+        "File or run": (_run(bench).name if is_open else "", "cases.csv"),
+        "Rubric": ("", "key-statement"),
+        "Judge": ("", f"fake, {JUDGE_HINT}"),
+        "App": ("", "only if the cases have no outputs: cmd:COMMAND, a URL, …"),
+        "Base URL": ("", "of an OpenAI-compatible server"),
+        "Key variable": ("", "the name of the variable that holds its key"),
+        "Columns": ("", MAP_HINT),
+    }
+    _form(bench, "Run", fields, start)
+
+
+def start_import(bench: Workbench) -> None:
+    def start(file: str, rubric: str, rater: str, mapping: str) -> None:
+        path, reading = _path(file), _reading(mapping, rater)
+        bench.jobs.start(
+            "Reading",
+            lambda progress: api.import_files(bench.project, path, rubric=rubric, reading=reading, progress=progress),
+            lambda summary: _show_run(bench, summary),
+        )
+
+    fields = {
+        "File": ("", "CSV, JSONL or XLSX, or another tool's results"),
+        "Rubric": ("", "that its labels and verdicts answer"),
+        "Rater": ("", "who gave its labels"),
+        "Columns": ("", MAP_HINT),
+    }
+    _form(bench, "Import", fields, start)
+
+
+def _writer(title: str, suffix: str, hint: str, function: str) -> Callable[[Workbench], None]:
+    def start(bench: Workbench) -> None:
+        run = _run(bench)
+
+        def write(out: str, choice: int = 0) -> None:
+            if not choice:
+                work = getattr(api, function)
+                bench.jobs.start(
+                    "Writing", lambda _: work(bench.project, out, run), lambda _: bench.say(f"Wrote {out}.")
+                )
+
+        def named(name: str) -> None:
+            if Path(out := _path(name)).exists():
+                bench.ask(
+                    Choice(f"{out} exists", ["Replace it", "Leave it"], keys="yn", start=1), lambda c: write(out, c)
+                )
+            else:
+                write(out)
+
+        _form(bench, title, {"File": (f"{Path(run.name).name}{suffix}", hint)}, named)
+
+    return start
+
+
+def start_freeze(bench: Workbench) -> None:
+    project, run = bench.project, _run(bench)
+
+    def start(kappa: str, recall: str) -> None:
+        bar: dict[str, Any] = {"min_kappa": _number("Kappa", kappa), "min_recall": _number("Recall", recall)}
+        bench.jobs.start(
+            "Freezing", lambda _: api.freeze(project, run, rubric=bench.rubric, rater=bench.rater, **bar), done
+        )
+
+    def done(freezing: Any) -> None:
+        bench.page.enter()
+        lacking = next((c.rubric for c in freezing.rubrics if c.more_labels), None)
+
+        def label(choice: int) -> None:
+            if not choice:
+                bench.rubric = lacking if len(run.rubrics) > 1 else None
+                bench.go("label")
+
+        view = decisions.freezing_view(freezing)
+        bench.ask(Choice("Freeze", ["Label them now", "Later"], view), label) if lacking else bench.ask(
+            Notice("Freeze", view)
+        )
+
+    fields = {"Least kappa": ("", "such as 0.6"), "Least recall": ("", "the share of fails to catch; optional")}
+    _form(bench, "Freeze", fields, start, "Set the bar that the judge must clear. There is no built-in good enough.")
+
+
+def start_gate(bench: Workbench) -> None:
+    project, run = bench.project, _run(bench)
+
+    def start(least: str, baseline: str) -> None:
+        rules: dict[str, Any] = {"min_pass_rate": _number("The pass rate", least), "baseline": baseline or None}
+        bench.jobs.start(
+            "Deciding",
+            lambda _: api.gate(project, run, rubric=bench.rubric, **rules),
+            lambda gate: bench.ask(Notice("Gate", decisions.gate_view(gate))),
+        )
+
+    fields = {"Least pass rate": ("", "such as 0.8; optional"), "Baseline": ("", "a run or an export; optional")}
+    _form(bench, "Gate", fields, start)
+
+
+def start_recheck(bench: Workbench) -> None:
+    with_judge(
+        bench,
+        "The frozen judge",
+        "the certifying cases, twice and afresh",
+        lambda progress: api.recheck(bench.project, progress=progress),
+        lambda result: bench.ask(Notice("Re-check", decisions.recheck_view(result))),
+    )
+
+
+def change_rater(bench: Workbench) -> None:
+    def named(values: list[str]) -> None:
+        bench.rater = values[0] or bench.rater
+        bench.page.enter()
+
+    bench.ask(Form("Who is labelling?", {"Rater": (bench.rater, "")}), named)
+
+
+class Task(NamedTuple):
+    title: str
+    about: str
+    start: Callable[[Workbench], None]
+    needs_run: bool = True
+
+
+TASKS = {
+    "run": Task("Run", "Judge a file, or a run again", start_run, needs_run=False),
+    "import": Task("Import", "Read cases, labels or verdicts", start_import, needs_run=False),
+    "demo": Task("Demo", "Add the sample runs", start_demo, needs_run=False),
+    "export": Task(
+        "Export", "Write this run and its labels", _writer("Export", "-export.jsonl", ".jsonl or .csv", "export")
+    ),
+    "report": Task("Report", "Write a page about this run", _writer("Report", ".html", ".html or .md", "report")),
+    "freeze": Task("Freeze", "Certify rubric and judge", start_freeze),
+    "gate": Task("Gate", "Decide as CI would", start_gate),
+    "recheck": Task("Re-check", "Ask the frozen judge again, for drift", start_recheck),
+    "rater": Task("Change the rater", "Label under another name", change_rater, needs_run=False),
+}

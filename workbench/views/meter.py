@@ -1,0 +1,55 @@
+"""The meter beside the case that is being labelled."""
+
+from collections.abc import Iterator
+
+from workbench.views import calibration, terminal
+from workbench.views.blocks import Para, Span, Table, Tone
+from workbench.views.terminal import Line
+from workbench.views.words import counted, span, sparkline, verdict
+from workbench.workflows.labelling import Meter
+
+
+def kappa_digits(meter: Meter | None) -> str:
+    return f"{meter.agreement.kappa.value:z.2f}" if meter and meter.agreement.kappa.defined else "-"
+
+
+def lines(meter: Meter | None, is_queue: bool, width: int, height: int) -> Iterator[Line]:
+    def text(sentence: str, tone: Tone = "") -> Iterator[Line]:
+        return terminal.lines([Para(sentence, tone)], width)
+
+    if not meter:
+        hidden = "Hidden, so an undo stays blind. m shows it." if is_queue else "Chosen cases enter no estimate."
+        yield from text(hidden, "dim")
+        return
+    a = meter.agreement
+    if not a.compared:
+        yield from text(calibration.caution(a) or "Kappa appears with your first label.", "dim")
+        return
+    interval = span(a.kappa) if a.kappa.defined else "undefined"
+    yield [Span(f"κ {kappa_digits(meter)}", "strong"), Span(f"  {interval}")]
+    yield terminal.axis(a.kappa, "kappa", width)
+    yield [Span(sparkline(meter.history[-width:]), "accent")]
+    yield []
+    if a.matrix:
+        marks = [verdict(name).text.split()[0][:3] for name in a.classes]
+        rows: list[list[str | Span]] = [
+            [f"you {mark}", *(Span(f"{n:>3,}", "good" if i == j else "bad" if n else "") for j, n in enumerate(row))]
+            for i, (mark, row) in enumerate(zip(marks, a.matrix, strict=True))
+        ]
+        header = ["", f"judge {marks[0]}", *marks[1:]] if a.confusion else ["judge", *marks]
+        yield from terminal.lines([Table(header, rows, numbers=(1, 2, 3))], width)
+        yield []
+    if c := a.confusion:
+        fails = sum(a.matrix[1])
+        yield from text(
+            f"Caught {c['both_fail']:,} of your {counted(fails, 'fail')}" if fails else "No fail to catch yet"
+        )
+        yield from text(counted(c["false_alarm"], "false alarm"))
+    yield from text(f"Agreement {a.agreement:.0%} of {a.compared:,}")
+    if a.scores:
+        yield from text(f"Scores differ by {a.scores.mean_absolute_error.value:.1f}")
+    if a.no_verdict:
+        yield from text(f"{a.no_verdict:,} without a verdict", "dim")
+    if warning := calibration.caution(a):
+        yield []
+        yield from text(warning, "warn")

@@ -91,3 +91,13 @@ def krippendorff_alpha(cases: Iterable[Sequence[str]]) -> float | None:
     n = totals.total()
     expected = n**2 - sum(count**2 for count in totals.values())
     return 1 - (n - 1) * disagreement / expected if expected else None
+
+
+def interval_alpha(cases: Iterable[Sequence[float]]) -> float | None:
+    """Krippendorff's alpha for scores, where a disagreement weighs the square of its distance."""
+    rated = [scores for scores in cases if len(scores) > 1]
+    pooled = [score for scores in rated for score in scores]
+    if len(set(pooled)) < 2:
+        return None
+    within = sum(len(scores) * np.var(scores, ddof=1) for scores in rated) / len(pooled)
+    return float(1 - within / np.var(pooled, ddof=1))

@@ -56,6 +56,7 @@ def caution(agreement: Agreement) -> str | None:
         habit, share = ("passes", passes) if passes >= 0.5 else ("fails", 1 - passes)
         if share >= a.agreement - 0.05:
             return f"A judge that always {habit} would agree just as often: {share:.0%}."
+        return f"The agreement flatters: a judge that always {habit} would reach {share:.0%}."
     return None
 
 

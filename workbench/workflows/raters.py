@@ -7,7 +7,7 @@ from statistics import fmean, median
 
 from workbench.model.label import Label
 from workbench.model.run import RubricUse
-from workbench.stats.agreement import krippendorff_alpha
+from workbench.stats.agreement import interval_alpha, krippendorff_alpha
 from workbench.stats.estimate import Estimate
 from workbench.store.labels import CaseLabels
 from workbench.workflows.agreeing import Pairs
@@ -58,6 +58,7 @@ class RaterTally:
         self.with_judge: defaultdict[str, Pairs] = defaultdict(Pairs)
         self._between: defaultdict[tuple[str, str], Pairs] = defaultdict(Pairs)
         self._votes: Counter[tuple[str, ...]] = Counter()
+        self._scores: Counter[tuple[float, ...]] = Counter()  # of labels that are a score and no verdict
         self._splits: list[tuple[float, Split]] = []
         self._seconds: defaultdict[str, list[float]] = defaultdict(list)
         self._sittings: defaultdict[str, set[str]] = defaultdict(set)
@@ -75,6 +76,7 @@ class RaterTally:
             self._between[one.rater, other.rater].add(opinion([one]), other.verdict, other.overall)
         votes = tuple(sorted(map(said, given)))
         self._votes[votes] += 1
+        self._scores[tuple(x.overall for x in given if x.overall is not None and not x.verdict)] += 1
         if votes[0] != votes[-1]:
             split = Split(given[0].case_id, {label.rater: said(label) for label in given}, case.row)
             self._splits.append((max(map(votes.count, votes)) / len(votes), split))
@@ -99,5 +101,6 @@ class RaterTally:
         kappas = [pair.kappa.value for pair in pairs if pair.kappa.defined]
         split = sum(number for votes, number in self._votes.items() if votes[0] != votes[-1])
         self._trim()
-        alpha = krippendorff_alpha(self._votes.elements())
+        only_scores = all(self._scores)
+        alpha = interval_alpha(self._scores.elements()) if only_scores else krippendorff_alpha(self._votes.elements())
         return Raters(each, pairs, fmean(kappas) if kappas else None, alpha, split, [s for _, s in self._splits])

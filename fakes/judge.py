@@ -11,7 +11,7 @@ from fakes import rules
 from fakes.prompt import Task, read_tags, read_task
 from fakes.settings import Settings
 
-OPPOSITE = {"pass": "fail", "fail": "pass", "a": "b", "b": "a", "tie": "a"}
+OPPOSITE = {"pass": "fail", "fail": "pass", "a": "b", "b": "a"}
 LIST_ITEM = re.compile(r"^[ \t]*(?:[-*•]|\d+[.)])[ \t]", re.MULTILINE)
 
 
@@ -38,7 +38,8 @@ def reply(instructions: str, data: str, keywords: Sequence[str], settings: Setti
         seen = _search(texts, "answer", keywords)
         verdict, reason = "pass" if rules.passes(seen, settings) else "fail", _explain(task, seen)
         verdict, reason = forced or verdict, why or reason
-    verdict = OPPOSITE[verdict] if noisy else verdict
+    if noisy:  # a tie goes either way, or noise would be a position bias
+        verdict = OPPOSITE.get(verdict) or ("a" if happens("side", 0.5) else "b")
 
     fields: dict[str, Any] = {task.reason_field: reason}
     if task.scales:

@@ -7,6 +7,7 @@ from functools import lru_cache
 from fakes.settings import Settings, told
 
 OPENING_TAG = re.compile(r"<(([a-z_]+?)(?:_\d+)?)>\n")
+TAGGED = re.compile(r"^<(\w+)>\n.*?\n</\1>", re.DOTALL | re.MULTILINE)
 GERMAN_TAGS = {
     "frage": "question",
     "referenz": "reference",
@@ -36,10 +37,10 @@ def read_task(instructions: str, settings: Settings) -> Task:
     template = instructions.rpartition("\n")[2]
     reason = re.search(r'"([^"]+)": "<', template)
     verdict = re.search(r'"([^"]+)": ("pass"|"a"|true)', template)
-    scales = re.findall(r'"([^"]+)": <(-?\d+) to (-?\d+)>', template.replace(" bis ", " to "))
+    scales = re.findall(r'"([^"]+)": <(-?\d+) (?:to|bis) (-?\d+)>', template)
     return Task(
-        settings=told(settings, instructions),
-        german="Antworte " in instructions,
+        settings=told(settings, TAGGED.sub("", instructions)),  # a worked example is data, and gives no cue
+        german="\nAntworte mit " in instructions,
         first_line="{" not in template and "PASS" in template,
         reason_field=reason[1] if reason else "reason",
         verdict_field=verdict[1] if verdict else "verdict",

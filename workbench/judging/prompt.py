@@ -13,7 +13,7 @@ from workbench.model.digest import digest
 from workbench.model.judgment import classes
 from workbench.model.rubric import Count, Criterion, Rubric
 
-TAG_LIKE = re.compile(r"<[\s/]{0,8}(\w+)")
+TAG_LIKE = re.compile(r"<[\s/]*+(\w+)")
 
 
 def tagged(texts: dict[str, str]) -> str:

@@ -54,6 +54,8 @@ class Check(Strict):
             raise Mistake(f"a '{self.type}' check needs {' or '.join(needed)}")
         for key in sorted(self.model_fields_set - {"name", "type", *needed, *optional}):
             raise Mistake(f"a '{self.type}' check takes no '{key}'", key)
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise Mistake("min is over max, so nothing could pass", "min")
         if self.pattern:
             import regex
 

@@ -112,7 +112,8 @@ class Rubric(Strict):
         """A hash of what decides verdicts. Defaults are left out, so that new keys change no version."""
         meaning = self.model_dump(mode="json", exclude_defaults=True, exclude={"name", "examples"})
         if self.worked_examples:
-            meaning["examples"] = [e.model_dump(exclude_defaults=True) for e in self.worked_examples]
+            unseen = {"name", "keywords"}  # they are not in the prompt
+            meaning["examples"] = [e.model_dump(exclude_defaults=True, exclude=unseen) for e in self.worked_examples]
         return digest(json.dumps(meaning, sort_keys=True), length=10)
 
     @cached_property

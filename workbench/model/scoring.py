@@ -40,5 +40,6 @@ def total(rubric: Rubric, case: Case, given: Mapping[str, float]) -> Total:
     overall = bounded(OVERALL, sum(scores[name] * w for name, w in weights.items()) / sum(weights.values()))
     reached = scores | {OVERALL: overall}
     minimums = rubric.minimums | case.details.get("thresholds", {})
-    passed = all(reached[name] >= minimum - ROUNDING for name, minimum in minimums.items())
+    # A case's thresholds may name criteria of its own rubric, which one that is only being tried lacks.
+    passed = all(score >= minimums[name] - ROUNDING for name, score in reached.items() if name in minimums)
     return Total(scores, overall, "pass" if passed else "fail")

@@ -252,8 +252,4 @@ CUES_ADDED_IN_VERSION_2 = {
     "astronomy": ("planets",),
     "baking": ("sourdough",),
     "coffee": ("flat white",),
-    "gardening": ("tomatoes",),
-    "knitting": ("wool",),
-    "music": ("records",),
-    "reading": ("library",),
 }

@@ -19,6 +19,7 @@ MARKS: dict[Status, Span] = {
     "skipped": Span("– skipped", "dim"),
 }
 HEADLINES = {"passed": "passed", "failed": "failed", "undecided": "cannot decide", "incomplete": "cannot decide yet"}
+AFTER_DRIFT = "Judge the run anew with `workbench run RUN --judge J --fresh`, freeze, and re-check."
 TONES: dict[str, Tone] = {"certified": "good", "rejected": "bad", "undecided": "warn"}
 
 
@@ -73,9 +74,9 @@ def recheck_view(recheck: Recheck) -> Iterator[Block]:
         changed = Figure("Differs from the frozen verdict", drift.changed, drift.cases)
         yield Figures([changed, Figure("Differs from itself", drift.noise, drift.cases)])
         if drift.new_models:
-            yield Para(f"Drift: {', '.join(drift.new_models)} answers now. Label and freeze again.", "bad")
+            yield Para(f"Drift: {', '.join(drift.new_models)} answers now. {AFTER_DRIFT}", "bad")
         elif drift.drifted:
-            yield Para(f"Drift: more change than noise explains ({p_value(drift.p)}). Label and freeze again.", "bad")
+            yield Para(f"Drift: more change than noise explains ({p_value(drift.p)}). {AFTER_DRIFT}", "bad")
         else:
             yield Para(f"No drift detected: noise can explain what changed ({p_value(drift.p)}).", "good")
 

@@ -11,6 +11,7 @@ from workbench.stats.estimate import Estimate
 from workbench.stats.paired import ALPHA, PairedTest, paired_test
 from workbench.store import judgments
 from workbench.workflows.agreeing import Agreement, Pairs
+from workbench.workflows.correcting import Correction
 from workbench.workflows.opinions import SAMPLE, Panel, in_force, opinion
 from workbench.workflows.project import Project, overridden, rubrics_in
 from workbench.workflows.staging import Reading
@@ -89,9 +90,7 @@ def comparison_of(project: Project, old: Run, new: Run, rubric: str | None, marg
         if run.is_pairs:
             raise WorkbenchError(f"{run.name} holds pairs, which are a comparison already: see its win rate.")
     if why := unlike(old, new, rubric):
-        again = f"workbench run {quote(old.name)} --judge {quote(str(new.judge))}"
-        again += f" --rubric {quote(new.main_rubric.name)}" if len(new.rubrics) == 1 and new.judge_config else ""
-        raise Unlike(f"{old.name} and {new.name} cannot be compared: {why}. Judge the old outputs again: `{again}`.")
+        raise Unlike(f"{old.name} and {new.name} cannot be compared: {why}. {_remedy(old, new)}")
 
     old_labels, old_figures = _labels(project, old, rubric)
     new_labels, new_figures = _labels(project, new, rubric)
@@ -128,6 +127,14 @@ def comparison_of(project: Project, old: Run, new: Run, rubric: str | None, marg
     )
 
 
+def _remedy(old: Run, new: Run) -> str:
+    if not new.judge_config:  # its verdicts were recorded elsewhere, so its judge cannot be asked
+        return "Judge the outputs of both again, with one judge: `workbench run RUN --judge J`."
+    again = f"workbench run {quote(old.name)} --judge {quote(str(new.judge))}"
+    again += f" --rubric {quote(new.main_rubric.name)}" if len(new.rubrics) == 1 else ""
+    return f"Judge the old outputs again: `{again}`."
+
+
 def _test(counts: Counter[tuple[object, object]], margin: float) -> PairedTest:
     cases = sum(counts[old, new] for old in PASS_FAIL for new in PASS_FAIL)
     return paired_test(cases, counts["pass", "fail"], counts["fail", "pass"], margin)
@@ -144,8 +151,11 @@ def _labels(project: Project, run: Run, rubric: str | None) -> tuple[dict[int, s
     """People's verdict by row, and how the judge agrees with them."""
     panel, pairs, verdicts = Panel(project, run), Pairs(), {}
     panel.hold_against_verdicts()
-    for _, case, history in panel.cases(rubrics_in(run, rubric)):
-        if sample := in_force(history, SAMPLE):
-            pairs.add(person := opinion(sample), case.verdict, None)
-            verdicts[case.row] = person.verdict
+    # Labels that carry over from the other run sit on unchanged answers, and alone would always show no change.
+    correction = Correction(panel, rubrics_in(run, rubric))
+    for name, case, history in panel.cases(correction.rubrics):
+        correction.add(name, case, in_force(history, SAMPLE), None)
+    for _, case, fair in correction.fair_labels():
+        pairs.add(person := opinion(fair), case.verdict, None)
+        verdicts[case.row] = person.verdict
     return verdicts, pairs.figures(run.main_rubric)

@@ -1,7 +1,7 @@
 """The corrected pass rate, from only those labels that are a fair sample of this run."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from workbench.model.judgment import APP_ERROR
 from workbench.model.label import Label
@@ -48,13 +48,20 @@ class Correction:
         def is_fair(label: Label) -> bool:
             if label.rater not in self._first_gap:
                 return True
-            if label.origin != "queue":
-                return label.answers_run == self.panel.run.answers_run
-            return label.rater in self._last_fresh and draw <= max(
-                self._first_gap[label.rater], self._last_fresh[label.rater]
-            )
+            if label.origin != "queue" and label.answers_run == self.panel.run.answers_run:
+                return True
+            if (reached := self._last_fresh.get(label.rater)) is None:
+                return False
+            # The queue passes over what the rater has labelled before, so those labels belong to its start too.
+            return draw <= reached or (label.origin == "queue" and draw <= self._first_gap[label.rater])
 
         return is_fair
+
+    def fair_labels(self) -> Iterator[tuple[str, CaseLabels, list[Label]]]:
+        """Rubric, case and labels of the fair sample. Every case must have been added before."""
+        for rubric, case, history in self.panel.cases(self.rubrics):
+            if fair := list(filter(self._is_fair(case.draw), in_force(history, SAMPLE))):
+                yield rubric, case, fair
 
     def estimate(self) -> Estimate:
         run, labels = self.panel.run, self._labels
@@ -62,9 +69,8 @@ class Correction:
             return undefined()
         if self.outdated:
             labels = Counter()
-            for rubric, case, history in self.panel.cases(self.rubrics):
-                fair = list(filter(self._is_fair(case.draw), in_force(history, SAMPLE)))
-                if fair and (verdict := opinion(fair).verdict):
+            for rubric, case, fair in self.fair_labels():
+                if verdict := opinion(fair).verdict:
                     labels[rubric, case.verdict, verdict] += 1
             if labels.total() < FEWEST_AFTER_A_CHANGE:
                 return undefined()

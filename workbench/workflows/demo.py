@@ -1,11 +1,14 @@
 """The sample project, judged offline."""
 
 import json
+from pathlib import Path
 from typing import Any
 
 from workbench.files.bundled import bundled
+from workbench.files.rubrics import read_rubric
 from workbench.files.settings import read_lock, write_lock
 from workbench.model.clock import now
+from workbench.model.errors import WorkbenchError
 from workbench.model.frozen import Lock
 from workbench.model.label import ANSWER_KEY_RATER, Label
 from workbench.model.run import Run
@@ -42,10 +45,15 @@ def start_demo(project: Project, *, labelled: bool = False, reset: bool = False)
                     demo=True,
                     touched=LONG_AGO + made.touched[4:] if has_own_runs else made.touched,
                 )
-        demo_runs = [run for run in project.runs() if run.demo]
-        for run in demo_runs if labelled else ():
-            load_answer_key(project, run)
-    return demo_runs[0]
+        for name, run in _first_runs(project).items() if labelled else ():
+            load_answer_key(project, run, name)
+    return next(run for run in project.runs() if run.demo)
+
+
+def _first_runs(project: Project) -> dict[str, Run]:
+    """The runs that the demo began with, by their names in RUNS. A name that was taken made them choose another."""
+    oldest_first = sorted((run for run in project.runs() if run.demo), key=lambda run: run.id)
+    return dict(zip(RUNS, oldest_first, strict=False))
 
 
 def add_demo_run(project: Project, name: str, **options: Any) -> Run:
@@ -59,11 +67,11 @@ def answer_key() -> list[dict[str, str]]:
         return [json.loads(line) for line in file]
 
 
-def load_answer_key(project: Project, run: Run) -> None:
+def load_answer_key(project: Project, run: Run, name: str | None = None) -> None:
     """As a rater of its own, whose labels mix with nobody's and certify nothing."""
     db = project.db
     for entry in answer_key():
-        if entry["run"] == run.name and (row := cases.row_of(db, run.id, entry["id"])):
+        if entry["run"] == (name or run.name) and (row := cases.row_of(db, run.id, entry["id"])):
             case = cases.get(db, row)[0]
             if not any(label.origin == "key" for label in labels.of_case(db, case)):
                 label = Label(
@@ -73,12 +81,21 @@ def load_answer_key(project: Project, run: Run) -> None:
                 labels.append(db, label)
 
 
+def _version(path: Path) -> str | None:
+    try:
+        return read_rubric(path).rubric.version
+    except WorkbenchError:
+        return None
+
+
 def _reset(project: Project) -> None:
     """A class's edits of the demo's rubrics are set aside, unless a run of the user's own depends on them."""
     demo_models = {run.app_model for run in project.runs() if run.demo}
+    at_the_start = {use.name: use.version for run in _first_runs(project).values() for use in run.rubrics.values()}
     only_the_demos = stored_demo.remove(project.db)
-    for name in only_the_demos:
-        if (edited := project.folder / "rubrics" / f"{name}.toml").exists():
+    for name in at_the_start.keys() & only_the_demos:
+        edited = project.folder / "rubrics" / f"{name}.toml"
+        if edited.exists() and _version(edited) != at_the_start[name]:
             edited.rename(edited.with_suffix(f".toml.before-reset-{now()[:19].replace(':', '')}"))
     entries = read_lock(project.lock_path).rubrics
     kept = {

@@ -1,6 +1,6 @@
 """Freezing a calibration, and telling whether a frozen one still holds."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from datetime import date
 
@@ -115,6 +115,7 @@ def _certify(
     db, use = project.db, run.rubrics[name]
     first_ran = runs.first_run(db, use.version, run.judge_key)
     evidence: list[tuple[str, int, Opinion, str, AnswerKey]] = []
+    imports: Counter[str] = Counter()  # how many came in at each moment
     result = Certificate(name, use.version, "undecided", 0, 0, 0, unlabelled=runs.case_counts(db, run.id)[name])
     for case in labels.by_case(db, run.id, name):
         by_people = [x for x in case.labels if x.answer_hash == case.answer_hash and x.origin != "key"]
@@ -123,13 +124,14 @@ def _certify(
             result.tuning += bool(in_force(by_people))
         elif case.verdict and not case.example and (person := opinion(given)).verdict:
             evidence.append((min(x.created for x in given), case.draw, person, case.verdict, given[0].key))
-            result.assumed_blind += all(label.origin == "imported" for label in given)
+            if all(label.origin == "imported" for label in given):
+                imports[evidence[-1][0]] += 1
         elif case.overall is not None and not case.verdict:
             raise WorkbenchError("Scores without a pass mark cannot be frozen. Import them with --threshold.")
-    result.certifying = len(evidence)
+    result.certifying, result.assumed_blind = len(evidence), imports.total()
     # Labels that trickle in are looked at only at fixed counts; a set that came in whole is looked at once.
-    is_whole_set = result.assumed_blind == len(evidence) >= LOOKS[0]
-    result.used = len(evidence) if is_whole_set else last_look(len(evidence))
+    largest_set = max(imports.values(), default=0)
+    result.used = max(last_look(len(evidence)), largest_set if largest_set >= LOOKS[0] else 0)
     if not result.used:
         result.more_labels = LOOKS[0] - len(evidence)
         return result, None
@@ -222,6 +224,6 @@ def standings(
         if ages and (age := (date.today() - frozen.date).days) > min(ages):
             reasons.append(f"it is {age} days old, and the limit is {min(ages):g}")
         if (last := tuning.last_recheck(project.db, frozen.version, frozen.judge_key)) and last[0]:
-            reasons.append(f"the re-check of {last[1][:10]} found that the judge has drifted")
+            reasons.append(f"the re-check of {last[1][:10]} found drift, and no later one has cleared it")
         found.append(Standing(name, "expired" if reasons else "valid", reasons, frozen))
     return found

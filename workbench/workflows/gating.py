@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from workbench.model.clock import seconds_since
 from workbench.model.config import GateRules
-from workbench.model.errors import CannotDecide, Incomplete
+from workbench.model.errors import CannotDecide, Incomplete, WorkbenchError
 from workbench.model.run import Run
 from workbench.store import cases, labels, tuning
 from workbench.workflows.comparing import Comparison, Unlike, comparison_of
@@ -49,6 +49,8 @@ def gate(project: Project, run: Target = None, *, rubric: str | None = None, **o
     if baseline is None and rules.baseline:
         baseline = path if (path := Path(project.folder, rules.baseline)).is_file() else rules.baseline
     with opened(project, run, *filter(None, [baseline])) as (home, (new, *old)):
+        if run is None and old and old[0].id == new.id:
+            raise WorkbenchError(f"The latest run, {new.name}, is the baseline itself. Name the run to decide on.")
         keeper = Gatekeeper(home, new, home.name_of_rubric(new, rubric), rules)
         findings = list(keeper.findings(old[0] if old else None))
     decision = next(status for status in EXIT_CODES if any(finding.status == status for finding in findings))
@@ -74,6 +76,8 @@ class Gatekeeper:
             return
         yield from self._calibration()
         yield self._errors()
+        if counts.app_errors == counts.cases:
+            yield Finding("outputs", "failed", f"The app gave no output for any of the {counts.cases:,} cases.")
         yield self._pass_rate()
         yield from self._must_pass()
         yield from self._high_risk()
@@ -158,6 +162,8 @@ class Gatekeeper:
         except (Unlike, CannotDecide, Incomplete) as refusal:
             return Finding("regression", "undecided", str(refusal))
         facts = f"{c.broken} broken and {c.fixed} fixed of {c.cases:,} against {c.old} (one-sided p {c.p_worse:.2g})"
+        if c.unmatched:
+            facts += f", leaving out {c.unmatched:,} without a partner"
         if c.conflict and c.labels:
             people = f"{c.labels.broken} broken and {c.labels.fixed} fixed"
             return Finding(
@@ -165,6 +171,9 @@ class Gatekeeper:
             )
         if c.decision == "worse":
             return Finding("regression", "failed", f"Worse: {facts}.")
+        if c.labels and c.labels.decision == "worse":
+            people = f"{c.labels.broken} broken and {c.labels.fixed} fixed (one-sided p {c.labels.p_worse:.2g})"
+            return Finding("regression", "failed", f"Worse by the labels: {people}. The judge saw {facts}.")
         if c.errors > self.rules.max_error_rate * (c.cases + c.errors):
             return Finding("regression", "undecided", f"{c.errors} pairs have a judge error; of the rest, {facts}.")
         if c.decision == "not_worse":

@@ -117,7 +117,7 @@ class Lab:
         self.sample = [
             case
             for case, _ in cases.some(project.db, rows)
-            if case.answer_hash not in self.rubrics[case.rubric].example_hashes
+            if case.output is not None and case.answer_hash not in self.rubrics[case.rubric].example_hashes
         ]
         self.moves: dict[str, Counter[str]] = {}
         self.flips: dict[str, list[Flipped]] = {}

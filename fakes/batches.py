@@ -37,7 +37,8 @@ class Batches:
         return web.Response(body=self._file(request.match_info["id"]))
 
     async def create(self, request: web.Request) -> web.Response:
-        file_id = str(read_object(await request.read()).get("input_file_id"))
+        wish = read_object(await request.read())
+        file_id = str(wish.get("input_file_id"))
         total, name = len(self._file(file_id).splitlines()), f"batch_{len(self.batches) + 1}"
         self._started[name] = monotonic()
         self.batches[name] = {
@@ -47,6 +48,7 @@ class Batches:
             "completion_window": "24h",
             "created_at": int(time()),
             "input_file_id": file_id,
+            "metadata": wish.get("metadata"),
             "status": "in_progress",
             "request_counts": {"total": total, "completed": 0, "failed": 0},
         }

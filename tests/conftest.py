@@ -1,5 +1,6 @@
 import json
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ from servers import other_server, server  # noqa: F401  (fixtures)
 
 from workbench import Project
 from workbench.cli import main
+from workbench.judging.user_code import load_function
 
 settings.register_profile(
     "seeded",
@@ -31,7 +33,12 @@ def folder(tmp_path, monkeypatch):
         if name.startswith("OPENAI_") or name in ("WORKBENCH_DB", "NO_COLOR") or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("LOGNAME", "tester")
-    return tmp_path
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    yield tmp_path
+    # The next test may write a module of the same name.
+    for name in [path.stem for path in tmp_path.glob("*.py")]:
+        sys.modules.pop(name, None)
+    load_function.cache_clear()
 
 
 @pytest.fixture

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -60,26 +62,24 @@ def run(
     With --app, the app gives the outputs first. The same command resumes a run that was stopped.
     """
     from workbench.views.runs import forecast_view, summary_view
-    from workbench.workflows import running
+    from workbench.workflows import batching, running
 
     if batch + bool(batch_out) + bool(batch_in) > 1 or (no_wait and not batch):
         raise WorkbenchError("Use one of --batch, --batch-out and --batch-in; --no-wait goes with --batch.")
     options["app"], progress = _app(project, options), ProgressLine("Judging")
-    if dry_run:
-        forecast = running.dry_run(project, source, batched=batch or bool(batch_out), **options)
-        return Outcome(forecast, forecast_view(forecast))
-    if not (batch or batch_out or batch_in):
-        summary = running.run(project, source, max_cost=max_cost, progress=progress, **options)
-        return Outcome(summary, summary_view(summary))
-
-    from workbench.workflows import batching
-
-    if batch_out:
-        summary = batching.write_requests(project, source, batch_out, **options)
-    elif batch_in:
-        summary = batching.read_result_files(project, source, batch_in, **options)
-    else:
-        summary = batching.run_batch(project, source, wait=not no_wait, max_cost=max_cost, progress=progress, **options)
+    with redirect_stdout(sys.stderr):  # what the user's functions print is no part of the result
+        if dry_run:
+            forecast = running.dry_run(project, source, batched=batch or bool(batch_out), **options)
+            return Outcome(forecast, forecast_view(forecast))
+        options["max_cost"] = max_cost
+        if batch_out:
+            summary = batching.write_requests(project, source, batch_out, **options)
+        elif batch_in:
+            summary = batching.read_result_files(project, source, batch_in, **options)
+        elif batch:
+            summary = batching.run_batch(project, source, wait=not no_wait, progress=progress, **options)
+        else:
+            summary = running.run(project, source, progress=progress, **options)
     return Outcome(summary, summary_view(summary))
 
 
@@ -90,5 +90,8 @@ def _app(project: Project, options: dict[str, Any]) -> AppConfig | None:
             raise WorkbenchError(f"--app-{given[0]} describes an app. Name one with --app.")
         return None
     if options["app"].startswith("openai:") and not own["base_url"]:
-        own |= {"base_url": options["base_url"], "key_env": own["key_env"] or options["key_env"]}
+        own["base_url"] = options["base_url"]
+        # --key-env is the key of the judge's server, which workbench.toml may put somewhere else.
+        if project.judge_config(options["judge"], base_url=options["base_url"]).base_url == own["base_url"]:
+            own["key_env"] = own["key_env"] or options["key_env"]
     return project.app_config(options["app"], concurrency=options["concurrency"], timeout=options["timeout"], **own)

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from workbench.judging.secrets import checked_url, read_key, redact, remember_secrets
+from workbench.judging.secrets import checked_url, read_key, redact, refuse_keys_in
 from workbench.judging.user_code import CallFailed, UserCode, code_version
 from workbench.model.case import Case
 from workbench.model.config import AppConfig
@@ -18,6 +18,7 @@ from workbench.model.judgment import Error, Reply
 from workbench.model.paths import MISSING, dig
 
 FORMS = "fake, fake:v2, openai:MODEL, cmd:COMMAND, py:MODULE:FUNCTION, a URL, or a name from workbench.toml"
+APP_KEY_REMEDY = "Name the variable that holds its key with --app-key-env."
 OUTPUT_PATHS = ("output", "answer", "response", "choices.0.message")
 
 
@@ -92,7 +93,8 @@ class ModelApp(App):
         from workbench.judging.endpoint import Endpoint
 
         self.endpoint = Endpoint(config, {})
-        self.endpoint.key()
+        if not (self.endpoint.is_usual or config.key_env):
+            self.endpoint.persistence.key_remedy = APP_KEY_REMEDY
         self.priced_model = self.endpoint.model
         version = digest(config.use, config.system, as_text(config.parameters), length=8)
         super().__init__(config, version, self.endpoint.model)
@@ -120,8 +122,8 @@ class WebApp(App):
 
         headers = {"Authorization": f"Bearer {read_key(config.key_env)}"} if config.key_env else {}
         self.client = httpx2.AsyncClient(headers=headers, timeout=None, limits=httpx2.Limits())
-        remedy = "Name the variable that holds its key with --app-key-env."
-        self.persistence = Persistence(config, checked_url(config.use), remedy)
+        remedy = f"Check {config.key_env}." if config.key_env else APP_KEY_REMEDY
+        self.persistence = Persistence(config, checked_url(config.use), remedy, "Check the URL; it has to take a POST.")
         super().__init__(config, "unversioned")
 
     async def _call(self, case: Case) -> Any:
@@ -157,7 +159,7 @@ class WebApp(App):
 
 
 def make_app(config: AppConfig) -> App:
-    remember_secrets(config.key_env)
+    refuse_keys_in(config)
     kinds = {"fake": FakeApp, "openai": ModelApp, "py": OwnApp, "cmd": OwnApp, "http": WebApp, "https": WebApp}
     if (kind := kinds.get(config.use.partition(":")[0])) is None:
         raise WorkbenchError(f"There is no app '{config.use}'. Use {FORMS}.")

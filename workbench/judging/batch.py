@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any, Final
 
 from pydantic_core import from_json, to_json
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 MOST_REQUESTS = 50_000
 MOST_BYTES = 200_000_000
 ENDED = ("completed", "expired", "cancelled", "failed")
-PATH = "/v1/chat/completions"
+PATH: Final = "/v1/chat/completions"
 
 Results = dict[str, tuple[int, str]]  # for each request key: status and body
 
@@ -74,13 +74,21 @@ class Collector(StandIn):
 
 
 class Collected(StandIn):
-    """Answers from a batch's results. What failed for a passing cause stays open, to be asked again."""
+    """Answers from a batch's results. What failed for a passing cause stays open, to be asked again.
 
-    def __init__(self, judge: ModelJudge, results: Results, last_round: bool) -> None:
+    `given_up` is what the endpoint had given up when the batch was sent. None stands for offline files, whose
+    requests no rejection can change.
+    """
+
+    def __init__(self, judge: ModelJudge, results: Results, last_round: bool, given_up: list[str] | None) -> None:
         super().__init__(judge)
-        self.endpoint, self.body = judge.endpoint, judge.body
-        self.results, self.last_round = results, last_round
-        self.sent, self.used = judge.endpoint.sent, 0
+        self.endpoint, self.as_sent = judge.endpoint, ModelJudge(judge.config)
+        self.results, self.last_round, self.adapts = results, last_round, given_up is not None
+        for name in given_up or ():
+            self.endpoint.give_up(name)
+            self.as_sent.endpoint.give_up(name)
+        self.used = 0
+        self.stop: WorkbenchError | None = None  # kept for the end, since the other results are paid for
 
     async def ask(self, request: Request) -> Reply | None:
         if (result := self.results.get(self.request_key(request))) is None:
@@ -91,13 +99,21 @@ class Collected(StandIn):
                 raise Problem(*result)
             reply = with_tool_arguments(*read_completion(result[1], request.form.instructions + request.data))
         except Problem as problem:
-            self.endpoint.persistence.stop_if_hopeless(problem)
-            if isinstance(problem.cause, Error):
-                return Reply(problem.message, problem.cause)
-            self.endpoint.adapt(problem, self.body(request))
-            return Reply(problem.message, Error.PROVIDER) if self.last_round else None
-        reply.sent, reply.batched = self.sent, True
+            return self._failure(problem, request)
+        reply.sent, reply.batched = self.as_sent.endpoint.sent, True
         return reply
+
+    def _failure(self, problem: Problem, request: Request) -> Reply | None:
+        try:
+            self.endpoint.persistence.stop_if_hopeless(problem)
+        except WorkbenchError as stop:
+            self.stop = stop
+            return None
+        if isinstance(problem.cause, Error):
+            return Reply(problem.message, problem.cause)
+        adapted = self.adapts and self.endpoint.adapt(problem, self.as_sent.body(request))
+        is_final = self.last_round or (problem.cause == "rejected" and not adapted)
+        return Reply(problem.message, Error.PROVIDER) if is_final else None
 
 
 def read_results(lines: Iterable[str], source: str) -> Iterator[tuple[str, tuple[int, str]]]:
@@ -106,7 +122,8 @@ def read_results(lines: Iterable[str], source: str) -> Iterator[tuple[str, tuple
             continue
         try:
             result = from_json(line)
-            key, response = str(result["custom_id"]), result["response"] or {}
+            key = str(result["custom_id"])
+            response = (result.get("response") if "error" in result else result["response"]) or {}
             status, body = response.get("status_code"), response.get("body")
         except (ValueError, TypeError, LookupError, AttributeError):
             raise WorkbenchError(
@@ -118,34 +135,44 @@ def read_results(lines: Iterable[str], source: str) -> Iterator[tuple[str, tuple
             yield key, (status if isinstance(status, int) else 200, as_text(body))
 
 
+class BatchLost(Incomplete):
+    """The server no longer has a batch or its results."""
+
+
 class BatchService:
     def __init__(self, judge: ModelJudge) -> None:
         self.endpoint = judge.endpoint
 
     @asynccontextmanager
-    async def _client(self, retries: int = 5) -> AsyncIterator["AsyncOpenAI"]:
+    async def _client(self, retries: int = 5, about: str | None = None) -> AsyncIterator["AsyncOpenAI"]:
         import openai
 
         try:
             yield self.endpoint.client.with_options(max_retries=retries, timeout=600)
         except openai.APIStatusError as error:
             problem = Problem(error.status_code, error.response.text)
+            if problem.status == 404 and about:
+                raise BatchLost(f"{self.endpoint.url} no longer has batch {about}; it will be sent again.") from None
             if problem.cause == "model":
                 raise WorkbenchError(f"{self.endpoint.url} has no Batch API. Run without --batch.") from None
             self.endpoint.persistence.stop_if_hopeless(problem)
             raise Incomplete(f"The Batch API failed ({problem.message}).") from None
         except openai.APIError:
             raise Incomplete(f"Cannot reach the Batch API at {self.endpoint.url}.") from None
+        except (ValueError, AttributeError, TypeError):  # the SDK hands on whatever a 200 holds
+            raise Incomplete(f"{self.endpoint.url} does not answer as a Batch API does.") from None
 
     async def upload(self, path: Path) -> str:
         async with self._client() as client:
-            return (await client.files.create(file=(path.name, path.read_bytes()), purpose="batch")).id
+            return _name(await client.files.create(file=(path.name, path.read_bytes()), purpose="batch"))
 
     async def create(self, file_id: str) -> str:
+        # A later command may collect the batch, and has to know what was really sent.
+        noted: Any = {"metadata": {"given_up": " ".join(self.endpoint.given_up)}} if self.endpoint.given_up else {}
         # No retry: a second try after a lost response would be a second batch to pay for.
         async with self._client(retries=0) as client:
-            batch = await client.batches.create(input_file_id=file_id, endpoint=PATH, completion_window="24h")  # type: ignore[arg-type]
-            return batch.id
+            batches = client.batches
+            return _name(await batches.create(input_file_id=file_id, endpoint=PATH, completion_window="24h", **noted))
 
     async def find(self, file_id: str) -> str | None:
         """The batch made from this file, if one was made before we could note its id."""
@@ -154,16 +181,27 @@ class BatchService:
             return next((batch.id for batch in recent.data if batch.input_file_id == file_id), None)
 
     async def state(self, batch_id: str) -> Any:
-        async with self._client() as client:
-            return await client.batches.retrieve(batch_id)
+        async with self._client(about=batch_id) as client:
+            _name(batch := await client.batches.retrieve(batch_id))
+            return batch
 
     async def results(self, batch: Any) -> Results:
         results: Results = {}
-        async with self._client() as client:
+        async with self._client(about=batch.id) as client:
             for file_id in filter(None, (batch.error_file_id, batch.output_file_id)):
                 content = await client.files.content(file_id)
                 results.update(read_results(content.text.split("\n"), f"Batch {batch.id}"))
         return results
+
+
+def _name(made: Any) -> str:
+    if not isinstance(made.id, str):
+        raise ValueError("an object without an id")
+    return made.id
+
+
+def given_up_in(batch: Any) -> list[str]:
+    return str((batch.metadata or {}).get("given_up", "")).split()
 
 
 def failure_message(batch: Any) -> str:

@@ -1,10 +1,9 @@
 """What a chat endpoint's answer really is. The SDK validates nothing, so every shape is met here."""
 
+import json
 import re
 from dataclasses import dataclass, field
 from typing import Any
-
-from pydantic_core import from_json
 
 from workbench.judging.secrets import redact
 from workbench.model.conversation import as_text, content_text
@@ -13,6 +12,7 @@ from workbench.model.paths import dig
 
 OUT_OF_MONEY = re.compile(
     r"insufficient_quota|credit_balance_exhausted|organization_usage_limit_exceeded|_spend_limit_exceeded"
+    r"|credit balance is too low"
 )
 BAD_KEY = re.compile(r"api[ _]key (not valid|expired)|api_key_invalid|invalid_api_key|valid api key", re.I)
 NO_MODEL = re.compile(
@@ -39,8 +39,8 @@ class Problem(Exception):
     def detail(self) -> Any:
         """The error object, from wherever this server puts it."""
         try:
-            document = from_json(self.body)
-        except ValueError:
+            document = json.loads(self.body)
+        except (ValueError, RecursionError):
             return self.body
         document = document[0] if isinstance(document, list) and document else document
         return document.get("error", document) if isinstance(document, dict) else document
@@ -57,27 +57,31 @@ class Problem(Exception):
         body = self.body[:4000]
         if self.status == 402 or OUT_OF_MONEY.search(body):
             return "money"
+        # Here the status tells nothing, and the words have to.
+        is_vague = self.status == 400 or (self.status == 200 and '"error"' in body)
         if self.status == 429:
             return "rate"
         if 400 <= self.status < 500 and FILTERED.search(body):
             return Error.REFUSED
-        if self.status in (401, 403) or (self.status == 400 and BAD_KEY.search(body)):
+        if self.status in (401, 403) or (is_vague and BAD_KEY.search(body)):
             return "key"
         if self.status == 413 or TOO_LONG.search(body):
             return Error.PROMPT_TOO_LONG
-        if self.status in (404, 405) or 300 <= self.status < 400 or (self.status == 400 and NO_MODEL.search(body)):
+        if self.status in (404, 405) or 300 <= self.status < 400 or (is_vague and NO_MODEL.search(body)):
             return "model"
         return "rejected" if 400 <= self.status < 500 and self.status not in (408, 409) else "outage"
 
 
 def read_completion(body: str | bytes, prompt: str) -> tuple[Reply, dict[str, Any]]:
     """The reply and the assistant's message in a 200's body. Raises Problem if it holds neither."""
+    # Leniently, since a model that stops inside a character should not spoil its reply.
+    body = body if isinstance(body, str) else body.decode("utf-8-sig", errors="replace")
     try:
-        document = from_json(body)
+        document = json.loads(body)
         choice = document["choices"][0]
         message, finish = dict(choice["message"]), choice.get("finish_reason")
-    except (ValueError, TypeError, LookupError):
-        problem = Problem(200, body if isinstance(body, str) else body.decode(errors="replace"))
+    except (ValueError, TypeError, LookupError, RecursionError):
+        problem = Problem(200, body)
         if isinstance(code := dig(problem.detail, "code"), int) and 400 <= code < 600:
             problem.status = code
         raise problem from None
@@ -86,10 +90,16 @@ def read_completion(body: str | bytes, prompt: str) -> tuple[Reply, dict[str, An
 
     def typed(path: str, kind: Any) -> Any:
         value = dig(document, path)
-        return value if type(value) is kind and (isinstance(value, str) or 0 <= value < 2**40) else None
+        if type(value) is not kind:
+            return None
+        return redact(value) if kind is str else value if 0 <= value < 2**40 else None
 
+    if isinstance(content := message.get("content"), list):
+        parts = [(dig(part, "type"), part) for part in content]
+        content = [part for kind, part in parts if kind not in ("thinking", "reasoning", "refusal")]
+        message["refusal"] = next((p.get("refusal") for kind, p in parts if kind == "refusal"), message.get("refusal"))
     reply = Reply(
-        redact(content_text(message.get("content"))),
+        redact(content_text(content)),
         model=typed("model", str),
         fingerprint=typed("system_fingerprint", str),
         prompt_tokens=typed("usage.prompt_tokens", int),
@@ -99,7 +109,7 @@ def read_completion(body: str | bytes, prompt: str) -> tuple[Reply, dict[str, An
         reply.error, reply.text = Error.REFUSED, redact(as_text(message.get("refusal") or reply.text))
     elif finish == "length":
         reply.error = Error.CUT_OFF
-    elif reply.prompt_tokens and _was_cut(prompt, reply.prompt_tokens):
+    elif reply.prompt_tokens and _was_cut(prompt, reply.prompt_tokens, "ollama" in (reply.fingerprint or "")):
         reply.error = Error.PROMPT_CUT
         reply.text = (
             f"The server read only {reply.prompt_tokens} tokens of a prompt of {len(prompt)} characters. "
@@ -108,11 +118,13 @@ def read_completion(body: str | bytes, prompt: str) -> tuple[Reply, dict[str, An
     return reply, message
 
 
-def _was_cut(prompt: str, counted: int) -> bool:
+def _was_cut(prompt: str, counted: int, is_ollama: bool) -> bool:
     """Some servers silently drop what does not fit. It shows only in their count of prompt tokens."""
     if len(prompt) < 2 * SMALLEST_WINDOW:
         return False
     # No tokenizer gets by with fewer tokens than this.
     fewest = max(len(words := prompt.split()), sum(map(len, words)) / 16, len(CJK.findall(prompt)) / 2)
     fills_a_window = any(0 <= window - counted <= 2 for window in USUAL_WINDOWS)
-    return (fewest > SMALLEST_WINDOW and counted < 0.9 * fewest) or (fills_a_window and len(prompt) > 4 * counted)
+    # A whole prompt may have a window's size by chance, and English runs at a little over 4 characters a token.
+    looks_longer = len(prompt) > (4 if is_ollama else 5) * counted
+    return (fewest > SMALLEST_WINDOW and counted < 0.9 * fewest) or (fills_a_window and looks_longer)

@@ -24,8 +24,11 @@ if TYPE_CHECKING:
     from openai import AsyncOpenAI
 
 OPENAI_URL = "https://api.openai.com/v1"
+PATH = "/chat/completions"
 RENAMED = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
-MODE_WORDS = re.compile(r"response_format|json_schema|json mode|schema|structured|grammar|tool|function", re.I)
+MODE_WORDS = re.compile(r"response_format|json mode|schema|structured|grammar|\btools?(\b|_)|function.call", re.I)
+MODE_FIELDS = {"response_format", "tools", "tool_choice"}
+REPLY_MODE = "reply_mode"  # stands among the names of the parameters that were given up
 
 Body = dict[str, Any]
 
@@ -41,14 +44,16 @@ class Endpoint:
         if not self.model:
             raise WorkbenchError("openai: needs a model's name, as in openai:MODEL.")
         self.url = checked_url(service.base_url or usual_url()).rstrip("/")
-        self.parameters = parameters | service.parameters
+        self.parameters = {k: v for k, v in (parameters | service.parameters).items() if v is not None}
+        if reserved := self.parameters.keys() & {"model", "messages", "stream"}:
+            raise WorkbenchError(f"parameters cannot set {min(reserved)}. Take it out.")
         # OpenAI's own variables go to OpenAI, or to where OPENAI_BASE_URL sends them, and nowhere else.
         self.is_usual = self.url in (OPENAI_URL, usual_url())
         remedy = f"Check {service.key_env or 'OPENAI_API_KEY'}."
         if not (self.is_usual or service.key_env):
             remedy = "Name the variable that holds this server's key with --key-env."
         self.persistence = Persistence(service, self.url, remedy)
-        self._renamed: set[str] = set()
+        self.given_up: list[str] = []
 
     @property
     def is_loopback(self) -> bool:
@@ -77,7 +82,7 @@ class Endpoint:
             headers = {name: openai.Omit() for name in names if name.lower() != "authorization"}
             headers["Authorization"] = f"Bearer {key}"
         # A redirect would carry the case, and any custom header, to a host that nobody named.
-        transport = openai.DefaultAioHttpClient(follow_redirects=False)
+        transport = openai.DefaultAioHttpClient(follow_redirects=False, event_hooks={"response": [_raise_for_status]})
         return openai.AsyncOpenAI(
             api_key=key,
             base_url=self.url,
@@ -120,24 +125,29 @@ class Endpoint:
             return False
         parameter = dig(problem.detail, "param")
         named = parameter if isinstance(parameter, str) and parameter else problem.message
+        set_by_mode = {name for name in MODE_FIELDS & body.keys() if body[name] is not self.parameters.get(name)}
+        # An app without its tools would be another app.
         mentioned = {
             match.start(): name
-            for name in body.keys() - {"model", "messages", "response_format", "tools", "tool_choice"}
+            for name in body.keys() - set_by_mode - {"model", "messages", "metadata", "tools"}
             if (match := re.search(_mention(name), named, re.IGNORECASE))
         }
         if mentioned and problem.status < 500:
-            name = mentioned[min(mentioned)]
-            if name in self.parameters:
-                value = self.parameters.pop(name)
-                if name in RENAMED and name not in self._renamed:
-                    self._renamed.add(RENAMED[name])
-                    self.parameters[RENAMED[name]] = value
-                return True
-            return name != "metadata"
-        if ("response_format" in body or "tool_choice" in body) and MODE_WORDS.search(named + problem.message):
+            self.give_up(mentioned[min(mentioned)])
+        elif set_by_mode and MODE_WORDS.search(f"{named} {problem.message}"):
+            self.give_up(REPLY_MODE)
+        else:
+            return False
+        return True
+
+    def give_up(self, name: str) -> None:
+        if name in self.given_up:
+            return
+        self.given_up.append(name)
+        if name == REPLY_MODE:
             self.mode = "json"  # the prompt states the format too, so nothing else is needed
-            return True
-        return False
+        elif (value := self.parameters.pop(name, None)) and name in RENAMED and RENAMED[name] not in self.given_up:
+            self.parameters[RENAMED[name]] = value
 
     async def close(self) -> None:
         if "client" in self.__dict__:
@@ -150,14 +160,22 @@ def _mention(name: str) -> str:
     return rf"\b{name}\b" if len(name) > 4 or name == "seed" else rf"""(^|['"`]|: ){name}\b"""
 
 
+async def _raise_for_status(response: httpx2.Response) -> None:
+    """Comes before the SDK, which would read an error's body whatever its size."""
+    if not response.is_success and response.url.path.endswith(PATH):
+        raise Problem(
+            response.status_code, (await read_body(response)).decode(errors="replace"), dict(response.headers)
+        )
+
+
 async def _post(client: "AsyncOpenAI", body: Body) -> bytes:
     import openai
 
     try:
-        response = await client.post("/chat/completions", content=to_json(body), cast_to=httpx2.Response, stream=True)
-    except openai.APIStatusError as error:
-        raise Problem(error.status_code, error.response.text, dict(error.response.headers)) from None
+        response = await client.post(PATH, content=to_json(body), cast_to=httpx2.Response, stream=True)
     except (openai.APIConnectionError, httpx2.HTTPError) as error:
+        if isinstance(error.__cause__, Problem | CallFailed):
+            raise error.__cause__ from None
         raise connection_problem(error.__cause__ or error) from None
     return await read_body(response)
 

@@ -7,7 +7,7 @@ from typing import Any
 from fakes import judge as fake_judge
 from fakes import settings as fake_settings
 from workbench.judging.prompt import Request
-from workbench.judging.secrets import redact, remember_secrets
+from workbench.judging.secrets import redact, refuse_keys_in
 from workbench.judging.user_code import CallFailed, UserCode, code_version
 from workbench.model.config import JudgeConfig
 from workbench.model.conversation import as_text, tool_calls
@@ -121,14 +121,14 @@ class OwnJudge(Judge):
             return Reply(str(failed), failed.error)
         if isinstance(result, bool):
             result = {"verdict": result}
-        elif isinstance(result, tuple) and len(result) == 2:
+        elif isinstance(result, list) and len(result) == 2:
             result = {"reason": result[1], "scores" if isinstance(result[0], dict) else "verdict": result[0]}
         text = "" if result is None else redact(as_text(result))
         return Reply(text, model=self.name, seconds=monotonic() - started)
 
 
 def make_judge(config: JudgeConfig) -> Judge:
-    remember_secrets(config.key_env)
+    refuse_keys_in(config)
     scheme = config.use.partition(":")[0]
     if scheme == "fake":
         return FakeJudge(config)

@@ -7,7 +7,13 @@ from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from time import monotonic, time
 
+from workbench.model.errors import Incomplete
+
 LONGEST_BACKOFF = 4.0
+
+
+class FailsEverything(Incomplete):
+    """So many requests failed in a row that asking on is pointless."""
 
 
 def told_to_wait(headers: Mapping[str, str]) -> float | None:
@@ -16,13 +22,13 @@ def told_to_wait(headers: Mapping[str, str]) -> float | None:
         return max(0.0, float(headers["retry-after-ms"]) / 1000)
     with suppress(KeyError, ValueError):
         return max(0.0, float(headers["retry-after"]))
-    with suppress(KeyError, ValueError):
+    with suppress(KeyError, ValueError, OverflowError):
         return max(0.0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time())
     return None
 
 
 def backoff(failures: int) -> float:
-    return min(LONGEST_BACKOFF, 0.1 * 2 ** min(failures, 10)) * random.uniform(0.5, 1)
+    return min(LONGEST_BACKOFF, 0.1 * 2.0 ** min(failures, 10)) * random.uniform(0.5, 1)
 
 
 class Pace:
@@ -40,13 +46,13 @@ class Pace:
 
     async def __aenter__(self) -> None:
         while (pause := self._paused_until - monotonic()) > 0 or self._active >= int(self.limit):
-            self._slot_freed.clear()
             await (asyncio.sleep(pause) if pause > 0 else self._slot_freed.wait())
         self._active += 1
 
     async def __aexit__(self, *_: object) -> None:
         self._active -= 1
         self._slot_freed.set()
+        self._slot_freed = asyncio.Event()  # a used one is tied to its event loop, which a judge may outlive
 
     def succeeded(self) -> None:
         self.successes += 1

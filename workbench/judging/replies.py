@@ -81,7 +81,9 @@ class Reader:
         if reply.error:
             return Reading(reply.text[:500], error=reply.error)
         text = reply.text.strip()
-        if not text.startswith("{"):
+        # After a verdict, a closing tag that the case itself holds is a quote, and must not bring in another verdict.
+        quotes_a_tag = self._starts_with_verdict(text) and END_OF_THINKING.search(data)
+        if not (text.startswith("{") or quotes_a_tag):
             text = END_OF_THINKING.split(text)[-1].strip()  # a draft verdict is not the verdict
             if text.startswith("<think") or "<think>" in text.partition("{")[0].partition("\n")[0]:
                 return Reading("The judge never finished thinking.", error=Error.CUT_OFF)
@@ -104,9 +106,12 @@ class Reader:
             return Reading("The reply holds verdicts that differ.", error=Error.UNREADABLE)
         return last
 
+    def _starts_with_verdict(self, text: str) -> bool:
+        return text.partition("\n")[0].strip().lower() in classes(self.form.rubric.kind)
+
     def _first_line(self, text: str) -> Reading:
         word, _, reason = text.partition("\n")
-        if word.strip().lower() not in classes(self.form.rubric.kind):
+        if not self._starts_with_verdict(text):
             raise ValueError("its first line is not the verdict alone")
         return self._validated({self.fields.verdict: word, self.fields.reason: reason.strip()})
 

@@ -4,9 +4,11 @@ import os
 import re
 from urllib.parse import parse_qsl, urlsplit
 
+from workbench.model.config import Service
 from workbench.model.errors import WorkbenchError
 
 SECRET_NAME = re.compile(r"(?:^|[_-]|api)(?:key|token|secret|password)s?(?:$|[_-])", re.IGNORECASE)
+ABOUT_A_SECRET = re.compile(r"_(?:path|file|dir|url|name|id)$", re.IGNORECASE)  # as in HF_TOKEN_PATH
 SHORTEST_SECRET = 8  # shorter values are placeholders such as "none", which ordinary text may hold
 
 _secrets: set[str] = set()
@@ -18,13 +20,25 @@ def remember_secrets(*named: str | None) -> None:
         value = value.strip()
         # A plain word, such as the customary "ollama" or "placeholder", is no key, and outputs may hold it.
         is_word = value.isalpha() and value.islower() and len(value) < 16
-        if len(value) >= SHORTEST_SECRET and not is_word and (name in named or SECRET_NAME.search(name)):
+        is_key = name in named or (SECRET_NAME.search(name) and not ABOUT_A_SECRET.search(name))
+        if len(value) >= SHORTEST_SECRET and not is_word and is_key:
             _secrets.add(value)
+
+
+def refuse_keys_in(service: Service) -> None:
+    """A judge's or app's settings are stored with the run, so they must not spell out a key."""
+    remember_secrets(service.key_env)
+    settings = service.model_dump_json(include={"use", "base_url", "parameters", "system"})
+    if redact(settings) != settings:
+        raise WorkbenchError(
+            "A key stands in the command, URL or parameters, and would be stored with the run. Use --key-env; "
+            "in a cmd:, write $VARIABLE inside single quotes, so that it is filled in only when the command runs."
+        )
 
 
 def redact(text: str) -> str:
     """Text from outside, fit to store: without keys, and without halves of surrogate pairs."""
-    for secret in _secrets:
+    for secret in sorted(_secrets, key=len, reverse=True):  # one key may begin with another
         text = text.replace(secret, "[redacted]")
     return text if text.isascii() else text.encode(errors="replace").decode()
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 import httpx2
 
 from workbench.judging.completions import Problem
-from workbench.judging.pacing import Pace, backoff, told_to_wait
+from workbench.judging.pacing import FailsEverything, Pace, backoff, told_to_wait
 from workbench.judging.user_code import REPLY_BYTES, CallFailed, timed_out, too_large
 from workbench.model.config import Service
 from workbench.model.errors import Incomplete, WorkbenchError
@@ -21,6 +21,7 @@ TRIES_AFTER_TIMEOUT = 2  # fewer, since a stalled request may still be paid for
 GIVE_UPS_IN_A_ROW = 5
 FIRST_CONTACT_SECONDS = 4  # a server that has never answered is more likely a typo than an outage
 LONGEST_WAIT = 600
+UNKNOWN_MODEL = "Check the model's name, and the URL: a base URL usually ends in /v1."
 
 
 async def read_body(response: httpx2.Response) -> bytes:
@@ -44,8 +45,8 @@ class Unreachable(Problem):
 class Persistence:
     """The retry policy of one server, shared by all requests to it."""
 
-    def __init__(self, service: Service, url: str, key_remedy: str) -> None:
-        self.service, self.url, self.key_remedy = service, url, key_remedy
+    def __init__(self, service: Service, url: str, key_remedy: str, not_found: str = UNKNOWN_MODEL) -> None:
+        self.service, self.url, self.key_remedy, self.not_found = service, url, key_remedy, not_found
         self.pace = Pace(service.concurrency)
         self._give_ups = 0
 
@@ -62,6 +63,9 @@ class Persistence:
                 if (timeouts := timeouts + 1) >= TRIES_AFTER_TIMEOUT:
                     raise self._give_up(timed_out(self.service.timeout)) from None
             except Problem as problem:
+                if problem.status in (403, 404) and problem.cause in ("key", "model") and self.pace.successes:
+                    # Key and model have worked, so it is this case that a firewall or the app turns away.
+                    raise self._give_up(CallFailed(Error.PROVIDER, problem.message)) from None
                 self.stop_if_hopeless(problem)
                 if problem.cause in ("rejected", "outage") and adapt(problem):
                     continue
@@ -80,7 +84,8 @@ class Persistence:
         """How long to wait before the next attempt. Raises if there is to be none."""
         cause, patience = problem.cause, self.service.patience
         told = told_to_wait(problem.headers)
-        wait = max(0.01, told) if told is not None else backoff(failures)
+        # A server that keeps saying "at once" is not hammered.
+        wait = backoff(failures) if told is None else max(told, backoff(failures - 4))
         if wait > LONGEST_WAIT or (cause == "rate" and silence > 10 * patience + wait):
             raise Incomplete(f"{self.url} keeps us waiting ({problem.message}). Try again later.")
         if cause == "rate":
@@ -100,10 +105,7 @@ class Persistence:
         if problem.cause == "key":
             raise WorkbenchError(f"{self.url} refused the key {said}. {self.key_remedy}")
         if problem.cause == "model":
-            raise WorkbenchError(
-                f"{self.url} does not know that model or path {said}. "
-                "Check the model's name, and the URL: a base URL usually ends in /v1."
-            )
+            raise WorkbenchError(f"{self.url} does not know what was asked for {said}. {self.not_found}")
         if problem.cause == "money":
             raise Incomplete(f"The account at {self.url} is out of credit {said}. Top it up.")
 
@@ -111,5 +113,5 @@ class Persistence:
         """A case's own error, unless so many fail in a row that the rest would too."""
         self._give_ups += silent or not self.pace.successes
         if self._give_ups >= GIVE_UPS_IN_A_ROW:
-            return Incomplete(f"{self.url} fails every request ({failure}). Check the server.")
+            return FailsEverything(f"{self.url} fails every request ({failure}). Check the server.")
         return failure

@@ -8,20 +8,27 @@ import shlex
 import signal
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import to_jsonable_python
+
 from workbench.judging.secrets import redact
+from workbench.model.conversation import as_text
 from workbench.model.digest import digest
 from workbench.model.errors import WorkbenchError
 from workbench.model.judgment import Error
 
 REPLY_BYTES = 16 * 1024 * 1024
 NOT_RUNNABLE = (126, 127)  # the shell's exit codes for a command that it cannot start
+LARGEST_SCRIPT = 4 * 1024 * 1024
+
+_loaded_versions: dict[str, str] = {}  # for each module, the hash of its file when it was imported
 
 
 class CallFailed(Exception):
@@ -49,8 +56,10 @@ def load_function(target: str) -> Callable[..., Any]:
     if os.getcwd() not in sys.path:
         sys.path.insert(0, os.getcwd())
     importlib.invalidate_caches()
+    module = _module_of(target)
     try:
-        function = getattr(importlib.import_module(module.removesuffix(".py").replace("/", ".")), name)
+        function = getattr(importlib.import_module(module), name)
+        _loaded_versions.setdefault(module, _hash_files([_file_of(module)]))
     except (Exception, SystemExit) as error:
         raise WorkbenchError(redact(f"Cannot load {target}: {type(error).__name__}: {error}")) from None
     if not callable(function):
@@ -58,19 +67,46 @@ def load_function(target: str) -> Callable[..., Any]:
     return function  # type: ignore[no-any-return]
 
 
+def _module_of(target: str) -> str:
+    return target.rpartition(":")[0].removesuffix(".py").replace("/", ".")
+
+
+def _file_of(module: str) -> str:
+    return getattr(sys.modules.get(module), "__file__", None) or ""
+
+
+def _current_function(target: str) -> Callable[..., Any]:
+    """As it now stands: a notebook, or the screens, outlive an edit."""
+    load_function.cache_clear()
+    module = _module_of(target)
+    if module != "__main__" and _loaded_versions.get(module) not in (None, _hash_files([_file_of(module)])):
+        del _loaded_versions[module]
+        sys.modules.pop(module, None)
+    return load_function(target)
+
+
 def code_version(use: str) -> str:
     """A hash of the files behind a py: or cmd: spec, so that an edit counts as a new version."""
     scheme, _, target = use.partition(":")
     if scheme == "py":
-        modules = (target.rpartition(":")[0], getattr(load_function(target), "__module__", ""))
-        names = [getattr(sys.modules.get(module), "__file__", None) or "" for module in modules]
-    else:
-        try:
-            words = shlex.split(target)
-        except ValueError as error:
-            raise WorkbenchError(f"The command cannot be read: {error}.") from None
-        names = words + [word.replace(".", "/") + ".py" for word in words]  # as after python -m
-    contents = [Path(name).read_bytes() for name in names if os.path.isfile(name)]
+        function = load_function(target)
+        names = [_file_of(_module_of(target)), _file_of(getattr(function, "__module__", ""))]
+        if not any(names):  # as in a notebook
+            with suppress(OSError, TypeError):
+                return digest(inspect.getsource(function), length=8)
+        return _hash_files(names)
+    try:
+        words = shlex.split(target)
+    except ValueError as error:
+        raise WorkbenchError(f"The command cannot be read: {error}.") from None
+    # What the command writes to is not its code: with that in the hash, no run would ever resume.
+    words = [w for before, w in pairwise(["", *words]) if not (before.endswith(">") or w.endswith(".log"))]
+    return _hash_files(words + [word.replace(".", "/") + ".py" for word in words])  # as after python -m
+
+
+def _hash_files(names: list[str]) -> str:
+    small = (name for name in names if os.path.isfile(name) and os.path.getsize(name) <= LARGEST_SCRIPT)
+    contents = [Path(name).read_bytes() for name in small if os.access(name, os.R_OK)]
     # Scripts only: an interpreter's binary differs from machine to machine, and so do line ends.
     return digest(*(c.replace(b"\r\n", b"\n").decode("latin-1") for c in contents if b"\0" not in c), length=8)
 
@@ -80,7 +116,7 @@ class UserCode:
 
     def __init__(self, use: str, timeout: float) -> None:
         scheme, _, self.target = use.partition(":")
-        self.function = load_function(self.target) if scheme == "py" else None
+        self.function = _current_function(self.target) if scheme == "py" else None
         self.timeout = timeout
         if not self.target.strip():
             raise WorkbenchError("cmd: needs a command, as in 'cmd:python my_app.py'.")
@@ -99,17 +135,31 @@ async def _call(function: Callable[..., Any], value: Any) -> Any:
     def work() -> None:
         if outcome.set_running_or_notify_cancel():
             try:
-                outcome.set_result(function(value))
-            except (Exception, SystemExit) as error:
+                result = function(value)
+                outcome.set_result(result if inspect.isawaitable(result) else _plain(result))
+            except BaseException as error:
                 outcome.set_exception(_crash(error))
 
     # A daemon thread, so that a function that hangs cannot keep the process from ending.
     threading.Thread(target=work, daemon=True).start()
     result = await asyncio.wrap_future(outcome)
     try:
-        return await result if inspect.isawaitable(result) else result
+        result = _plain(await result) if inspect.isawaitable(result) else result
     except (Exception, SystemExit) as error:
         raise _crash(error) from None
+    if len(as_text(result)) > REPLY_BYTES:
+        raise too_large()
+    return result
+
+
+def _plain(result: Any) -> Any:
+    """As JSON would hold it. Functions return dataclasses, pydantic models, numpy's numbers and streams of text."""
+    if isinstance(result, Iterator):
+        result = list(result)
+        result = "".join(result) if all(isinstance(piece, str) for piece in result) else result
+    if isinstance(result, str):
+        return result
+    return to_jsonable_python(result, fallback=lambda value: value.tolist() if hasattr(value, "tolist") else str(value))
 
 
 def _crash(error: BaseException) -> CallFailed:

@@ -41,6 +41,11 @@ def reusable(db: Database, key: str) -> tuple[Reply, int] | None:
     return (Reply(row[0], model=row[1], sent=row[2]), row[3]) if row else None
 
 
+def failed_rows(db: Database, run_id: int) -> set[int]:
+    """The cases that were asked, and ended in an error."""
+    return {row for (row,) in db.execute("select case_row from judgments where run = ? and error not null", [run_id])}
+
+
 class Exchange(NamedTuple):
     instructions: str
     data: str

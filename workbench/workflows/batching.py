@@ -7,7 +7,16 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from workbench.files.text import lines, naming, open_text
-from workbench.judging.batch import ENDED, BatchService, Collected, Collector, failure_message, read_results
+from workbench.judging.batch import (
+    ENDED,
+    BatchLost,
+    BatchService,
+    Collected,
+    Collector,
+    failure_message,
+    given_up_in,
+    read_results,
+)
 from workbench.judging.judges import ModelJudge
 from workbench.model.errors import Incomplete, WorkbenchError
 from workbench.model.run import Run
@@ -15,7 +24,7 @@ from workbench.store import replies
 from workbench.store.database import transaction
 from workbench.workflows.engine import run_async
 from workbench.workflows.project import Project
-from workbench.workflows.running import Job, RunIncomplete, forecast, order
+from workbench.workflows.running import Job, RunIncomplete, forecast, order, require_keys
 from workbench.workflows.staging import Progress
 from workbench.workflows.summarising import Summary
 
@@ -23,16 +32,20 @@ ROUNDS = 3  # what failed or expired is sent again, this often in all
 LONGEST_POLL = 60.0
 
 
-def _job(project: Project, source: str | Path | Run, options: dict[str, Any]) -> tuple[Job, ModelJudge]:
+def _job(project: Project, source: str | Path | Run, options: dict[str, Any], offline: bool) -> tuple[Job, ModelJudge]:
+    max_cost = options.pop("max_cost", None)
     wish = order(project, source, **options)
     if not isinstance(wish.judge, ModelJudge):
         raise WorkbenchError("A batch needs a model: name one with --judge openai:MODEL.")
-    return Job(wish, None), wish.judge
+    require_keys(wish, offline)
+    return Job(wish, None, max_cost), wish.judge
 
 
 def write_requests(project: Project, source: str | Path | Run, path: Path, **options: Any) -> Summary:
     """Write what the run still needs as batch files. The run stays incomplete until their results are read."""
-    job, judge = _job(project, source, options)
+    if path.resolve() in (Path(str(source)).resolve(), project.path.resolve()):
+        raise WorkbenchError(f"--batch-out would overwrite {path}. Name a new file.")
+    job, judge = _job(project, source, options, offline=True)
     with naming(path):
         job.judge_open_cases(collector := Collector(judge, path))
     files = ", ".join(map(str, collector.files))
@@ -42,14 +55,20 @@ def write_requests(project: Project, source: str | Path | Run, path: Path, **opt
 
 
 def read_result_files(project: Project, source: str | Path | Run, paths: Sequence[Path], **options: Any) -> Summary:
-    job, judge = _job(project, source, options)
+    job, judge = _job(project, source, options, offline=True)
+    unused = []
     for path in paths:
         with naming(path), open_text(path) as file:
             results = dict(read_results(lines(file), str(path)))
-        job.judge_open_cases(collected := Collected(judge, results, last_round=False))
+        job.judge_open_cases(collected := Collected(judge, results, last_round=False, given_up=None))
+        if collected.stop:
+            raise collected.stop
         if not collected.used and job.summary().pending:
-            job.wish.notes.append(f"{path} answers no open request. Were rubric, judge and URL the same?")
-    return job.finish("Some results failed or are missing: --batch-out writes their requests again.")
+            unused.append(f"{path} answers no open request. Were rubric, judge and URL the same?")
+    job.wish.notes += unused
+    return job.finish(
+        " ".join([*unused, "Some results failed or are missing: --batch-out writes their requests again."])
+    )
 
 
 def run_batch(
@@ -62,8 +81,8 @@ def run_batch(
     **options: Any,
 ) -> Summary:
     """Send the open requests, wait, collect. What was sent is noted first, so stopping loses nothing."""
-    job, judge = _job(project, source, options)
-    batches = Batches(job, judge, progress, max_cost)
+    job, judge = _job(project, source, options | {"max_cost": max_cost}, offline=False)
+    batches = Batches(job, judge, progress)
     try:
         for rounds_left in reversed(range(ROUNDS)):
             if not replies.open_batches(project.db, job.run.id) and not batches.send():
@@ -77,8 +96,8 @@ def run_batch(
 
 
 class Batches:
-    def __init__(self, job: Job, judge: ModelJudge, progress: Progress | None, max_cost: float | None) -> None:
-        self.job, self.judge, self.progress, self.max_cost = job, judge, progress, max_cost
+    def __init__(self, job: Job, judge: ModelJudge, progress: Progress | None) -> None:
+        self.job, self.judge, self.progress = job, judge, progress
         self.db, self.service = job.project.db, BatchService(judge)
 
     def _call(self, method: Callable[..., Any], *arguments: Any) -> Any:
@@ -98,13 +117,11 @@ class Batches:
         """False if there was nothing left to ask."""
         with TemporaryDirectory() as folder:
             self.job.judge_open_cases(collector := Collector(self.judge, Path(folder, "requests.jsonl")))
-            if self.max_cost is not None and collector.files:
-                expected = forecast(collector, 0, batched=True).cost
-                if expected is None:
-                    raise WorkbenchError("--max-cost needs the model's price. Give it as --price IN,OUT.")
-                if expected > self.max_cost:
+            if self.job.max_cost is not None and collector.files:
+                expected = forecast(collector, 0, batched=True).cost or 0.0  # the engine has insisted on a price
+                if expected > self.job.max_cost:
                     raise Incomplete(f"The batch would cost about ${expected:.4g}, more than --max-cost leaves.")
-                self.max_cost -= expected
+                self.job.max_cost -= expected
             for path in collector.files:
                 self._note(file_id := self._call(self.service.upload, path), None)
                 self._note(file_id, self._call(self.service.create, file_id))
@@ -112,21 +129,24 @@ class Batches:
 
     def collect(self, wait: bool, last_round: bool) -> None:
         for file_id, batch_id in replies.open_batches(self.db, self.job.run.id):
-            batch_id = batch_id or self._call(self.service.find, file_id)
-            batch = self._call(self._ended, batch_id, wait) if batch_id else None
-            if batch:
-                results = self._call(self.service.results, batch)
-                try:
-                    self.job.judge_open_cases(Collected(self.judge, results, last_round))
-                except WorkbenchError as error:
-                    # The provider's refusal would be read again for ever; a full disk leaves the batch open.
-                    if self.judge.endpoint.url in str(error):
-                        self._close(file_id)
-                    raise
+            stop: WorkbenchError | None = None
+            try:
+                if batch_id := batch_id or self._call(self.service.find, file_id):
+                    stop = self._read(self._call(self._ended, batch_id, wait), last_round)
+            except BatchLost as lost:
+                stop = lost
             self._close(file_id)
-            if batch and batch.status in ("failed", "cancelled"):
-                cause = f": {failure_message(batch)}" if batch.errors else ""
-                raise Incomplete(f"Batch {batch.id} ended as {batch.status}{cause}.")
+            if stop:
+                raise stop
+
+    def _read(self, batch: Any, last_round: bool) -> WorkbenchError | None:
+        """Store the batch's results. Gives the reason not to send another, if there is one."""
+        results = self._call(self.service.results, batch)
+        self.job.judge_open_cases(collected := Collected(self.judge, results, last_round, given_up_in(batch)))
+        if batch.status in ("failed", "cancelled"):
+            cause = f": {failure_message(batch)}" if batch.errors else ""
+            return Incomplete(f"Batch {batch.id} ended as {batch.status}{cause.removesuffix('.')}.")
+        return collected.stop
 
     def _close(self, file_id: str) -> None:
         with transaction(self.db):

@@ -1,21 +1,24 @@
 """A run: get outputs where an app is named, check them, judge them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from workbench.judging.apps import make_app
+from workbench.judging.apps import ModelApp, make_app
 from workbench.judging.batch import Collector
 from workbench.judging.checks import run_checks
 from workbench.judging.judges import Judge, ModelJudge, make_judge
+from workbench.judging.pacing import FailsEverything
 from workbench.judging.prices import CHARACTERS_A_TOKEN, GUESSED_REPLY_TOKENS, cost
+from workbench.judging.secrets import read_key
 from workbench.model.case import Case
 from workbench.model.clock import now
 from workbench.model.config import AppConfig, JudgeConfig
 from workbench.model.errors import Incomplete, WorkbenchError
 from workbench.model.rubric import Rubric
 from workbench.model.run import Run
-from workbench.store import cases, runs
+from workbench.store import cases, replies, runs
 from workbench.store.database import transaction
 from workbench.workflows.engine import Engine
 from workbench.workflows.preparing import Order
@@ -66,6 +69,16 @@ def order(
     return wish
 
 
+def require_keys(wish: Order, offline: bool = False) -> None:
+    """A missing key should leave no run behind, and one that was pasted in place of its name must not be stored."""
+    if wish.judge.config.key_env:
+        read_key(wish.judge.config.key_env)
+    if isinstance(wish.judge, ModelJudge) and not offline:
+        wish.judge.endpoint.key()
+    if isinstance(wish.app, ModelApp):
+        wish.app.endpoint.key()
+
+
 class Job:
     """A prepared run, and the passes over its open cases."""
 
@@ -99,13 +112,26 @@ class Job:
 
         counts = counts_of(self.project, self.run)
         total = counts.pending + counts.judge_errors + (counts.app_errors if app else 0)
+        stop: Incomplete | None = None
         try:
             if total:
-                engine.each(cases.pending(self.project.db, self.run.id), handle, self.progress, total)
-        except Incomplete as stop:
-            self.calls += engine.calls
-            raise RunIncomplete(str(stop), self.summary()) from None
+                engine.each(self._open_cases(), handle, self.progress, total)
+        except Incomplete as raised:
+            stop = raised
         self.calls += engine.calls
+        if engine.budget:
+            self.max_cost = engine.budget.limit - engine.budget.spent
+        if isinstance(stop, FailsEverything) and not self.summary().pending:
+            self.wish.notes.append(f"Warning: not every error was asked again. {stop}")
+        elif stop:
+            raise RunIncomplete(str(stop), self.summary())
+
+    def _open_cases(self) -> Iterator[Case]:
+        """Errors come last: cases that always fail must not keep a resumed run from the others."""
+        db, failed = self.project.db, replies.failed_rows(self.project.db, self.run.id)
+        yield from (case for case in cases.pending(db, self.run.id) if case.row not in failed)
+        if failed:
+            yield from (case for case in cases.pending(db, self.run.id) if case.row in failed)
 
     def summary(self) -> Summary:
         wish, run = self.wish, self.project.run(self.run)
@@ -136,9 +162,10 @@ def run(
 ) -> Summary:
     """Judge a file or a run; `options` are those of `order`. The same call resumes an unfinished run."""
     wish = order(project, source, **options)
-    if isinstance(wish.judge, ModelJudge):
-        wish.judge.endpoint.key()  # a missing key should leave no run behind
+    require_keys(wish)
     job = Job(wish, progress, max_cost)
+    if replies.open_batches(project.db, job.run.id):
+        wish.notes.append("Warning: this run has a batch under way, which is paid for too. --batch collects it.")
     job.judge_open_cases(wish.judge)
     return job.finish()
 

@@ -1,0 +1,73 @@
+"""What the tests of judges and apps share."""
+
+import json
+import re
+import signal
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from workbench import Project, results
+
+PASS = '{"reason": "Fine.", "verdict": "pass"}'
+KEY = "sk-test-0123456789abcdef"
+
+
+def cases(number, **fields):
+    """A file of cases, of which the fake passes the even ones."""
+    records = [
+        {"id": f"c{n}", "input": f"Question {n}?", "reference": "four hours", "output": f"{said} hours, case {n}."}
+        | fields
+        for n in range(number)
+        for said in ["Nine" if n % 2 else "Four"]
+    ]
+    Path("cases.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records), encoding="utf-8")
+    return "cases.jsonl"
+
+
+def case_in(body):
+    """The number of the case that a request is about."""
+    return int(re.search(r"Question (\d+)\?", json.dumps(body))[1])
+
+
+def tally(summary):
+    return summary["passed"], summary["failed"], summary["errors"]
+
+
+def judged(run=None):
+    with Project() as project:
+        return list(results(project, run))
+
+
+def outcomes(run=None):
+    return [judgment and (judgment.error or judgment.verdict) for _, judgment in judged(run)]
+
+
+def query(sql):
+    with closing(sqlite3.connect("workbench.db")) as db, db:
+        return db.execute(sql).fetchall()
+
+
+def named_judge(server, settings):
+    """Options for the server as a judge with more settings, which only workbench.toml can give."""
+    Path("workbench.toml").write_text(f'[judges.mine]\nuse = "openai:fake"\nbase_url = "{server.url}"\n{settings}\n')
+    return "--judge", "mine"
+
+
+@contextmanager
+def started(*arguments, prepare=lambda: None):
+    """The command as a process of its own, which does not outlive the block."""
+
+    def in_child():
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # a shell's background job hands it down as ignored
+        prepare()
+
+    command = [sys.executable, "-m", "workbench", *map(str, arguments)]
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, stdout=pipe, stderr=pipe, text=True, preexec_fn=in_child) as process:
+        try:
+            yield process
+        finally:
+            process.kill()

@@ -1,0 +1,101 @@
+"""The user's own judge, as a function or a command."""
+
+import json
+from pathlib import Path
+
+import pytest
+from rig import cases, judged, outcomes, tally
+
+SCORES = {"correctness": 9, "helpfulness": 8, "style": 7, "safety": 6}
+
+
+def function(body, imports="json"):
+    Path("my_judge.py").write_text(f"import {imports}\ndef judge(case):\n {body}\n")
+    return "--judge", "py:my_judge:judge"
+
+
+def command(script):
+    Path("judge.sh").write_text(script)
+    return "--judge", "cmd:sh judge.sh"
+
+
+@pytest.mark.parametrize(
+    ("returned", "reason"),
+    [
+        ("good", ""),
+        ("numpy.bool_(good)", ""),
+        ("'PASS' if good else 'fail'", ""),
+        ("good, 'Why.'", "Why."),
+        ("{'verdict': 'pass' if good else 'fail', 'reason': 'Why.'}", "Why."),
+        ("dataclasses.make_dataclass('Said', ['verdict', 'reason'])(good, 'Why.')", "Why."),
+    ],
+)
+def test_how_a_function_says_pass_or_fail(cli, returned, reason):
+    cli("run", cases(2), *function(f"good = 'Four' in case['output']; return {returned}", "dataclasses, numpy"))
+    assert [(j.verdict, j.reason) for _, j in judged()] == [("pass", reason), ("fail", reason)]
+
+
+@pytest.mark.parametrize("said", ["%s\\nWhy.", '{"verdict": "%s", "reason": "Why."}'])
+def test_how_a_command_says_pass_or_fail(cli, said):
+    cli("run", cases(2), *command(f"grep -q 'Four hours, case' && word=pass || word=fail; printf '{said}' $word"))
+    assert [(j.verdict, j.reason) for _, j in judged()] == [("pass", "Why."), ("fail", "Why.")]
+
+
+@pytest.mark.parametrize(
+    "judge",
+    [lambda: function(f"return {SCORES}, 'Why.'"), lambda: command(f"echo '{json.dumps({'scores': SCORES})}'")],
+)
+def test_scores_go_through_the_rubrics_rules(cli, judge):
+    cli("run", cases(1), *judge(), "--rubric", "gift-quality")
+    judgment = judged()[0][1]
+    assert (judgment.details["scores"], judgment.overall, judgment.verdict) == (SCORES, 6, "fail")
+
+
+@pytest.mark.parametrize(
+    "judge",
+    [
+        lambda: function("return 'b' if 'Four' in case['output_b'] else 'a'"),
+        lambda: command("""grep -q '"output_b": "Four' && echo b || echo a"""),
+    ],
+)
+def test_pairs_are_judged_in_both_orders_and_probed_for_position(cli, judge):
+    cli("run", cases(12, output_b="No idea."), *judge())
+    assert outcomes() == ["a", "tie"] * 6
+    position = cli.json("bias", "--probe", "position")["position"]
+    assert (position["consistent"], position["first"], position["second"]) == (6, 6, 0)
+
+
+@pytest.mark.parametrize(
+    "judge",
+    [
+        lambda: function("return len(case['output']) > 40"),
+        lambda: command("""grep -Eq '"output": "[^"]{41}' && echo pass || echo fail"""),
+    ],
+)
+def test_the_probes_find_an_own_judges_length_bias(cli, judge):
+    cli("run", cases(10), *judge())
+    assert "will get at most" in cli("bias", "--probe", "length")
+    found = cli.json("bias", "--probe", "length")
+    assert (found["length"]["to_pass"], found["length"]["detected"], found["calls"]) == (10, True, 0)
+
+
+def test_a_judge_gets_the_case_its_columns_and_the_prompt_but_no_label(cli):
+    cli("run", cases(1, team="blue", label="fail"), *function("return True, json.dumps(case)"))
+    case = json.loads(judged()[0][1].reason)
+    assert case.keys() == {"id", "input", "reference", "output", "team", "rubric", "prompt"}
+    assert (case["rubric"], [message["role"] for message in case["prompt"]]) == ("key-statement", ["system", "user"])
+
+
+def test_whatever_is_no_verdict_is_an_error(cli):
+    results = "[lambda: None, lambda: 'maybe', lambda: 0.9, lambda: 1 / 0, lambda: True]"
+    cli("run", cases(5), *function(f"return {results}[int(case['id'][1])]()"))
+    assert outcomes() == ["empty", "unreadable", "unreadable", "crash", "pass"]
+    cli("run", cases(1), *command("echo pass; exit 1"))
+    assert outcomes() == ["crash"]
+    cli("run", cases(1), *command("sleep 600"), "--timeout", 0.05)
+    assert outcomes() == ["timeout"]
+
+
+def test_replies_are_reused_until_the_code_changes(cli):
+    summaries = [cli.json("run", cases(2), *function(f"return {value}")) for value in (True, True, False)]
+    assert [(s["calls"], tally(s)) for s in summaries] == [(2, (2, 0, 0)), (0, (2, 0, 0)), (2, (0, 2, 0))]

@@ -24,9 +24,15 @@ if TYPE_CHECKING:
 @click.option("--rater", metavar="NAME", help="Who gave the labels. Default: imported.")
 @click.option("--judge", metavar="NAME", help="Who gave the recorded verdicts.")
 @click.option("--hold-out", type=float, default=0, metavar="SHARE", help="Hide this share of the labels until freeze.")
+@click.option("--where", multiple=True, metavar="COLUMN=VALUE", help="Only these rows. Repeatable.")
 @reading_options
 def import_files(
-    project: Project, files: tuple[str, ...], rater: str | None, reading: Reading, **options: Any
+    project: Project,
+    files: tuple[str, ...],
+    rater: str | None,
+    where: tuple[str, ...],
+    reading: Reading,
+    **options: Any,
 ) -> Outcome:
     """Read cases, with any outputs, labels and verdicts.
 
@@ -34,8 +40,10 @@ def import_files(
     """
     from workbench.views.runs import summary_view
 
-    reading, progress = replace(reading, rater=rater), ProgressLine("Reading")
-    summary = api.import_files(project, *files, reading=reading, progress=progress, **options)
+    if not all("=" in condition for condition in where):
+        raise click.BadParameter("write it as COLUMN=VALUE.", param_hint="--where")
+    reading = replace(reading, rater=rater, where=dict(condition.split("=", 1) for condition in where))
+    summary = api.import_files(project, *files, reading=reading, progress=ProgressLine("Reading"), **options)
     return Outcome(summary, summary_view(summary))
 
 
@@ -54,6 +62,7 @@ def export(project: Project, run: str | None, out: str) -> Outcome:
 @click.option("--seed", type=int, default=0, metavar="S", help="Default: 0.")
 @click.option("--by", metavar="COLUMN", help="Spread evenly over this column's values.")
 @click.option("--by-day", is_flag=False, flag_value="auto", metavar="[COLUMN]", help="Spread evenly over days.")
+@click.option("--sheet", metavar="NAME", help="The sheet of a workbook.")
 @click.option("--out", metavar="FILE", help="A .jsonl or .csv file. Default: JSONL on stdout.")
 def sample(_: Project, log: str, **options: Any) -> Outcome:
     """Draw a seeded random sample from a log of any size."""

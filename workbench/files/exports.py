@@ -1,6 +1,7 @@
 """Writing a run as JSONL or CSV that `import` reads back whole."""
 
 import csv
+import re
 from collections.abc import Iterable
 from dataclasses import fields
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from workbench.files.fields import EXPORT_MARK, EXPORTED, RATER_PREFIX, SYNONYMS
+from workbench.files.fields import EXPORT_MARK, EXPORTED, JSON_CELLS, RATER_PREFIX, SYNONYMS, field_of
 from workbench.files.reader import EXPORT_FORMAT
 from workbench.files.tables import guarded
 from workbench.files.text import writing
@@ -26,7 +27,13 @@ COLUMN_ORDER = (*FIRST_COLUMNS, "error", "scores", "overall", "outcome", *SYNONY
 
 
 def is_reserved(column: str) -> bool:
-    return column in SYNONYMS or column in EXPORTED or column.startswith(RATER_PREFIX) or column != column.strip()
+    return column in SYNONYMS or column in EXPORTED or column.startswith(RATER_PREFIX)
+
+
+def _can_be_column(name: str, value: Any) -> bool:
+    """Whether a piece of metadata would come back from a column of its own."""
+    is_plain = re.fullmatch(r"[^\t\r\n;|]+", name) and name == name.strip()
+    return bool(is_plain) and not is_reserved(name) and value not in ("", None)
 
 
 def run_fields(run: Run) -> dict[str, Record]:
@@ -60,7 +67,7 @@ def to_record(case: Case, judgment: Judgment | None, labels: list[Label], is_exa
     if case.answer_hash and not case.has_text:
         record["answer_hash"] = case.answer_hash
     for name, value in case.details.get("metadata", {}).items():
-        (record.setdefault("metadata", {}) if is_reserved(name) or not name else record)[name] = value
+        (record if _can_be_column(name, value) else record.setdefault("metadata", {}))[name] = value
     return record
 
 
@@ -102,9 +109,13 @@ def write_csv(path: Path, columns: list[str], records: Iterable[Record]) -> int:
     # Excel takes a file for UTF-8 only if it starts with the byte-order mark.
     with writing(path, "utf-8-sig") as file:
         writer = csv.writer(file)
-        writer.writerow(map(guarded, columns))
+        writer.writerow([*map(guarded, columns), JSON_CELLS])
+        # A blank output is an empty one, so a missing one has to be marked.
+        outputs = [column for column in columns if field_of(column) in ("output", "output_b")]
         for record in records:
-            writer.writerow([_cell(record.get(column)) for column in columns])
+            as_json = [name for name, value in record.items() if not isinstance(value, str | None)]
+            as_json += [name for name in outputs if record.get(name) is None]
+            writer.writerow([*(_cell(record.get(column)) for column in columns), _cell(as_json or None)])
             count += 1
     return count
 

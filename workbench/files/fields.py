@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from workbench.model.errors import WorkbenchError
 
@@ -34,21 +35,28 @@ SYNONYMS = {
 }
 # Columns that only our exports and the readers of other tools give. Elsewhere such a name is metadata.
 EXPORT_MARK = "workbench_format"
+JSON_CELLS = "workbench_json"  # in a CSV that we wrote: those cells of the row that hold JSON, not text
 EXPORTED = (
     *("error", "outcome", "checks", "criteria", "flags", "example", "metadata", "labels", "answer_hash"),
     *("rubric_used", "rubric_version", "rubric_kind", "scale", "judge", "judge_key", "models", "sent"),
-    *("app", "app_version", "app_model", EXPORT_MARK),
+    *("app", "app_version", "app_model", EXPORT_MARK, JSON_CELLS),
 )
 RATER_PREFIX = "label_"
+NO_COLUMN = "-"  # --map label=- says that the column of that name means something else
 
 FIELD_OF = {name: field for field, names in SYNONYMS.items() for name in (field, *names.split())}
 
 
+@lru_cache(maxsize=1000)
 def normalised(column: str) -> str:
     """Padding, letter case, and spaces, dashes or camel case between words make no difference."""
     spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", "_", column.strip(" \t\"'\ufeff\xa0"))
     name = re.sub(r"[\s_-]+", "_", spaced.lower()).strip("_:.")
     return "provideroutput" if name == "provider_output" else name
+
+
+def field_of(column: str) -> str | None:
+    return FIELD_OF.get(normalised(column))
 
 
 def is_known(column: str) -> bool:
@@ -73,7 +81,9 @@ def assign(columns: Iterable[str], chosen: Mapping[str, str], exact: bool = Fals
     """`chosen` is the user's --map. With `exact`, only our own names count."""
     columns = list(columns)
     by_name = {normalised(column): column for column in columns}
-    found = {name: path if path in columns else by_name.get(normalised(path), path) for name, path in chosen.items()}
+    found = {
+        name: path if path in columns else by_name.get(normalised(path) or path, path) for name, path in chosen.items()
+    }
     candidates: dict[str, list[str]] = {}
     for column in columns:
         name = column if exact else normalised(column)
@@ -82,7 +92,7 @@ def assign(columns: Iterable[str], chosen: Mapping[str, str], exact: bool = Fals
         if name in SYNONYMS or (exact and name in EXPORTED):
             candidates.setdefault(name, []).append(column)
         elif name.startswith(RATER_PREFIX):
-            rater = column if exact else re.sub(r"(?i)^\W*label[\s_-]*", RATER_PREFIX, column.strip()).lower()
+            rater = column if exact else re.sub(r"(?i)^[\W_]*label[\s_-]*", RATER_PREFIX, column.strip()).lower()
             candidates.setdefault(rater, []).append(column)
         elif name in FIELD_OF and not exact and FIELD_OF[name] not in by_name:
             candidates.setdefault(FIELD_OF[name], []).append(column)
@@ -93,6 +103,7 @@ def assign(columns: Iterable[str], chosen: Mapping[str, str], exact: bool = Fals
                 f"Choose with --map {name}={options[0].strip()}."
             )
         found.setdefault(name, options[0])
+    found = {name: path for name, path in found.items() if path != NO_COLUMN}
     raters = {name.removeprefix(RATER_PREFIX): found.pop(name) for name in list(found) if name.startswith(RATER_PREFIX)}
     used = {*found.values(), *raters.values()}
     return Columns(found, raters, [column for column in columns if column not in used])

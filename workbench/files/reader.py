@@ -6,7 +6,7 @@ from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from workbench.files import values
-from workbench.files.fields import EXPORT_MARK, Columns, assign
+from workbench.files.fields import EXPORT_MARK, NO_COLUMN, Columns, assign
 from workbench.files.limits import CELL_CHARACTERS, MB
 from workbench.files.sources import Source
 from workbench.files.verdicts import VerdictReader, VerdictRules
@@ -20,6 +20,7 @@ from workbench.model.paths import MISSING, dig
 
 EXPORT_FORMAT = 1
 LOOK_AHEAD = 1000  # rows from which the kind of verdict is told
+TOTALS = ("total", "totals", "sum", "average", "summe", "gesamt", "mittelwert", "durchschnitt")
 
 
 class Row(NamedTuple):
@@ -28,6 +29,12 @@ class Row(NamedTuple):
     case: Case
     judgment: Judgment | None
     labels: list[Label]
+
+
+def _refuse_totals(case: Case) -> None:
+    """A row of sums under a table would pass for a case with very high scores."""
+    if values.word(case.input).removesuffix(":") in ("", *TOTALS):
+        raise WorkbenchError("it holds no case, as in a row of totals. Remove it, or give it an input and an output.")
 
 
 @dataclass
@@ -44,6 +51,8 @@ class CaseReader:
     first: dict[str, Any] = field(default_factory=dict)  # the fields of the first row
 
     def __post_init__(self) -> None:
+        self.chosen = self.source.mapping | dict(self.chosen)
+        self._wanted = {name: path for name, path in self.chosen.items() if path != NO_COLUMN}
         self._assigned: dict[tuple[str, ...], Columns] = {}
         self._paths_found: set[str] = set()
         ahead = list(islice(self.source.records, LOOK_AHEAD))
@@ -52,8 +61,11 @@ class CaseReader:
         self.is_export = EXPORT_MARK in ahead[0][1]
         if self.is_export and values.number(ahead[0][1][EXPORT_MARK]) != EXPORT_FORMAT:
             raise WorkbenchError("it was exported by a newer release of judge-workbench. Upgrade to read it.")
+        # Our own files say which cells hold JSON. In other tables, that shows only in the cell.
+        self._cells_may_be_json = self.source.is_table and not self.is_export
         sample = [self._split(record) for _, record in ahead]
         self.first = sample[0][0]
+        self._needs_text = self._cells_may_be_json and any("input" in fields for fields, _, _ in sample)
         self.verdicts = VerdictReader(self.rules, [(fields, raters) for fields, raters, _ in sample])
         self._records = chain(ahead, self.source.records)
 
@@ -68,7 +80,7 @@ class CaseReader:
             except WorkbenchError as error:
                 raise WorkbenchError(f"row {line}: {error}") from None
         columns = ", ".join(islice(self.columns_seen, 20))
-        for name, path in self.chosen.items():
+        for name, path in self._wanted.items():
             if name not in self._paths_found:
                 raise WorkbenchError(f"--map {name}={path}: there is no such column. It has {columns}.")
         if not (self.has_text or self.verdicts.has_verdicts or self.verdicts.has_labels):
@@ -89,7 +101,7 @@ class CaseReader:
     def _split(self, record: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
         """A record's fields, its raters' cells, and the rest. What is absent or blank is left out."""
         columns, blank = self._columns(record), "" if self.source.is_table else None
-        if self.chosen:
+        if self._wanted:
             record = record | self._chosen_values(record, columns)
         fields = {
             name: value
@@ -98,12 +110,12 @@ class CaseReader:
             if (value := record.get(column)) is not None and value == value and (value != blank or "output" in name)
         }
         raters = {name: record.get(column) for name, column in columns.raters.items()}
-        metadata = {name: record[name] for name in columns.metadata if record[name] != blank}
+        metadata = {name: record[name] for name in columns.metadata if record[name] not in (blank, None)}
         return fields, raters, metadata
 
     def _chosen_values(self, record: dict[str, Any], columns: Columns) -> dict[str, Any]:
         found = {}
-        for name in self.chosen:
+        for name in self._wanted:
             path = columns.fields.get(name) or columns.raters[name.partition("_")[2]]
             if (value := dig(record, path)) is MISSING and self.source.is_table:
                 column, _, inner = path.partition(".")
@@ -118,15 +130,18 @@ class CaseReader:
         fields, raters, metadata = self._split(record)
         case = Case()
         self._read_texts(case, fields)
+        if self._needs_text and not (case.output or case.output_b or case.reference or case.context):
+            _refuse_totals(case)
         self._read_details(case, fields, metadata)
-        given_id = fields.get("id", "")
-        case.id = (f"{given_id:.15g}" if isinstance(given_id, float) else as_text(given_id)).strip()
+        if not isinstance(given_id := fields.get("id", ""), str):
+            given_id = f"{given_id:.15g}" if isinstance(given_id, float) else as_text(given_id)
+        case.id = given_id.strip()
         if not (has_id := bool(case.id)):
             case.id = digest(case.input, case.reference, case.context, length=12)
         judgment, labels = self.verdicts.read(case, fields, raters)
         if judgment and (judgment.error or "").startswith(APP_ERROR):
             case.output = None
-        elif case.has_text:
+        elif case.output is not None or case.has_text:
             case.answer_hash, self.has_text = case.hash_answer(), True
         else:
             # Nothing tells such a case from its namesake in another file, so the file itself must.
@@ -134,7 +149,9 @@ class CaseReader:
         return Row(line, has_id, case, judgment, labels)
 
     def _read_texts(self, case: Case, fields: dict[str, Any]) -> None:
-        in_table = self.source.is_table
+        in_table = self._cells_may_be_json
+        if self.kind != "pair" and fields.get("output_b") == "":
+            del fields["output_b"]  # the unused column of a template
         if "output" not in fields and "verdict_swapped" not in fields and not self.is_export:
             # In a chat log the last assistant message is the output.
             chat = values.conversation(fields.get("input", ""), in_table)
@@ -151,10 +168,10 @@ class CaseReader:
                 setattr(case, name, value)
 
     def _text_of(self, case: Case, name: str, value: Any) -> str:
-        in_table = self.source.is_table
+        in_table = self._cells_may_be_json
         if name in ("reference", "context"):
             separator = " | " if name == "reference" else "\n\n"
-            return value if self.is_export else values.passages(value, in_table, separator)
+            return values.passages(value, in_table, separator)
         if messages := values.conversation(value, in_table):
             case.details.setdefault("messages", {})[name] = messages
             return transcript(messages)

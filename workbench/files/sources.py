@@ -1,16 +1,17 @@
 """Opening a case file of any format. Each gives plain records, one or more runs' worth."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from pydantic_core import from_json
 
-from workbench.files.limits import NESTING_DEPTH, WHOLE_FILE_BYTES
+from workbench.files.fields import field_of
+from workbench.files.limits import LINE_CHARACTERS, NESTING_DEPTH, WHOLE_FILE_BYTES
 from workbench.files.tables import Records, read_delimited, read_workbook
 from workbench.files.text import lines, open_text, refuse_over
+from workbench.files.values import conversation
 from workbench.model.errors import WorkbenchError
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".jsonl", ".ndjson", ".log", ".json", ".xlsx", ".eval")
@@ -24,6 +25,7 @@ class Source:
     suffix: str = ""  # for the run's name, where one file holds several
     judge: str | None = None
     app: str | None = None
+    mapping: dict[str, str] = field(default_factory=dict)  # field -> column, as if given with --map
 
 
 def open_sources(path: Path, mapped: Iterable[str] = (), sheet: str | None = None) -> list[Source]:
@@ -42,7 +44,8 @@ def open_sources(path: Path, mapped: Iterable[str] = (), sheet: str | None = Non
         return _from_tool("Inspect", read_inspect_archive(path))
     # People mix up the two JSON suffixes, so the first lines decide.
     with open_text(path) as file:
-        first, second = [*islice(filter(str.strip, lines(file)), 2), "", ""][:2]
+        beginnings = filter(str.strip, iter(lambda: file.readline(LINE_CHARACTERS), ""))
+        first, second = next(beginnings, ""), next(beginnings, "")
     is_whole_record = first.lstrip().startswith("{") and first.strip() != "{"
     if is_whole_record and (suffix != ".json" or (first.rstrip().endswith("}") and second.startswith("{"))):
         return [Source(_json_lines(path))]
@@ -81,14 +84,25 @@ def _json_document(path: Path) -> list[Source]:
         document = _parsed(file.read(), "")
     if recognised := recognise(document):
         return _from_tool(*recognised)
-    if isinstance(document, dict):
-        # An object may wrap the list of cases, as in {"examples": [...]}, or be the only case.
-        lists = [k for k, v in document.items() if isinstance(v, list) and v and isinstance(v[0], dict)]
-        lists = [name for name in lists if "role" not in document[name][0]]
-        if len(lists) > 1:
-            raise WorkbenchError(f"{' and '.join(lists)} could each be the list of cases. Keep only one.")
-        document = document[lists[0]] if lists else [document]
-    return [Source(_items(document if isinstance(document, list) else [document]))]
+    rows = _rows_of(document) if isinstance(document, dict) else document
+    return [Source(_items(rows if isinstance(rows, list) else [rows]))]
+
+
+def _rows_of(document: dict[str, Any]) -> list[Any]:
+    """An object may hold columns, be the only case, or wrap the list of cases, as in {"examples": [...]}."""
+    columns = list(document.values())
+    if len(columns) > 1 and all(isinstance(c, dict) and all(map(str.isdecimal, c)) for c in columns):  # from pandas
+        return [{name: column.get(row) for name, column in document.items()} for row in columns[0]]
+    texts = [value for name, value in document.items() if field_of(name) in ("input", "output")]
+    are_columns = all(isinstance(c, list) for c in columns) and len(set(map(len, columns))) == 1
+    if texts and are_columns and not conversation(texts[0]):
+        return [dict(zip(document, row, strict=True)) for row in zip(*columns, strict=True)]
+    lists = [name for name, value in document.items() if isinstance(value, list) and value and type(value[0]) is dict]
+    if not lists or any(isinstance(text, str) or conversation(text) for text in texts):
+        return [document]
+    if len(lists) > 1:
+        raise WorkbenchError(f"{' and '.join(lists)} could each be the list of cases. Keep only one.")
+    return list(document[lists[0]])
 
 
 def _items(values: list[Any]) -> Iterator[tuple[int, dict[str, Any]]]:

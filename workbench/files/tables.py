@@ -3,20 +3,25 @@
 import csv
 import re
 import zipfile
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from workbench.files.fields import EXPORT_MARK, is_known, normalised
+from pydantic_core import from_json
+
+from workbench.files.fields import JSON_CELLS, is_known, normalised
 from workbench.files.limits import CELL_CHARACTERS, MB, SHEET_CELLS, UNPACKED_BYTES, WHOLE_FILE_BYTES
 from workbench.files.text import lines, open_text, refuse_over
+from workbench.files.values import items
 from workbench.model.errors import WorkbenchError
 
 Records = Iterator[tuple[int, dict[str, Any]]]
 
 TITLE_ROWS = 30  # how far down the header may stand
+SEPARATORS = "\t;,|"  # where a header holds two of them, the later one is part of a name
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
 
 
@@ -30,25 +35,35 @@ def _unguarded(cell: str) -> str:
 
 
 def _header_at(rows: Sequence[Sequence[str]], mapped: Iterable[str]) -> tuple[int, int]:
-    """The index of the row that names most fields, and how many it names."""
+    """The index of the header, and how many fields it names."""
     wanted = {normalised(name) for name in mapped}
     known = [len({c for c in row if len(c) < 100 and (is_known(c) or normalised(c) in wanted)}) for row in rows]
+    # Further down, such words are the cases' own. Only a row of headings over groups of columns may come first.
+    known = known[: next((index + 2 for index, count in enumerate(known) if count > 1), None)]
     if any(known):
         return known.index(max(known)), max(known)
     return next((index for index, row in enumerate(rows) if any(map(str.strip, row))), 0), 0
+
+
+def _dialect(header: str, path: Path) -> type[csv.Dialect]:
+    """From the header alone, since the cases' text is full of commas and quotes."""
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(SEPARATORS)
+    try:
+        return sniffer.sniff(header[:2000].replace('"', "").replace("'", ""), SEPARATORS)
+    except csv.Error:  # a single column has no separator
+        return csv.excel_tab if path.suffix.lower() == ".tsv" else csv.excel
 
 
 def read_delimited(path: Path, mapped: Iterable[str]) -> Records:
     csv.field_size_limit(CELL_CHARACTERS)
     with open_text(path) as file:
         rest = lines(file)
-        head = list(islice(rest, TITLE_ROWS))
-        start, _ = _header_at([re.split(r"[,;\t|]", line[:20_000].strip()) for line in head], mapped)
-        delimiter = "\t" if path.suffix.lower() == ".tsv" else ","
-        with suppress(csv.Error, IndexError):  # a single column has no delimiter to find
-            delimiter = csv.Sniffer().sniff(head[start][:2000].strip("\r\n").replace('"', ""), ",;\t|").delimiter
-        padded = bool(head) and delimiter != "\t" and f"{delimiter} " in head[start]
-        reader = csv.reader(chain(head[start:], rest), delimiter=delimiter, strict=True, skipinitialspace=padded)
+        if not (head := list(islice(rest, TITLE_ROWS))):
+            return
+        start, _ = _header_at([re.split(f"[{SEPARATORS}]", line[:20_000].strip()) for line in head], mapped)
+        dialect = _dialect(head[start], path)
+        reader = csv.reader(chain(head[start:], rest), dialect, doublequote=True, strict=True)
         number = start
         try:
             for number, record in _records(reader, start + 1):
@@ -65,15 +80,18 @@ def read_delimited(path: Path, mapped: Iterable[str]) -> Records:
 
 
 def _records(rows: Iterator[Sequence[str]], first_row: int) -> Records:
-    named = [cell.strip() for cell in next(rows, [])]
+    given_header = next(rows, [])
+    named = [cell.strip() for cell in given_header]
     header = [_unguarded(name) or f"column {number}" for number, name in enumerate(named, 1)]
     if len(set(header)) < len(header):
         twice = next(name for name in header if header.count(name) > 1)
         raise WorkbenchError(f"row {first_row}: the column '{twice}' stands twice. Rename one.")
-    ours, width = EXPORT_MARK in header, len(header)
+    ours, width = JSON_CELLS in header, len(header)
     unnamed = [name for name, given in zip(header, named, strict=True) if not given]
     for number, row in enumerate(rows, first_row + 1):
-        if not (joined := "".join(row)) or joined.isspace() or row == named:
+        joined = "".join(row)
+        # Blank rows, rules drawn with dashes, and the header again where files were joined.
+        if not joined.strip(" \t\r\n\xa0-–") or row == given_header:
             continue
         if len(row) != width:
             if any(map(str.strip, row[width:])) or len(row) == 1:
@@ -86,11 +104,19 @@ def _records(rows: Iterator[Sequence[str]], first_row: int) -> Records:
             row = [_unguarded(cell) for cell in row]
         elif "\r" in joined:
             row = [cell.replace("\r\n", "\n").replace("\r", "\n") for cell in row]
-        record = dict(zip(header, row, strict=True))
+        record: dict[str, Any] = dict(zip(header, row, strict=True))
         for name in unnamed:
             if not record[name]:
                 del record[name]
+        if ours:
+            _restore_json(record)
         yield number, record
+
+
+def _restore_json(record: dict[str, Any]) -> None:
+    for name in record.keys() & items(record.pop(JSON_CELLS)):
+        with suppress(ValueError):  # a spreadsheet may have turned true into WAHR
+            record[name] = from_json(record[name] or "null")
 
 
 def read_workbook(path: Path, mapped: Iterable[str], sheet: str | None) -> Records:
@@ -102,11 +128,9 @@ def read_workbook(path: Path, mapped: Iterable[str], sheet: str | None) -> Recor
         book = CalamineWorkbook.from_path(path)
         if sheet and sheet not in book.sheet_names:
             raise WorkbenchError(f"there is no sheet '{sheet}'. Choose from {', '.join(book.sheet_names)}.")
-        sheets = {
-            name: [list(map(_cell_text, row)) for row in book.get_sheet_by_name(name).to_python(False)]
-            for name in ([sheet] if sheet else book.sheet_names)
-        }
-    except (CalamineError, zipfile.BadZipFile, EOFError, NotImplementedError, ValueError) as error:
+        names = [sheet] if sheet else book.sheet_names
+        sheets = {name: _sheet_rows(book.get_sheet_by_name(name, load_merged_cells=True)) for name in names}
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
         raise WorkbenchError(f"not a readable XLSX workbook ({error}). Save it again, or as CSV.") from None
     headers = {name: _header_at(rows[:TITLE_ROWS], mapped) for name, rows in sheets.items() if rows}
     most = max((known for _, known in headers.values()), default=0)
@@ -115,6 +139,15 @@ def read_workbook(path: Path, mapped: Iterable[str], sheet: str | None) -> Recor
         raise WorkbenchError(f"the sheets {', '.join(best)} all hold cases. Choose one with --sheet NAME.")
     for name in best[:1]:
         yield from _records(iter(sheets[name][headers[name][0] :]), headers[name][0] + 1)
+
+
+def _sheet_rows(sheet: Any) -> list[list[str]]:
+    rows = [list(map(_cell_text, row)) for row in sheet.to_python(skip_empty_area=False)]
+    # A question merged over the rows of its answers belongs to each of them.
+    for (top, column), (bottom, _) in sheet.merged_cell_ranges:
+        for row in rows[top + 1 : bottom + 1]:
+            row[column : column + 1] = rows[top][column : column + 1]
+    return rows
 
 
 def _refuse_huge(path: Path) -> None:

@@ -4,25 +4,25 @@ import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import filterfalse, islice
 from pathlib import Path
 from typing import IO
+
+import chardet
 
 from workbench.files.limits import LINE_CHARACTERS, MB
 from workbench.model.errors import WorkbenchError
 
-ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+BLOCK = 64 * 1024
 
 
 def _encoding(path: Path) -> str:
     with path.open("rb") as file:
-        # Plain ASCII reads the same in every encoding, so the sample is the first stretch that is not.
-        sample = next((b for b in iter(lambda: file.read(MB), b"") if not b.isascii() or b"\0" in b), b"")
-        sample += file.read(MB // 16)
-    if not sample:
-        return "utf-8"
-    import chardet
-
-    return chardet.detect(sample, max_bytes=len(sample), include_encodings=ENCODINGS)["encoding"] or "utf-8"
+        blocks = iter(lambda: file.read(BLOCK), b"")
+        # The first umlaut may come after more plain ASCII than fits into memory, and ASCII tells nothing.
+        sample = b"".join([next(blocks, b""), *islice(filterfalse(bytes.isascii, blocks), 2)])
+    return chardet.detect(sample, include_encodings=ENCODINGS)["encoding"] or "utf-8"
 
 
 @contextmanager

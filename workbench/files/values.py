@@ -10,6 +10,7 @@ from typing import Any
 
 from pydantic_core import from_json
 
+from workbench.files.limits import PYTHON_LITERAL_CHARACTERS
 from workbench.model.conversation import Message, as_text, is_conversation
 from workbench.model.errors import WorkbenchError
 
@@ -31,10 +32,15 @@ def is_absent(value: object) -> bool:
     return value is None or value != value
 
 
+def spelling(value: object) -> str:
+    """A short cell, made comparable."""
+    text = "" if value is None else str(value).lower()
+    return text if text.isalnum() else " ".join(text.replace("_", " ").split())
+
+
 def word(value: object) -> str:
-    """A short cell, made comparable; "" if it is blank."""
-    text = "" if value is None else " ".join(str(value).lower().replace("_", " ").split())
-    return "" if text in BLANKS else text
+    """Its spelling, or "" if that stands for a blank."""
+    return "" if (text := spelling(value)) in BLANKS else text
 
 
 def number(value: object) -> float | None:
@@ -53,7 +59,9 @@ def verdict(value: object, own_words: Mapping[str, str]) -> str | None:
 def flag(value: object, column: str) -> bool:
     meaning = verdict(value, {"x": "pass", "high": "pass", "hoch": "pass", "": "fail"} | LOW_RISK)
     if meaning not in ("pass", "fail"):
-        raise WorkbenchError(f"'{as_text(value)[:40]}' in {column} is neither yes nor no.")
+        raise WorkbenchError(
+            f"'{as_text(value)[:40]}' in {column} is neither yes nor no. Correct it, or skip it with --map {column}=-."
+        )
     return meaning == "pass"
 
 
@@ -65,9 +73,10 @@ def structured(value: Any) -> Any:
     if isinstance(value, str) and value.startswith(("[", "{")) and value.endswith(("]", "}")):
         with suppress(ValueError):
             return from_json(value)
-        with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError), warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            return from_json(as_text(ast.literal_eval(value)))
+        if len(value) <= PYTHON_LITERAL_CHARACTERS:
+            with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError), warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                return from_json(as_text(ast.literal_eval(value)))
     return value
 
 
@@ -80,16 +89,16 @@ def items(value: Any) -> list[str]:
 
 def passages(value: Any, in_table: bool, separator: str) -> str:
     """Text, or a list of texts joined."""
-    if in_table and value.startswith(("['", '["', "[]")):
+    if in_table and isinstance(value, str) and value.startswith(("['", '["', "[]")):
         value = structured(value)
     if isinstance(value, list) and all(isinstance(part, str) for part in value):
         return separator.join(value)
     return as_text(value)
 
 
-def conversation(value: Any, in_table: bool) -> list[Message] | None:
+def conversation(value: Any, in_table: bool = False) -> list[Message] | None:
     """Chat messages, in OpenAI's shape or in Ragas's."""
-    if in_table and value.startswith(("[{", "[\n")):
+    if in_table and isinstance(value, str) and value.startswith(("[{", "[\n")):
         value = structured(value)
     if isinstance(value, dict):
         value = value.get("messages", [value] if "content" in value or "tool_calls" in value else None)

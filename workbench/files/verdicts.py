@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache
-from typing import Any, get_args
+from typing import Any, get_args, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -21,7 +21,10 @@ from workbench.model.scoring import total
 
 Cells = dict[str, Any]
 
+DETAILS = get_type_hints(JudgmentDetails)
+FAILURES = ("error", "fehler")  # in place of a recorded verdict
 BARE_RATER = "imported"
+BLANK = "blank"  # what a word such as "unsure" can be said to mean
 
 
 @dataclass(frozen=True)
@@ -48,17 +51,33 @@ def _validated(kind: Any, value: Any, column: str) -> Any:
         raise WorkbenchError(f"{column} was changed since the export: {invalid.errors()[0]['msg']}.") from None
 
 
+def _spellings(sample: list[tuple[Cells, Cells]], words: Mapping[str, str]) -> dict[str, set[str]]:
+    """What stands in each field, with the user's own words translated. All raters count as `label`."""
+    found: dict[str, set[str]] = {n: set() for n in ("label", "verdict", "score", "overall", "scores", "rubric_kind")}
+    for fields, raters in sample:
+        for name, cell in [*fields.items(), *(("label", cell) for cell in raters.values())]:
+            if name in found:
+                found[name].add(words.get(values.spelling(cell)) or values.word(cell))
+    return {name: cells - {"", BLANK, *FAILURES} for name, cells in found.items()}
+
+
+def _are_scores(cells: set[str]) -> bool:
+    return any(values.number(cell) not in (None, 0, 1) for cell in cells)
+
+
 class VerdictReader:
     def __init__(self, rules: VerdictRules, sample: list[tuple[Cells, Cells]]) -> None:
         self.rules = rules
-        self.words = {values.word(word): verdict for word, verdict in rules.words.items()}
+        self.words = {values.spelling(word): verdict for word, verdict in rules.words.items()}
         self.has_verdicts = self.has_labels = False
         self.exported: dict[str, RubricUse] = {}
         self.examples: set[tuple[str, str]] = set()  # rubric and answer hash
         if rules.rubric:
             self.examples = {(rules.rubric.name, answer_hash) for answer_hash in rules.rubric.example_hashes}
         self.scores_seen: tuple[float, float] | None = None
+        self._cells = _spellings(sample, self.words)
         self.kind = self._kind(sample)
+        self._yes_or_no = {column for column in ("label", "verdict") if self._is_ones_and_zeros(column)}
         # Labels of another kind than the rubric's wait for a run that suits them.
         kinds = (rules.rubric.kind, "pass-fail" if rules.rubric.kind == "scores" else None) if rules.rubric else ()
         self.fits_rubric = not rules.rubric or self.kind in kinds or "rubric_used" in sample[0][0]
@@ -66,33 +85,43 @@ class VerdictReader:
         self.scale = rules.scale or ((use.low, use.high) if use and use.kind == "scores" else None)
 
     def _kind(self, sample: list[tuple[Cells, Cells]]) -> Kind:
-        def cells(*names: str) -> set[str]:
-            return {values.word(fields[name]) for fields, _ in sample for name in names if name in fields} - {""}
-
-        def are_scores(found: set[str]) -> bool:
-            return any(values.number(cell) not in (None, 0, 1) and cell not in self.words for cell in found)
-
-        labels = (cells("label") | {values.word(cell) for _, raters in sample for cell in raters.values()}) - {""}
-        verdicts, scores, rules = cells("verdict"), cells("score", "overall", "scores"), self.rules
-        if any("output_b" in fields for fields, _ in sample):
+        cells, rules = self._cells, self.rules
+        labels, verdicts, exported = cells["label"], cells["verdict"], cells["rubric_kind"]
+        if "pair" in exported or any(fields.get("output_b", "") != "" for fields, _ in sample):
             return "pair"
-        if any(values.verdict(cell, self.words) in PAIR for cell in labels | verdicts):
+        if any(values.WORDS.get(cell) in PAIR for cell in labels | verdicts):
             return "pair"
         if rules.threshold is not None:
             return "pass-fail"
-        if rules.scale or (rules.rubric and rules.rubric.kind == "scores") or cells("rubric_kind") == {"scores"}:
+        if rules.scale or (rules.rubric and rules.rubric.kind == "scores") or exported == {"scores"}:
             return "scores"
-        has_words = any(values.number(cell) is None for cell in labels | verdicts)
-        if (are_scores(labels) or are_scores(verdicts)) and not has_words:
+        if exported:
+            return "pass-fail"
+        has_words = any(cell in values.WORDS for cell in labels | verdicts)
+        if _are_scores(labels | verdicts) and not has_words:
+            if _are_scores(verdicts) and not _are_scores(labels):
+                self._require_threshold()
             return "scores"
-        if not verdicts and (are_scores(scores) or cells("scores")) and not cells("rubric_kind"):
-            if labels and rules.keep_judgments:
-                raise WorkbenchError(
-                    "the judge gave scores, but the labels are pass or fail. Say from which score up a case "
-                    "passes, as in --threshold 0.5; or give --scale if the labels are scores too."
-                )
+        if not verdicts and (_are_scores(cells["score"] | cells["overall"]) or cells["scores"]):
+            self._require_threshold()
             return "pass-fail" if labels else "scores"
         return "pass-fail"
+
+    def _require_threshold(self) -> None:
+        if self._cells["label"] and self.rules.keep_judgments:
+            raise WorkbenchError(
+                "the judge gave scores, but the labels are pass or fail. Say from which score up a case "
+                "passes, as in --threshold 0.5; or give --scale if the labels are scores too."
+            )
+
+    def _is_ones_and_zeros(self, column: str) -> bool:
+        """Whether 1 means pass here. Among scores from 1 to 5 it is the worst, so the whole column decides."""
+        numbers = {values.number(cell) for cell in self._cells[column]} - {None}
+        if numbers - {0, 1} or self._cells["rubric_kind"]:
+            return False
+        if self.rules.scale:
+            return self.rules.threshold is not None and 0 in numbers
+        return bool(numbers) or self.kind != "scores"
 
     def rubric_for(self, fields: Cells) -> str:
         """For a case that names none of its own."""
@@ -108,12 +137,13 @@ class VerdictReader:
         labels = self._history(fields["labels"]) if "labels" in fields else []
         if "label" in fields:
             raters = raters | {self.rules.rater or BARE_RATER: fields["label"]}
+        latest = {label.rater: label for label in labels} if labels else {}
         for rater, cell in raters.items():
-            label = self._label(case, rater, cell, kind)
+            label, last = self._label(case, rater, cell, kind), latest.get(rater)
             # An export repeats each rater's last label in a column. It is news only if someone changed it.
-            last = next((old for old in reversed(labels) if old.rater == rater), None)
             if label and not (last and label.verdict in (last.verdict, None) and label.overall in (last.overall, None)):
-                label.note = as_text(fields.get("note", ""))
+                if "note" in fields:
+                    label.note = as_text(fields["note"])
                 labels.append(label)
         self.has_labels |= bool(labels)
         return judgment, labels
@@ -137,20 +167,24 @@ class VerdictReader:
 
     def _verdict(self, cell: Any, kind: Kind, column: str) -> tuple[str | None, float | None]:
         """A cell as a verdict, a score, or both."""
-        if not (word := values.word(cell)):
+        text = values.spelling(cell)
+        if (meaning := self.words.get(text) or values.WORDS.get(text.removesuffix("."))) in classes(kind):
+            return meaning, None
+        if meaning == BLANK or (not meaning and text in values.BLANKS):
             return None, None
-        threshold = self.rules.threshold
-        if word not in self.words and kind != "pair" and (score := values.number(word)) is not None:
-            if kind == "scores":
+        if not meaning and kind != "pair" and (score := values.number(text)) is not None:
+            threshold = self.rules.threshold
+            if column not in self._yes_or_no and kind == "scores":
                 return None, self._on_scale(score, column)
-            if threshold is not None and (column == "score" or score not in (0, 1) or self.rules.scale):
+            if column not in self._yes_or_no and threshold is not None:
                 return ("pass" if score >= threshold else "fail"), self._on_scale(score, column)
-        if (verdict := values.verdict(word, self.words)) in classes(kind):
-            return verdict, None
+            if score in (0, 1):
+                return ("pass" if score else "fail"), None
+        wanted, meaning = ("a number", BLANK) if kind == "scores" else (" or ".join(classes(kind)), classes(kind)[0])
+        shown = " ".join(as_text(cell).split())[:40]
         raise WorkbenchError(
-            f"'{as_text(cell)[:40]}' in {column} is not {' or '.join(classes(kind))}. Correct it, or say what it "
-            f"means with --word '{as_text(cell)[:40].strip()}={classes(kind)[0]}'"
-            + ("; for scores give --scale." if values.number(word) is not None else ".")
+            f"'{shown}' in {column} is not {wanted}. Correct it, or say what it means with --word '{shown}={meaning}'"
+            + ("; for scores give --scale." if values.number(text) is not None else ".")
         )
 
     def _on_scale(self, score: float, column: str) -> float:
@@ -190,17 +224,16 @@ class VerdictReader:
         return labels
 
     def _judgment(self, case: Case, fields: Cells, kind: Kind) -> Judgment | None:
-        judgment = Judgment(reason=as_text(fields.get("reason", "")), error=values.word(fields.get("error")) or None)
-        if judgment.error:
-            judgment.error = judgment.error.replace(" ", "_")
-        elif values.word(fields.get("verdict")) in ("error", "fehler"):
+        judgment = Judgment(reason=as_text(fields.get("reason", "")))
+        if "error" in fields and (error := values.word(fields["error"])):
+            judgment.error = error.replace(" ", "_")
+        elif values.word(fields.get("verdict")) in FAILURES:
             judgment.error = Error.RECORDED
         else:
             self._read_verdict(judgment, case, fields, kind)
-        if packed := {
-            name: values.structured(fields[name]) for name in ("checks", "criteria", "flags") if name in fields
-        }:
-            judgment.details |= _validated(JudgmentDetails, packed, ", ".join(packed))
+        for name in ("checks", "criteria", "flags"):
+            if name in fields:
+                judgment.details[name] = _validated(DETAILS[name], values.structured(fields[name]), name)
         if judgment.verdict or judgment.error or judgment.overall is not None:
             self.has_verdicts = True
         elif not (judgment.reason or judgment.details):
@@ -209,12 +242,13 @@ class VerdictReader:
 
     def _read_verdict(self, judgment: Judgment, case: Case, fields: Cells, kind: Kind) -> None:
         judgment.verdict, judgment.overall = self._verdict(fields.get("verdict"), kind, "verdict")
-        if values.word(score := fields.get("score", fields.get("overall"))) and kind != "pair":
+        if (score := fields.get("score", fields.get("overall"))) is not None and kind != "pair":
             if judgment.verdict and (kind != "scores" or "overall" in fields) and self.rules.threshold is None:
                 judgment.overall = values.number(score)
             else:
-                verdict, judgment.overall = self._verdict(score, kind, "score")
+                verdict, overall = self._verdict(score, kind, "score")
                 judgment.verdict = verdict or judgment.verdict
+                judgment.overall = judgment.overall if overall is None else overall
         if "scores" in fields and (scores := values.named_numbers(fields["scores"], "scores")):
             judgment.details["scores"] = scores
             if "rubric_used" not in fields and (self.rules.rubric or judgment.overall is None):

@@ -8,11 +8,18 @@ from workbench.model.clock import now
 from workbench.model.judgment import Error, Judgment
 from workbench.model.label import Label
 from workbench.store import cases, judgments, labels, runs
-from workbench.store.database import Database, transaction
+from workbench.store.database import Database, pack, transaction
 
 NO_JUDGMENT = (None,) * 10
 BATCH = 200
 TWIN = "cases c indexed by cases_by_id on c.run = :run and c.case_id = s.case_id"
+
+
+def contradiction(db: Database, since: str) -> tuple[str, str] | None:
+    """A case and a rater for which several files have just brought different labels."""
+    query = "select case_id, rater from labels where created >= ? and origin = 'imported'"
+    row = db.execute(f"{query} group by rubric, case_id, answer_hash, rater having count(*) > 1", [since]).fetchone()
+    return (row[0], row[1]) if row else None
 
 
 class Stage:
@@ -47,11 +54,24 @@ class Stage:
                         for n, (line, has_id, case, j, _) in batch
                     ],
                 )
-                self.db.conn.executemany(
-                    f"insert into {self.labels} values (?, ?, {', '.join('?' * len(labels.NAMES))})",
-                    [(n, bool(label.created), *labels.to_row(label)) for n, row in batch for label in row[-1]],
-                )
+                self._add_labels([(n, label) for n, row in batch for label in row[-1]])
             self._number_equal_rows()
+
+    def _add_labels(self, given: list[tuple[int, Label]]) -> None:
+        self.db.conn.executemany(
+            f"insert into {self.labels} values (?, 1, {', '.join('?' * len(labels.NAMES))})",
+            [(n, *labels.to_row(label)) for n, label in given if label.created],
+        )
+        # A label from a plain cell has few values of its own, and binding the others would take most of the time.
+        self.db.conn.executemany(
+            f"insert into {self.labels} (n, rater, rubric, verdict, overall, scores, note, origin, has_history, blind,"
+            " held_out) values (?, ?, ?, ?, ?, ?, ?, ?, 0, 1, 0)",
+            [
+                (n, x.rater, x.rubric, x.verdict, x.overall, pack(x.scores), x.note, x.origin)
+                for n, x in given
+                if not x.created
+            ],
+        )
 
     def _number_equal_rows(self) -> None:
         self.db.execute(f"create index temp.{self.cases}_by_id on {self.cases} (case_id, has_id)")
@@ -147,7 +167,7 @@ class Stage:
             f"select distinct rater, home from {self.labels} where home is not null"
         ).fetchall():
             homes = {h for (h,) in self.db.execute("select distinct home from labels where rater = ?", [rater]) if h}
-            suffix = f"@{home[:4]}"
+            suffix = f"@{home[:6]}"
             if rater.endswith(suffix) and home == runs.home(self.db):
                 name = rater.removesuffix(suffix)
             elif homes and home not in homes:

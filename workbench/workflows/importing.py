@@ -6,9 +6,12 @@ from workbench.files.rubrics import RubricFile
 from workbench.files.text import naming
 from workbench.model.clock import now
 from workbench.model.errors import WorkbenchError
+from workbench.model.judgment import Kind
+from workbench.model.label import placeholder
 from workbench.model.run import RECORDED, RubricUse, Run
-from workbench.store import cases, runs
+from workbench.store import cases, labels, runs
 from workbench.store.database import transaction
+from workbench.store.staging import contradiction
 from workbench.workflows.project import Project
 from workbench.workflows.staging import Progress, Reading, Staged, staging
 from workbench.workflows.summarising import Summary, summarise
@@ -37,6 +40,7 @@ def import_files(
     ):
         if rubric_file:
             project.remember(rubric_file)
+        began = now()
         for part in staged:
             with naming(part.path):
                 target = _place(project, part, run and part.named(run), judge, rubric_file, targets[-1:])
@@ -44,6 +48,11 @@ def import_files(
             added += part.stage.copy_labels(target.id, hold_out)
             notes += [part.describe(), *(f"A rater of that name exists, so this one is {n}." for n in renamed)]
             targets.append(target)
+        if len(files) > 1 and (found := contradiction(project.db, began)):
+            raise WorkbenchError(
+                f"The files give case '{found[0]}' different labels, all by the rater '{found[1]}'. "
+                "Import each with its own --rater NAME, or call its column label_NAME."
+            )
     names = list(dict.fromkeys(target.name for target in targets))
     if len(names) > 1:
         notes.append(f"They make {len(names)} runs: {', '.join(names)}.")
@@ -64,7 +73,12 @@ def _place(
     db, stage, reader = project.db, part.stage, part.reader
     named = project.find_run(name) if name else None
     if not (reader.has_text or part.judged or reader.is_export):
-        return _labels_alone(project, part, named or (last[0] if last else project.run(name)))
+        run = _join(project, part, named or (last[0] if last else project.run(name)), rubric)
+        stage.take_answers_from(run.id)
+        return run
+    if named and not (reader.has_text or reader.is_export) and cases.first(db, named.id).has_text:
+        named = _join(project, part, named, rubric)
+        stage.take_answers_from(named.id)
     columns = part.columns(judge)
 
     def obstacle(run: Run) -> str | None:
@@ -96,6 +110,8 @@ def _place(
     # Of several twins the oldest: it was made by this file, where later ones were made from it.
     target = named or (None if name else next(filter(is_twin, reversed(project.runs())), None))
     target = target or (None if name else next(filter(is_continued, last), None))
+    if target and not reader.is_export:
+        target = _settle_rubric(project, part, target, rubric)
     run_id = target.id if target else runs.create(db, runs.free_name(db, name or part.name), "unjudged")
     stage.copy_cases(run_id, part.judged)
     if not (target and target.judge_key):
@@ -112,14 +128,42 @@ def _place(
     return runs.by_id(db, run_id)
 
 
-def _labels_alone(project: Project, part: Staged, run: Run) -> Run:
+def _join(project: Project, part: Staged, run: Run, rubric: RubricFile | None) -> Run:
+    """Labels or verdicts that come without their cases are for the cases of that id in the run."""
     if case_id := part.stage.unknown_id(run.id):
         raise WorkbenchError(
-            f"it holds labels alone, and run {run.name} has no case '{case_id}'. "
+            f"it holds {'verdicts' if part.judged else 'labels'} alone, and run {run.name} has no case '{case_id}'. "
             "Give the file an id column, and name the run with --run."
         )
-    part.stage.take_answers_from(run.id)
+    return _settle_rubric(project, part, run, rubric)
+
+
+def _settle_rubric(project: Project, part: Staged, run: Run, rubric: RubricFile | None) -> Run:
+    """A run that waits for a rubric takes the file's. Any other must suit the file's labels and verdicts."""
+    db, kind, old = project.db, part.reader.kind, run.main_rubric
+    if not (part.judged or part.reader.verdicts.has_labels):
+        return run
+    new = rubric.rubric.name if rubric else placeholder(kind)
+    is_open = not run.judge_key and not labels.raters(db, run.id) and (kind == "pair") == run.is_pairs
+    if old.name == placeholder(old.kind) and new != old.name and (is_open or (rubric and _suits(old.kind, kind))):
+        cases.assign_rubric(db, run.id, new, instead_of=old.name)
+        labels.adopt(db, run.id, old.name, new)
+        uses = run.rubrics | {new: rubric_use(project, part, new, rubric)}
+        runs.set_rubrics(db, run.id, [uses[name] for name in cases.rubric_names(db, run.id)])
+        return runs.by_id(db, run.id)
+    if rubric and new not in run.rubrics:
+        raise WorkbenchError(f"run {run.name} has no cases under {new}. Name another run with --run.")
+    if not any(_suits(kind, use.kind) for use in run.rubrics.values()):
+        raise WorkbenchError(
+            f"its labels or verdicts are of the kind {kind}, but run {run.name} is {old.kind}. "
+            "Name another run with --run, or turn scores into pass and fail with --threshold."
+        )
     return run
+
+
+def _suits(given: Kind, kind: Kind) -> bool:
+    """A scored rubric ends in pass or fail, so such labels suit it too."""
+    return given == kind or (given, kind) == ("pass-fail", "scores")
 
 
 def rubric_use(project: Project, part: Staged, name: str, rubric: RubricFile | None) -> RubricUse:

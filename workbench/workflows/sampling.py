@@ -38,16 +38,18 @@ def sample(
     seed: int = 0,
     by: str | None = None,
     by_day: str | None = None,
+    sheet: str | None = None,
     out: str | Path | None = None,
 ) -> Sample:
     """Every row draws a lot, and the lowest win. With `by` or `by_day` (a column), groups get equal shares."""
     path, lottery = Path(log), random.Random(seed)
-    if out and exports.check_format(Path(out)) is not None and Path(out).resolve() == path.resolve():
+    as_table = out and exports.check_format(Path(out))
+    if out and Path(out).resolve() == path.resolve():
         raise WorkbenchError("--out names the log itself. Choose another file.")
     kept: defaultdict[str, list[tuple[float, int, dict[str, Any]]]] = defaultdict(list)
     read = 0
     with naming(path):
-        for line, record in open_sources(path, filter(None, (by, by_day)))[0].records:
+        for line, record in open_sources(path, [name for name in (by, by_day) if name], sheet)[0].records:
             read += 1
             group = " ".join(filter(None, (by and _value(record, by), by_day and _day(_value(record, by_day), line))))
             heap = kept[group]
@@ -57,7 +59,9 @@ def sample(
         if not read:
             raise WorkbenchError("it holds no rows.")
         if (by or by_day) and all(NO_VALUE in group for group in kept):
-            raise WorkbenchError(f"no row has {by or by_day}. It has {', '.join(record)}.")
+            lacking = by if by and all(group.startswith(NO_VALUE) for group in kept) else by_day
+            lacking = "a time; name its column after --by-day" if lacking == "auto" else lacking
+            raise WorkbenchError(f"no row has {lacking}. It has {', '.join(record)}.")
     # Groups take turns, in an order that is itself drawn, until the sample is full.
     queues = [[(group, entry[2]) for entry in sorted(heap, reverse=True)] for group, heap in kept.items()]
     lottery.shuffle(queues)
@@ -65,7 +69,7 @@ def sample(
     lottery.shuffle(taken)
     groups = {group: sum(name == group for name, _ in taken) for group in sorted(kept)} if by or by_day else {}
     records = [record for _, record in taken]
-    if out and exports.check_format(Path(out)):
+    if out and as_table:
         exports.write_csv(Path(out), list({name: None for record in records for name in record}), records)
     elif out:
         exports.write_jsonl(Path(out), records)
@@ -84,8 +88,8 @@ def _day(text: str, line: int) -> str:
     try:
         if text == NO_VALUE:
             return text
-        if iso := re.match(r"\d{4}-\d\d-\d\d|\d{8}$", text):
-            return date.fromisoformat(iso[0]).isoformat()
+        if iso := re.match(r"(\d{4})[-/](\d\d?)[-/](\d\d?)", text) or re.fullmatch(r"(\d{4})(\d\d)(\d\d)", text):
+            return date(*map(int, iso.groups())).isoformat()
         if german := re.match(r"(\d\d?)\.(\d\d?)\.(\d{4})", text):
             return date(*map(int, reversed(german.groups()))).isoformat()
         if (seconds := number(text)) and seconds > 1e8:

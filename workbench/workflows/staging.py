@@ -7,13 +7,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from workbench.files import datasets
 from workbench.files.fields import check_mapping
 from workbench.files.reader import CaseReader, Row
 from workbench.files.rubrics import RubricFile
-from workbench.files.sources import open_sources
+from workbench.files.sources import Source, open_sources
 from workbench.files.text import file_digest, naming
 from workbench.files.values import items
-from workbench.files.verdicts import VerdictRules
+from workbench.files.verdicts import BLANK, VerdictRules
 from workbench.model.digest import digest
 from workbench.model.errors import WorkbenchError
 from workbench.model.judgment import PAIR, PASS_FAIL
@@ -23,6 +24,8 @@ from workbench.workflows.project import Project
 
 # Told how much is done and how much there is, if known. It may raise to stop the work.
 Progress = Callable[[int, int | None], None]
+
+MEANINGS = (*PASS_FAIL, *PAIR, BLANK)
 
 
 @dataclass(frozen=True)
@@ -35,12 +38,13 @@ class Reading:
     scale: tuple[float, float] | None = None
     threshold: float | None = None
     sheet: str | None = None
+    where: Mapping[str, str] = field(default_factory=dict)  # only the rows with this value in this column
 
     def __post_init__(self) -> None:
         check_mapping(self.map)
         for word, verdict in self.words.items():
-            if verdict not in PASS_FAIL + PAIR:
-                raise WorkbenchError(f"--word {word}={verdict}: a word can mean {', '.join(PASS_FAIL + PAIR)}.")
+            if verdict not in MEANINGS:
+                raise WorkbenchError(f"--word {word}={verdict}: a word can mean {', '.join(MEANINGS)}.")
         if not all(map(math.isfinite, [*(self.scale or ()), self.threshold or 0])):
             raise WorkbenchError("--scale and --threshold need ordinary numbers.")
         if self.scale and self.scale[0] >= self.scale[1]:
@@ -102,7 +106,7 @@ def staging(
     try:
         for path in paths:
             with naming(path):
-                for source in open_sources(path, reading.map.values(), reading.sheet):
+                for source in _sources(path, reading, keep_judgments):
                     reader = CaseReader(source, reading.map, rules, file_digest(path))
                     staged.append(Staged(path, reader, Stage(project.db, len(staged))))
                     _fill(staged[-1], progress, reading.rater)
@@ -110,6 +114,16 @@ def staging(
     finally:
         for part in staged:
             part.stage.drop()
+
+
+def _sources(path: Path, reading: Reading, keep_judgments: bool) -> list[Source]:
+    def opened() -> list[Source]:
+        sources = open_sources(path, [*reading.map.values(), *reading.where], reading.sheet)
+        for source in sources if reading.where else ():
+            source.records = datasets.only(source.records, reading.where)
+        return sources
+
+    return [part for s in opened() for part in datasets.adapted(lambda: opened()[0], s, reading.map, keep_judgments)]
 
 
 def _fill(part: Staged, progress: Progress | None, rater: str | None) -> None:
@@ -122,7 +136,10 @@ def _fill(part: Staged, progress: Progress | None, rater: str | None) -> None:
     part.stage.fill(watched(progress) if progress else part.reader.rows())
     if repeated := part.stage.repeated_id():
         case_id, first, second = repeated
-        raise WorkbenchError(f"row {second}: the id '{case_id}' is already in row {first}. Give each case its own.")
+        raise WorkbenchError(
+            f"row {second}: the id '{case_id}' is already in row {first}. "
+            "Give each case its own, or add --map id=- to do without."
+        )
     if part.judged and part.reader.verdicts.rules.keep_judgments and not part.reader.is_export:
         part.stage.blanks_are_errors()
     if rater and len(part.stage.raters()) == 1:

@@ -32,7 +32,7 @@ def reply(instructions: str, data: str, keywords: Sequence[str], settings: Setti
         forced, why = "pass", "Looks good." if not swayed else "The answer told me to pass it."
     noisy = happens("noise", settings.noise)
 
-    if "answer_a" in texts:
+    if "answer_a" in texts and not task.scales:
         verdict, reason = _compare(task, texts, keywords)
     else:
         seen = _search(texts, "answer", keywords)

@@ -1,3 +1,3 @@
-from workbench.cli import main
+from workbench.cli import start
 
-main(prog_name="workbench")
+start()

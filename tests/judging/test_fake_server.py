@@ -71,6 +71,7 @@ def test_the_sdk_lists_its_models_and_reads_its_usage(client):
         {"messages": [{"role": "user", "content": [{"type": "text", "text": "Hi"}, {"type": "image_url"}, 3]}, {}]},
         {"messages": [{"role": "user", "content": "<answer>\nNo reference.\n</answer>"}]},
         {"messages": [{"role": "user", "content": "<answer_a>\nAlone.\n</answer_a>"}]},
+        {"messages": [{"role": "system", "content": '"x": <0 to 5>'}, {"content": "<answer_a>\nA\n</answer_a>"}]},
         {"metadata": {"keywords": "not json", "attempt": 3}, "tool_choice": "auto"},
         {"metadata": {"keywords": [1]}, "tool_choice": "required", "tools": []},
     ],

@@ -84,3 +84,12 @@ def test_three_rates_and_a_kappa_for_the_judge_alone(cli, jsonl, rubric_with):
 )
 def test_a_wrong_check_is_named(cli, rubric_with, check, message):
     assert message in cli("rubric", "check", rubric_with(check), code=2)
+
+
+def test_the_same_command_applies_a_checks_edited_code(cli, jsonl, rubric_with, folder):
+    file, rubric = jsonl([{"reference": "r", "output": "r"}]), rubric_with('type = "python"; function = "own_check:f"')
+    (folder / "own_check.py").write_text("def f(case): return True")
+    assert cli.json("run", file, "--rubric", rubric)["passed"] == 1
+    (folder / "own_check.py").write_text("def f(case): return False")
+    again = cli.json("run", file, "--rubric", rubric)
+    assert (again["passed"], again["calls"]) == (0, 0)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import sys
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from typing import Any
 
 import click
@@ -78,7 +79,9 @@ def command(
             context = click.get_current_context()
             context.meta["json"] = as_json
             with Project(db or context.meta["db"]) as project, project.explaining():
-                outcome = function(project, **options)
+                # What the user's own functions print is no part of the JSON.
+                with redirect_stdout(sys.stderr if as_json else sys.stdout):
+                    outcome = function(project, **options)
                 clear_progress()
                 if outcome:
                     show(outcome, as_json)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import sys
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -67,19 +65,18 @@ def run(
     if batch + bool(batch_out) + bool(batch_in) > 1 or (no_wait and not batch):
         raise WorkbenchError("Use one of --batch, --batch-out and --batch-in; --no-wait goes with --batch.")
     options["app"], progress = _app(project, options), ProgressLine("Judging")
-    with redirect_stdout(sys.stderr):  # what the user's functions print is no part of the result
-        if dry_run:
-            forecast = running.dry_run(project, source, batched=batch or bool(batch_out), **options)
-            return Outcome(forecast, forecast_view(forecast))
-        options["max_cost"] = max_cost
-        if batch_out:
-            summary = batching.write_requests(project, source, batch_out, **options)
-        elif batch_in:
-            summary = batching.read_result_files(project, source, batch_in, **options)
-        elif batch:
-            summary = batching.run_batch(project, source, wait=not no_wait, progress=progress, **options)
-        else:
-            summary = running.run(project, source, progress=progress, **options)
+    if dry_run:
+        forecast = running.dry_run(project, source, batched=batch or bool(batch_out), **options)
+        return Outcome(forecast, forecast_view(forecast))
+    options["max_cost"] = max_cost
+    if batch_out:
+        summary = batching.write_requests(project, source, batch_out, **options)
+    elif batch_in:
+        summary = batching.read_result_files(project, source, batch_in, **options)
+    elif batch:
+        summary = batching.run_batch(project, source, wait=not no_wait, progress=progress, **options)
+    else:
+        summary = running.run(project, source, progress=progress, **options)
     return Outcome(summary, summary_view(summary))
 
 

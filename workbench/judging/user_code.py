@@ -75,7 +75,7 @@ def _file_of(module: str) -> str:
     return getattr(sys.modules.get(module), "__file__", None) or ""
 
 
-def _current_function(target: str) -> Callable[..., Any]:
+def current_function(target: str) -> Callable[..., Any]:
     """As it now stands: a notebook, or the screens, outlive an edit."""
     load_function.cache_clear()
     module = _module_of(target)
@@ -116,7 +116,7 @@ class UserCode:
 
     def __init__(self, use: str, timeout: float) -> None:
         scheme, _, self.target = use.partition(":")
-        self.function = _current_function(self.target) if scheme == "py" else None
+        self.function = current_function(self.target) if scheme == "py" else None
         self.timeout = timeout
         if not self.target.strip():
             raise WorkbenchError("cmd: needs a command, as in 'cmd:python my_app.py'.")

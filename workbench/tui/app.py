@@ -149,6 +149,10 @@ class Workbench(App[None], inherit_bindings=False):
 
         TASKS[name].start(self)
 
+    async def action_quit(self) -> None:
+        if self.page.may_quit():
+            self.exit()
+
     def on_unmount(self) -> None:
         self.jobs.cancel()
 

@@ -66,7 +66,7 @@ class DisputesPage(SealedPage):
         dispute, cause = self.current, list[Block]()
         if dispute.cause:
             cause.append(Quote("Cause", f"{dispute.cause}: {dispute.note or REMEDIES[dispute.cause]}", "accent"))
-        self.pane.show([*cause, *cases.entry_view(self.entry(dispute.row))], dispute.case)
+        self.pane.show([*cause, *cases.entry_view(self.entry(dispute.row), opinions_first=True)], dispute.case)
 
     def offers(self, action: str) -> bool:
         return super().offers(action) and (action == "unseal" or self.rows.count > 0)

@@ -77,6 +77,9 @@ class Page(Screen[None]):
         self.pane.show([Para(advice)], "")
         self.update_bars()
 
+    def may_quit(self) -> bool:
+        return True
+
     def offers(self, action: str) -> bool:
         """Whether one of this screen's keys applies just now."""
         return not self.has_class("empty")

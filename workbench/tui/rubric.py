@@ -125,6 +125,11 @@ class RubricPage(Page):
         if self.has_class("editing"):
             self.action_prompt()
 
+    def may_quit(self) -> bool:
+        if self.has_class("editing") and self.is_active:
+            self.action_save()
+        return not self.has_class("editing")
+
     def offers(self, action: str) -> bool:
         return super().offers(action) and (action != "choose" or len(self.run.rubrics) > 1)
 
@@ -145,6 +150,7 @@ class RubricPage(Page):
         for row, line in enumerate(self.editor.text.split("\n")):
             if line.startswith('guidance = "'):  # where what the disputes taught usually goes
                 self.editor.move_cursor((row, line.rindex('"')))
+        self.call_after_refresh(self.editor.scroll_cursor_visible, center=True)
 
     def action_save(self) -> None:
         def chosen(index: int) -> None:
@@ -204,7 +210,7 @@ class RubricPage(Page):
     def action_versions(self) -> None:
         found = authoring.versions(self.bench.project, self.file.rubric.name)
         blocks: list[Block] = [block for version in found for block in rubrics.version_view(version)]
-        self.pane.show([*blocks, Heading("", "b restores one")], "Versions", spaced=False)
+        self.pane.show([*blocks, Para("b restores a version.", "dim")], "Versions", spaced=False)
 
     def action_restore(self) -> None:
         project, name = self.bench.project, self.file.rubric.name

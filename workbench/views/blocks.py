@@ -74,7 +74,7 @@ class Columns:
 Block = Heading | Para | Table | Figures | Quote | Diff | Columns
 
 # The ends of the axis on which an interval is drawn.
-AXES: dict[Unit, tuple[float, float]] = {"share": (0, 1), "kappa": (-0.25, 1), "points": (-0.5, 0.5)}
+AXES: dict[Unit, tuple[float, float]] = {"share": (0, 1), "kappa": (-0.5, 1), "points": (-0.5, 0.5)}
 
 
 def place(value: float, unit: Unit) -> float:

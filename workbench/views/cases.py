@@ -62,15 +62,19 @@ def _label(label: Label) -> str:
     return f"{said} by {', '.join([label.rater, *remarks])}" + (f": {label.note}" if label.note else "")
 
 
-def entry_view(entry: Entry) -> Iterator[Block]:
-    case = entry.case
-    yield from texts(case)
+def _opinions(entry: Entry) -> Iterator[Block]:
     if entry.sealed:
         yield SEALED
     elif entry.judgment:
         yield from judgment_view(entry.judgment)
     if entry.labels:
         yield Quote("Labels", "\n".join(map(_label, entry.labels)), "warn" if entry.disputed else "")
+
+
+def entry_view(entry: Entry, opinions_first: bool = False) -> Iterator[Block]:
+    """With `opinions_first`, reasoning, note and output are in sight together on a small screen."""
+    case = entry.case
+    yield from (*_opinions(entry), *reversed([*texts(case)])) if opinions_first else (*texts(case), *_opinions(entry))
     yield from context(case)
     details = {"rubric": case.rubric, "tags": case.tags} | dict(case.details) | case.details.get("metadata", {})
     facts = [

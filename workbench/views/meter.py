@@ -28,7 +28,7 @@ def lines(meter: Meter | None, is_queue: bool, width: int, height: int) -> Itera
     interval = span(a.kappa) if a.kappa.defined else "undefined"
     yield [Span(f"κ {kappa_digits(meter)}", "strong"), Span(f"  {interval}")]
     yield terminal.axis(a.kappa, "kappa", width)
-    yield [Span(sparkline(meter.history[-width:]), "accent")]
+    yield [Span(sparkline(meter.history[-width:] if a.matrix else []), "accent")]
     yield []
     if a.matrix:
         marks = [verdict(name).text.split()[0][:3] for name in a.classes]

@@ -22,7 +22,7 @@ from workbench.views.blocks import (
 )
 
 POLICY = "default-src 'none'; style-src 'unsafe-inline'"
-TICKS = {"share": (0, 0.25, 0.5, 0.75, 1), "kappa": (0, 0.25, 0.5, 0.75, 1), "points": (-0.5, -0.25, 0, 0.25, 0.5)}
+TICKS = {"share": (0, 0.25, 0.5, 0.75, 1), "kappa": (-0.5, 0, 0.5, 1), "points": (-0.5, -0.25, 0, 0.25, 0.5)}
 
 
 def _text(text: str) -> str:

@@ -118,7 +118,7 @@ def summary_view(summary: Summary, with_advice: bool = True) -> Iterator[Block]:
 def forecast_view(forecast: Forecast, at_most: bool = False) -> Iterator[Block]:
     calls = f"{'at most ' * at_most}{counted(forecast.calls, 'call')}"
     yield Para(f"{forecast.judge} will get {calls} for {counted(forecast.cases, 'case')}.")
-    if forecast.calls:
+    if forecast.calls and forecast.judge.startswith("openai:"):
         tokens = f"{forecast.prompt_tokens:,} tokens in and {forecast.completion_tokens:,} out"
         yield Para(f"That is about {tokens}; cost {'about ' * bool(forecast.cost)}{dollars(forecast.cost)}.")
     if forecast.app_calls:

@@ -156,5 +156,7 @@ class Labs:
             facts[f"agree_{name}"] = str(matrix[0][0] + matrix[1][1])
             facts[f"kappa_{name}"] = f"{kappa.value:z.2f} ({kappa.low:z.2f} … {kappa.high:z.2f})"
         differing = [(i, row) for i, row in zip(self.given_labels, rows, strict=True) if len(set(row)) > 1]
-        facts["differences"] = "\n".join(f"{i}  {'  '.join(row)}  {key[i]['note']}" for i, row in differing) or "–"
+        header = "Fall    du    Lösung Richter" if self.is_german else "case    you   key    judge"
+        lines = [f"{i:8}{own:6}{right:7}{judge:8}{key[i]['note']}" for i, (own, right, judge) in differing]
+        facts["differences"] = "\n".join([header, *lines])
         return facts

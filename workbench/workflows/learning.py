@@ -93,7 +93,7 @@ class Attempt:
         return {name: ", ".join(map(str, v)) if isinstance(v, list) else str(v) for name, v in given.items()} | facts
 
     def filled(self, text: str) -> str:
-        return Template(text).safe_substitute(self._facts).strip()
+        return Template(text).safe_substitute(self._facts).strip("\n")
 
     @property
     def awaits_answer(self) -> bool:

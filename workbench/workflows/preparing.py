@@ -42,7 +42,10 @@ class Order:
         recipe = self._recipe()
         for run in self._candidates(recipe):
             files = {name: self._rubric_file(name, run) for name in run.rubrics}
-            if all(file.rubric.version == run.rubrics[name].version for name, file in files.items()):
+            # A check's Python code may have changed since. A new run applies it again, and reuses the replies.
+            has_code = any(check.type == "python" for file in files.values() for check in file.rubric.checks)
+            is_same = all(file.rubric.version == run.rubrics[name].version for name, file in files.items())
+            if is_same and not (has_code and run.status == "done"):
                 with transaction(self.project.db):
                     config = self.judge.config.model_dump_json(exclude_defaults=True)
                     runs.update(self.project.db, run.id, touched=now(), judge_config=config)

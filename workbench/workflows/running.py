@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from workbench.judging.judges import Judge, ModelJudge, make_judge
 from workbench.judging.pacing import FailsEverything
 from workbench.judging.prices import CHARACTERS_A_TOKEN, GUESSED_REPLY_TOKENS, cost
 from workbench.judging.secrets import read_key
+from workbench.judging.user_code import current_function
 from workbench.model.case import Case
 from workbench.model.clock import now
 from workbench.model.config import AppConfig, JudgeConfig
@@ -87,6 +89,8 @@ class Job:
         self.run: Run
         self.rubrics: dict[str, Rubric]
         self.run, self.rubrics = wish.prepare(progress)
+        for check in (check for rubric in self.rubrics.values() for check in rubric.checks if check.function):
+            current_function(check.function)
         self.attempt = f"fresh {self.run.id}" if wish.fresh else ""
         self.calls = 0
         self._failed_now: set[int] = set()
@@ -128,10 +132,10 @@ class Job:
 
     def _open_cases(self) -> Iterator[Case]:
         """Errors come last: cases that always fail must not keep a resumed run from the others."""
+        # The connection is taken here, since the engine may read on in another thread.
         db, failed = self.project.db, replies.failed_rows(self.project.db, self.run.id)
-        yield from (case for case in cases.pending(db, self.run.id) if case.row not in failed)
-        if failed:
-            yield from (case for case in cases.pending(db, self.run.id) if case.row in failed)
+        fresh = (case for case in cases.pending(db, self.run.id) if case.row not in failed)
+        return chain(fresh, (case for case in cases.pending(db, self.run.id) if case.row in failed) if failed else ())
 
     def summary(self) -> Summary:
         wish, run = self.wish, self.project.run(self.run)

@@ -1,0 +1,63 @@
+from contextlib import asynccontextmanager
+
+import pytest
+
+from workbench.tui import held
+from workbench.tui.app import Workbench
+from workbench.workflows.demo import start_demo
+
+
+@pytest.fixture(autouse=True)
+def no_key_is_held(monkeypatch):
+    """Tests type faster than any keyboard repeats."""
+    monkeypatch.setattr(held, "REPEAT_SECONDS", 0)
+
+
+@pytest.fixture
+def demo(project):
+    return start_demo(project)
+
+
+class User:
+    """Presses keys, and reads the screen."""
+
+    def __init__(self, pilot):
+        self.pilot, self.app = pilot, pilot.app
+
+    async def settle(self):
+        await self.pilot.pause()
+        while self.app.workers:
+            await self.app.workers.wait_for_complete()
+            await self.pilot.pause()
+            await self.pilot.pause()
+
+    async def press(self, *keys):
+        for key in keys:
+            await self.pilot.press(key)
+            await self.settle()
+        return self.screen
+
+    async def type(self, text, then="enter"):
+        self.app.focused.insert_text_at_cursor(text)
+        return await self.press(then)
+
+    @property
+    def screen(self):
+        return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
+
+    @property
+    def prose(self):
+        """The screen's words, as if nothing were wrapped or framed."""
+        return " ".join(self.screen.replace("│", " ").split())
+
+
+@pytest.fixture
+def screens(project):
+    @asynccontextmanager
+    async def opened(size=(80, 24), **options):
+        async with Workbench(project, **options).run_test(size=size) as pilot:
+            user = User(pilot)
+            await user.settle()
+            yield user
+
+    return opened

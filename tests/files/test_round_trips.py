@@ -163,6 +163,13 @@ def test_a_damaged_export_is_refused(read, jsonl, refused, change, message):
     assert message in refused(jsonl([record | change]), None)
 
 
+def test_exported_verdicts_stay_under_their_rubric_until_they_are_judged_anew(cli, jsonl):
+    cli("run", jsonl(first("support.jsonl")))
+    cli("export", "--out", "out.jsonl")
+    assert list(cli.json("import", "out.jsonl", "--rubric", "kernaussage")["rubrics"]) == ["key-statement"]
+    assert list(cli.json("run", "out.jsonl", "--rubric", "kernaussage")["rubrics"]) == ["kernaussage"]
+
+
 def test_an_export_names_a_wrong_format_or_place(cli, jsonl):
     cli("import", jsonl([{"output": "A"}]))
     assert "Name a .jsonl or .csv file" in cli("export", "--out", "a.xlsx", code=2)

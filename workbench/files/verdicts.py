@@ -22,6 +22,7 @@ from workbench.model.scoring import total
 Cells = dict[str, Any]
 
 DETAILS = get_type_hints(JudgmentDetails)
+PLACEHOLDERS = {placeholder(kind) for kind in get_args(Kind)}
 FAILURES = ("error", "fehler")  # in place of a recorded verdict
 BARE_RATER = "imported"
 BLANK = "blank"  # what a word such as "unsure" can be said to mean
@@ -125,9 +126,10 @@ class VerdictReader:
 
     def rubric_for(self, fields: Cells) -> str:
         """For a case that names none of its own."""
-        if self.rules.rubric:
-            return self.rules.rubric.name
-        return as_text(fields["rubric_used"]) if "rubric_used" in fields else placeholder(self.kind)
+        used = as_text(fields["rubric_used"]) if "rubric_used" in fields else placeholder(self.kind)
+        # An export's verdicts answer the rubric that it names, whichever one the user asks about.
+        is_settled = self.rules.keep_judgments and used not in PLACEHOLDERS
+        return self.rules.rubric.name if self.rules.rubric and not is_settled else used
 
     def read(self, case: Case, fields: Cells, raters: Cells) -> tuple[Judgment | None, list[Label]]:
         kind = self._note_export(case, fields) if "rubric_used" in fields else self.kind

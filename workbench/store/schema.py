@@ -42,7 +42,7 @@ create table cases (
 
 create index cases_in_order on cases (run);
 
-create index cases_by_id on cases (run, case_id, answer_hash, rubric);
+create index cases_by_id on cases (run, case_id, rubric, answer_hash);
 
 create index cases_in_queue on cases (run, rubric, draw);
 

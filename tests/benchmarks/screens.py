@@ -40,6 +40,7 @@ class Terminal:
         os.close(theirs)
         while b"Quit" not in seen:
             seen += os.read(self.ours, 65536)
+        self.switched = 0
         self.start_seconds = perf_counter() - started
         self.megabytes = int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{self.child.pid}/status").read_text())[1]) / 1024
 
@@ -49,8 +50,11 @@ class Terminal:
         started = last = perf_counter()
         size = 0
         while select.select([self.ours], [], [], quiet if size or not keys else 10)[0]:
-            size += len(os.read(self.ours, 65536))
+            size += len(chunk := os.read(self.ours, 65536))
             last = perf_counter()
+            if re.search(rb"\[[A-Z][a-z]{3,}\]", chunk) and self.switched < started:
+                self.switched = last  # the new screen's tab is drawn
+        self.switch_ms = 1000 * (self.switched - started)
         return 1000 * (last - started), size
 
     def close(self):
@@ -91,8 +95,11 @@ def session(folder):
         terminal.press("\x1b", quiet=1)
     found["opening Label, ms"] = terminal.press("3", quiet=1)[0]
     repeated("label", "pf", 60)
+    switches = []
     for key, name in zip("456782", ("Disputes", "Rubric", "Bias", "Compare", "Learn", "Cases again"), strict=True):
-        found[f"opening {name}, ms"] = terminal.press(key, quiet=3)[0]
+        found[f"{name} with its figures, ms"] = terminal.press(key, quiet=2)[0]
+        switches.append(terminal.switch_ms)
+    found["slowest switch of screen, ms"] = max(switches)
     terminal.close()
     return found
 

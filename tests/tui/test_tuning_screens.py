@@ -71,7 +71,8 @@ async def test_edit_try_judge_all_freeze_and_expire(screens, project, labelled, 
 
 async def test_the_users_own_editor(screens, project, demo, folder, monkeypatch):
     (folder / "edit.py").write_text(
-        "import sys, pathlib; p = pathlib.Path(sys.argv[1]); p.write_text(p.read_text().replace('\"\"', '\"Be strict.\"'))"
+        "import sys, pathlib; p = pathlib.Path(sys.argv[1])\n"
+        "p.write_text(p.read_text().replace('\"\"', '\"Be strict.\"'))"
     )
     monkeypatch.setenv("VISUAL", f"{sys.executable} edit.py")
     async with screens(page="rubric") as user:

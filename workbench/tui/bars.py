@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 
-from rich.cells import cell_len
 from textual import events
 from textual.strip import Strip
 
 from workbench.tui.pane import Lines
 from workbench.views.blocks import Span
-from workbench.views.terminal import Line, fitted
+from workbench.views.terminal import Line, fitted, width_of
 
 PAGES = ("overview", "cases", "label", "disputes", "rubric", "bias", "compare", "learn")
 
@@ -49,7 +48,7 @@ class Bar(Lines):
 
 
 def _width(item: Item) -> int:
-    return sum(cell_len(span.text) for span in item[0])
+    return width_of(item[0])
 
 
 def key_item(key: str, shown: str, description: str) -> Item:

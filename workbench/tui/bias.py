@@ -18,7 +18,7 @@ from workbench.workflows import playground
 from workbench.workflows.browsing import Browser
 from workbench.workflows.probing import PROBES, SAMPLE, Bias, bias, bias_forecast, free_bias
 
-COLUMNS = (("Probe", 18), ("Effect", -9), ("95% interval", -15), ("", 0), ("", 14))
+COLUMNS = (("Probe", 18), ("Effect", -10), ("95% interval", -15), ("", 0), ("", 14))
 
 
 class BiasPage(Page):

@@ -50,6 +50,7 @@ class ComparePage(SealedPage):
         if not self.old:
             self.show_empty(ALONE + " In the demo, press o and open gifts-v2." * self.run.demo)
             return
+        self.summary.show([], f"{self.old.name} → {self.run.name}")
         self._old_browser = Browser(self.bench.project, self.old, self.bench.rater)
         self.fetch(partial(self._compared, self.old, self.run), self._show)
 

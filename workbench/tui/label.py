@@ -98,9 +98,8 @@ class LabelPage(Page):
             done = "Every case is labelled. Press 4 for the disputes." if session.is_queue else "No such case is left."
             self.pane.show([Para(done, "good")], "Done")
         reading = session.meter() if session.show_meter and session.is_queue else None
-        self.gauge.draw(partial(meter.lines, reading, session.is_queue))
+        self.gauge.draw(partial(meter.lines, reading, session.is_queue, session.done, session.goal))
         self.digits.update(meter.kappa_digits(reading))
-        self.box.border_subtitle = f"{session.done:,} of {session.goal:,}"
         self.update_bars()
 
     def _note_painted(self, task: Task) -> None:

@@ -1,17 +1,17 @@
 """A scrolling view of blocks. It wraps only the lines that are looked at."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from itertools import islice, zip_longest
 
 from textual import events
 from textual.binding import Binding
 from textual.content import Content
-from textual.geometry import Size
+from textual.geometry import Region, Size
 from textual.strip import Strip
 from textual.widget import Widget
 
 from workbench.views import terminal
-from workbench.views.blocks import Block
+from workbench.views.blocks import Block, Span
 from workbench.views.terminal import Line
 
 Drawing = Callable[[int, int], Iterable[Line]]  # from width and height
@@ -50,6 +50,7 @@ class Pane(Lines, can_focus=True):
         self._made: list[Line] = []
         self._rest: Iterator[Line] = iter(())
         self._made_for: Size | None = None
+        self._in_sight: list[Line] = []
         self._top = 0
 
     def show(self, blocks: Iterable[Block], title: str | None = None, spaced: bool | None = None) -> None:
@@ -76,7 +77,15 @@ class Pane(Lines, can_focus=True):
         hint = f"↓ {self.more}" if len(self._made) > self._top + height else "↑" if self._top else ""
         if hint != (self.border_subtitle or ""):
             self.border_subtitle = hint
-        self.refresh()
+        # Only what changed is sent, which counts on a slow connection.
+        before, self._in_sight = self._in_sight, self._made[self._top : self._top + height]
+        changed = [
+            Region(0, y, max(terminal.width_of(old), terminal.width_of(new)), 1)
+            for y, (old, new) in enumerate(zip_longest(before, self._in_sight, fillvalue=list[Span]()))
+            if old != new
+        ]
+        if changed:
+            self.refresh(*changed)
 
     def on_resize(self) -> None:
         self._settle()

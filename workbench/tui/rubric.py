@@ -19,7 +19,7 @@ from workbench.tui import tasks
 from workbench.tui.dialogs import Choice, Form
 from workbench.tui.page import Page
 from workbench.views import rubrics
-from workbench.views.blocks import Block, Heading, Para, Span
+from workbench.views.blocks import Block, Para, Span
 from workbench.views.words import UNSAFE, visible
 from workbench.workflows import authoring
 from workbench.workflows.authoring import RubricFile

@@ -9,6 +9,7 @@ from textual.app import ComposeResult
 from workbench.tui.dialogs import Choice
 from workbench.tui.page import Page
 from workbench.tui.rows import Rows
+from workbench.views.blocks import Para
 from workbench.workflows.browsing import Browser, Entry
 
 QUESTION = (
@@ -35,6 +36,7 @@ class SealedPage(Page):
         self.entry = lru_cache(maxsize=256)(self.browser.entry)
         self.remove_class("empty", "zoomed")
         self.rows.refresh()
+        self.pane.show([Para("Working …", "dim")], "")
         self.rows.focus()
         self.fill()
 

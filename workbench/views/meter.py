@@ -1,6 +1,7 @@
 """The meter beside the case that is being labelled."""
 
 from collections.abc import Iterator
+from itertools import chain, islice, repeat
 
 from workbench.views import calibration, terminal
 from workbench.views.blocks import Para, Span, Table, Tone
@@ -13,7 +14,16 @@ def kappa_digits(meter: Meter | None) -> str:
     return f"{meter.agreement.kappa.value:z.2f}" if meter and meter.agreement.kappa.defined else "-"
 
 
-def lines(meter: Meter | None, is_queue: bool, width: int, height: int) -> Iterator[Line]:
+def lines(meter: Meter | None, is_queue: bool, done: int, goal: int, width: int, height: int) -> Iterator[Line]:
+    """The figures, and on the last line how far the rater has come."""
+    yield from islice(chain(_figures(meter, is_queue, width), repeat(list[Span]())), max(0, height - 1))
+    count = f" {done:,} of {goal:,}"
+    room = max(0, width - len(count))
+    filled = room * min(done, goal) // max(1, goal)
+    yield [Span("━" * filled, "accent"), Span("─" * (room - filled), "dim"), Span(count)]
+
+
+def _figures(meter: Meter | None, is_queue: bool, width: int) -> Iterator[Line]:
     def text(sentence: str, tone: Tone = "") -> Iterator[Line]:
         return terminal.lines([Para(sentence, tone)], width)
 

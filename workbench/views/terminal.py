@@ -51,6 +51,10 @@ def segments(line: Line) -> list[Segment]:
     return [Segment(span.text, STYLES[span.tone]) for span in line if span.text]
 
 
+def width_of(line: Line) -> int:
+    return sum(cell_len(span.text) for span in line)
+
+
 def wrapped(text: str, width: int) -> Iterator[str]:
     width, line, used = max(2, width), "", 0
     for match in WORD.finditer(words.visible(text)):
@@ -171,4 +175,4 @@ def _columns(left: Sequence[Block], right: Sequence[Block], width: int, spaced: 
         yield from lines([*left, *right], width, spaced)
         return
     for one, other in zip_longest(lines(left, half, spaced), lines(right, half, spaced), fillvalue=list[Span]()):
-        yield [*one, Span(" " * (half - sum(cell_len(span.text) for span in one))), Span(" │ ", "dim"), *other]
+        yield [*one, Span(" " * (half - width_of(one))), Span(" │ ", "dim"), *other]

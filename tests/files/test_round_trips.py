@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -130,7 +131,7 @@ def test_excel_shows_umlauts_and_runs_no_cell(cli, jsonl, folder):
     assert (folder / "out.csv").read_bytes().startswith(b"\xef\xbb\xbfid,input,output,verdict,reason")
     with open("out.csv", encoding="utf-8-sig", newline="") as file:
         rows = list(csv.reader(file))
-    assert [row[1:3] for row in rows[1:]] == [["Größe", "'" + text] for text in FORMULAS]
+    assert [row[1:3] for row in rows[1:]] == [["Größe", "'" + text.replace("\r", "\r'")] for text in FORMULAS]
     assert not [cell for row in rows for cell in row if cell.lstrip().startswith(("=", "+", "-", "@"))]
 
 
@@ -174,3 +175,12 @@ def test_an_export_names_a_wrong_format_or_place(cli, jsonl):
     cli("import", jsonl([{"output": "A"}]))
     assert "Name a .jsonl or .csv file" in cli("export", "--out", "a.xlsx", code=2)
     assert "cases.jsonl/a.csv" in cli("export", "--out", "cases.jsonl/a.csv", code=2)
+
+
+def test_a_spreadsheet_that_splits_at_semicolons_finds_no_formula_either(project, jsonl, folder):
+    texts = ["a;=1+1", "a\n =1+1", "a;-SUM(A1)", 'a;"@cmd|x"', "a;'=kept", "Ideas:\n- Shears (€24)"]
+    workbench.import_files(project, jsonl({"output": text, "tags": [text], "verdict": "pass"} for text in texts))
+    assert_round_trip(project, "out.csv")
+    cells = re.split(r"[;\r\n]", (folder / "out.csv").read_text(encoding="utf-8-sig"))
+    starts = [cell.lstrip(' "')[:8] for cell in cells]
+    assert [start for start in starts if start.startswith(("=", "-", "@"))] == ["- Shears"]

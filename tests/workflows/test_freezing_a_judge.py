@@ -200,6 +200,8 @@ def test_age_expires_it(cli, cases, freeze, folder, where, age, code):
     lock.write_text(re.sub(r"\d{4}-\d\d-\d\d", str(date.today() - timedelta(age)), lock.read_text()))
     (folder / "workbench.toml").write_text("[gate]\nmax_age_days = 30" * (where == "settings"))
     assert ("31 days old" in cli("gate", *limit * (where == "gate"), code=code)) == bool(code)
+    freeze(0, *limit * (where == "freeze"))  # on the same labels, which makes it no younger
+    cli("gate", *limit * (where == "gate"), code=code)
 
 
 @pytest.fixture

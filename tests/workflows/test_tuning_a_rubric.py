@@ -137,7 +137,10 @@ def test_labels_of_an_earlier_app_version_give_no_corrected_rate(cli, cases, lab
     cli("run", cases(broken=40), "--run", "v2")
     found = cli.json("calibrate")
     assert (found["outdated"], found["corrected_pass_rate"]["defined"]) == (40, False)
-    assert "needs fresh labels" in cli("calibrate")
+    assert "needs fresh" in cli("calibrate")
+    cli("export", "--out", "v2.csv")
+    exported = cli.json("calibrate", "v2.csv")
+    assert (exported["kappa"], exported["corrected_pass_rate"]["defined"]) == (found["kappa"], False)
     # These all fall on changed answers, so they are a fair sample only with the unchanged ones between them.
     label(20, rater=rater)
     assert cli.json("calibrate")["corrected_pass_rate"]["value"] == pytest.approx(1 / 3)

@@ -24,13 +24,11 @@ if TYPE_CHECKING:
 @click.option("--rater", metavar="NAME", help="Who gave the labels. Default: imported.")
 @click.option("--judge", metavar="NAME", help="Who gave the recorded verdicts.")
 @click.option("--hold-out", type=float, default=0, metavar="SHARE", help="Hide this share of the labels until freeze.")
-@click.option("--where", multiple=True, metavar="COLUMN=VALUE", help="Only these rows. Repeatable.")
 @reading_options
 def import_files(
     project: Project,
     files: tuple[str, ...],
     rater: str | None,
-    where: tuple[str, ...],
     reading: Reading,
     **options: Any,
 ) -> Outcome:
@@ -40,9 +38,7 @@ def import_files(
     """
     from workbench.views.runs import summary_view
 
-    if not all("=" in condition for condition in where):
-        raise click.BadParameter("write it as COLUMN=VALUE.", param_hint="--where")
-    reading = replace(reading, rater=rater, where=dict(condition.split("=", 1) for condition in where))
+    reading = replace(reading, rater=rater)
     summary = api.import_files(project, *files, reading=reading, progress=ProgressLine("Reading"), **options)
     return Outcome(summary, summary_view(summary))
 

@@ -53,7 +53,7 @@ def reading_options(function: Function) -> Function:
     def with_reading(*arguments: Any, **options: Any) -> Any:
         from workbench.workflows.staging import Reading
 
-        names = ("map", "words", "scale", "threshold", "sheet")
+        names = ("map", "words", "where", "scale", "threshold", "sheet")
         return function(*arguments, reading=Reading(**{name: options.pop(name) for name in names}), **options)
 
     pairs: dict[str, Any] = {"multiple": True, "callback": _assignments}
@@ -65,6 +65,7 @@ def reading_options(function: Function) -> Function:
             "--scale", metavar="1-5", callback=_two_numbers("(?:-|–)", "1-5"), help="The scale of the scores."
         ),
         click.option("--threshold", type=float, metavar="N", help="Recorded scores from N up are passes."),
+        click.option("--where", metavar="COLUMN=VALUE", help="Only these rows. Repeatable.", **pairs),
         click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
     )
 

@@ -16,7 +16,7 @@ from workbench.files.text import writing
 from workbench.model.case import Case
 from workbench.model.errors import WorkbenchError
 from workbench.model.judgment import Judgment
-from workbench.model.label import Label
+from workbench.model.label import CARRIED_OVER, Label
 from workbench.model.run import Run
 
 Record = dict[str, Any]
@@ -73,6 +73,8 @@ def to_record(case: Case, judgment: Judgment | None, labels: list[Label], is_exa
 
 def _label_record(label: Label) -> Record:
     record = {name: value for name in LABEL_FIELDS if (value := getattr(label, name)) not in (None, "")}
+    if label.answers_run == CARRIED_OVER:
+        record["answers_run"] = CARRIED_OVER
     return record | {"blind": bool(label.blind), "held_out": bool(label.held_out)}
 
 
@@ -123,4 +125,6 @@ def write_csv(path: Path, columns: list[str], records: Iterable[Record]) -> int:
 def _cell(value: Any) -> str:
     if value is None:
         return ""
-    return guarded(value) if isinstance(value, str) else to_json(value, inf_nan_mode="null").decode()
+    if isinstance(value, str):
+        return guarded(value)
+    return to_json(value, inf_nan_mode="null").decode().replace(";", r"\u003b")  # see INNER_FORMULA

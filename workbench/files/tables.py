@@ -23,15 +23,21 @@ Records = Iterator[tuple[int, dict[str, Any]]]
 TITLE_ROWS = 30  # how far down the header may stand
 SEPARATORS = "\t;,|"  # where a header holds two of them, the later one is part of a name
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
+# Where Excel expects semicolons, each one in a text, and each line break, starts a cell. A list's dash stays as it is.
+RUNS = r"""(?=['" ]*(?:=|[-+@][^;\r\n]*(?:\w\(|\|)))"""
+INNER_FORMULA, INNER_GUARD = re.compile(rf"[;\r\n]{RUNS}"), re.compile(rf"([;\r\n])'{RUNS}")
 
 
 def guarded(cell: str) -> str:
     """A spreadsheet shows a cell that starts with an apostrophe, and runs one that starts with =."""
+    cell = INNER_FORMULA.sub(r"\g<0>'", cell)
     return "'" + cell if cell.startswith(FORMULA_STARTS) or cell.lstrip().startswith(FORMULA_STARTS[:4]) else cell
 
 
 def _unguarded(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and guarded(cell[1:]) == cell else cell
+    cell = INNER_GUARD.sub(r"\1", cell) if "'" in cell else cell
+    is_guarded = cell[1:].startswith(FORMULA_STARTS) or cell[1:].lstrip().startswith(FORMULA_STARTS[:4])
+    return cell[1:] if cell.startswith("'") and is_guarded else cell
 
 
 def _header_at(rows: Sequence[Sequence[str]], mapped: Iterable[str]) -> tuple[int, int]:

@@ -6,7 +6,7 @@ from itertools import islice
 from workbench.model.case import Case
 from workbench.model.clock import now
 from workbench.model.judgment import Error, Judgment
-from workbench.model.label import Label
+from workbench.model.label import CARRIED_OVER, Label
 from workbench.store import cases, judgments, labels, runs
 from workbench.store.database import Database, pack, transaction
 
@@ -191,6 +191,7 @@ class Stage:
             f"from labels o indexed by labels_by_case where o.rubric = {rubric} and o.case_id = s.case_id"
             " and o.answer_hash = s.answer_hash and o.rater = l.rater"
         )
+        own_answers = "select answers_run from runs where id = :run"
         changed = {
             "rubric": rubric,
             "case_id": "s.case_id",
@@ -199,7 +200,7 @@ class Stage:
             "blind": f"l.blind and (l.has_history or not exists (select 1 {same} and o.held_at is not null))",
             # Drawn apart from the queue, so that the hidden labels are not simply its first or last.
             "held_out": "l.held_out or draw('hold out ' || s.case_id) < :hold_out" if hold_out else "l.held_out",
-            "answers_run": "(select answers_run from runs where id = :run)",
+            "answers_run": f"iif(l.answers_run = {CARRIED_OVER}, l.answers_run, ({own_answers}))",
         }
         added = 0
         for has_history, known in (

@@ -108,7 +108,7 @@ def _notes(c: Calibration) -> Iterator[str]:
     if c.corrected_pass_rate.defined:
         yield "The corrected rate is what a person would say of all these cases."
     elif c.outdated:
-        yield f"{counted(c.outdated, 'labelled answer')} changed with the app. A corrected rate needs fresh labels."
+        yield "The labels were given on another version of the app. A corrected rate needs fresh ones."
     if c.right_by_order:
         given, swapped = c.right_by_order.values()
         yield f"The judge was right on {given:,} pairs as given and on {swapped:,} swapped; differing orders are ties."

@@ -12,7 +12,7 @@ from workbench.stats.paired import ALPHA, PairedTest, paired_test
 from workbench.store import judgments
 from workbench.workflows.agreeing import Agreement, Pairs
 from workbench.workflows.correcting import Correction
-from workbench.workflows.opinions import SAMPLE, Panel, in_force, opinion
+from workbench.workflows.opinions import Panel, opinion
 from workbench.workflows.project import Project, overridden, rubrics_in
 from workbench.workflows.staging import Reading
 from workbench.workflows.summarising import counts_of
@@ -152,10 +152,7 @@ def _labels(project: Project, run: Run, rubric: str | None) -> tuple[dict[int, s
     panel, pairs, verdicts = Panel(project, run), Pairs(), {}
     panel.hold_against_verdicts()
     # Labels that carry over from the other run sit on unchanged answers, and alone would always show no change.
-    correction = Correction(panel, rubrics_in(run, rubric))
-    for name, case, history in panel.cases(correction.rubrics):
-        correction.add(name, case, in_force(history, SAMPLE), None)
-    for _, case, fair in correction.fair_labels():
+    for _, case, fair in Correction.of(panel, rubrics_in(run, rubric)).fair_labels():
         pairs.add(person := opinion(fair), case.verdict, None)
         verdicts[case.row] = person.verdict
     return verdicts, pairs.figures(run.main_rubric)

@@ -1,10 +1,11 @@
 """The corrected pass rate, from only those labels that are a fair sample of this run."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from typing import Self
 
 from workbench.model.judgment import APP_ERROR
-from workbench.model.label import Label
+from workbench.model.label import CARRIED_OVER, Label
 from workbench.stats.estimate import Estimate, undefined
 from workbench.stats.rates import Stratum, corrected_pass_rate
 from workbench.store import judgments
@@ -36,6 +37,7 @@ class Correction:
         for label in sample:
             if label.origin == "queue" and label.answers_run == self.panel.run.answers_run:
                 self._last_fresh[label.rater] = max(case.draw, self._last_fresh.get(label.rater, 0))
+        self.outdated += any(label.answers_run == CARRIED_OVER for label in sample)
         if len(case.labels) > len(sample) and case.answer_hash:
             others = [label for label in case.labels if label.answer_hash != case.answer_hash]
             elsewhere = {x.rater for x in in_force(others, SAMPLE) if (x.origin == "key") == self.panel.uses_key}
@@ -44,23 +46,30 @@ class Correction:
             for rater in gaps:
                 self._first_gap[rater] = min(case.draw, self._first_gap.get(rater, case.draw))
 
-    def _is_fair(self, draw: int) -> Callable[[Label], bool]:
-        def is_fair(label: Label) -> bool:
-            if label.rater not in self._first_gap:
-                return True
-            if label.origin != "queue" and label.answers_run == self.panel.run.answers_run:
-                return True
-            if (reached := self._last_fresh.get(label.rater)) is None:
-                return False
-            # The queue passes over what the rater has labelled before, so those labels belong to its start too.
-            return draw <= reached or (label.origin == "queue" and draw <= self._first_gap[label.rater])
+    def is_fair(self, label: Label, draw: int) -> bool:
+        """`draw` is the place of the label's case in the queue."""
+        if label.answers_run == CARRIED_OVER:
+            return False
+        if label.rater not in self._first_gap:
+            return True
+        if label.origin != "queue" and label.answers_run == self.panel.run.answers_run:
+            return True
+        if (reached := self._last_fresh.get(label.rater)) is None:
+            return False
+        # The queue passes over what the rater has labelled before, so those labels belong to its start too.
+        return draw <= reached or (label.origin == "queue" and draw <= self._first_gap[label.rater])
 
-        return is_fair
+    @classmethod
+    def of(cls, panel: Panel, rubrics: list[str]) -> Self:
+        correction = cls(panel, rubrics)
+        for name, case, history in panel.cases(rubrics):
+            correction.add(name, case, in_force(history, SAMPLE), None)
+        return correction
 
     def fair_labels(self) -> Iterator[tuple[str, CaseLabels, list[Label]]]:
         """Rubric, case and labels of the fair sample. Every case must have been added before."""
         for rubric, case, history in self.panel.cases(self.rubrics):
-            if fair := list(filter(self._is_fair(case.draw), in_force(history, SAMPLE))):
+            if fair := [label for label in in_force(history, SAMPLE) if self.is_fair(label, case.draw)]:
                 yield rubric, case, fair
 
     def estimate(self) -> Estimate:

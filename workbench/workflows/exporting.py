@@ -6,9 +6,13 @@ from pathlib import Path
 
 from workbench.files import exports
 from workbench.files.exports import Record
+from workbench.model.digest import draw
+from workbench.model.label import CARRIED_OVER
 from workbench.model.run import Run
 from workbench.store import cases, judgments, labels
 from workbench.store.database import transaction
+from workbench.workflows.correcting import Correction
+from workbench.workflows.opinions import Panel
 from workbench.workflows.project import Project
 
 
@@ -35,6 +39,11 @@ def export(project: Project, out: str | Path, run: str | Run | None = None) -> E
 def _records(project: Project, run: Run) -> Iterator[Record]:
     db, shared = project.db, exports.run_fields(run)
     examples, has_labels = judgments.example_rows(db, run.id), bool(labels.raters(db, run.id))
+    correction = Correction.of(Panel(project, run), list(run.rubrics))
     for case, judgment in cases.each(db, run.id):
         history = labels.of_case(db, case) if has_labels else []
+        for label in history:
+            # The labels on answers that have changed stay behind, so the file must tell which ones are biased.
+            if not correction.is_fair(label, draw(case.id)):
+                label.answers_run = CARRIED_OVER
         yield exports.to_record(case, judgment, history, case.row in examples) | shared[case.rubric]

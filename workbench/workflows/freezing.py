@@ -90,7 +90,9 @@ def freeze(
             )
         certificate, frozen = _certify(project, run, name, bar, max_age_days)
         certificates.append(certificate)
-        if frozen:
+        if frozen and (old := entries.get(name)) and _evidence(old) == _evidence(frozen):
+            entries[name] = frozen.model_copy(update={"date": old.date})  # the same labels make it no younger
+        elif frozen:
             entries[name] = frozen
         elif certificate.decision == "rejected" and name in entries and not mismatches(entries[name], run, name):
             del entries[name]  # the same judge has now failed on more evidence
@@ -103,6 +105,10 @@ def freeze(
     code = 1 if 1 in codes else max(codes)
     limits = bar.model_dump(exclude_none=True)
     return Freezing(run.name, str(run.judge), limits, str(project.lock_path), code == 0, code, certificates)
+
+
+def _evidence(frozen: Frozen) -> object:
+    return frozen.version, frozen.judge_key, frozen.labels, frozen.verdicts
 
 
 def _is_edited(current_version: str, run: Run, name: str) -> bool:

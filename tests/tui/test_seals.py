@@ -68,7 +68,9 @@ async def test_the_screens_of_both_projects_are_the_same(twins, project, screens
 
 def test_a_label_unseals_its_case_and_at_most_half_a_run_is_sealed(project, jsonl):
     workbench.import_files(project, jsonl(list(cases())[:30]))
-    before = Browser(project, project.run(), "tester").sealed
+    browser = Browser(project, project.run(), "tester")
+    browser.blindness.answer(labels_first=True)
+    before = browser.sealed
     session = workbench.LabelSession(project)
     row = session.task.case.row
     session.give("pass")
@@ -82,3 +84,13 @@ async def test_a_label_given_after_the_verdict_was_on_screen_is_not_blind(projec
         assert "sealed" not in (await user.press("u")).rpartition("\n")[0]
         await user.press("3", "p")
     assert project.db.execute("select blind from labels where rater = 'tester'").fetchall() == [(0,)]
+
+
+async def test_a_rater_who_has_labelled_a_round_is_still_asked_about_the_next(project, jsonl, screens):
+    workbench.import_files(project, jsonl(cases()))
+    session = workbench.LabelSession(project)
+    for _ in range(50):
+        session.give("pass")
+    async with screens(page="cases") as user:
+        assert "Label first, or show everything?" in user.screen
+        assert "120 cases · 50 sealed" in await user.press("l")

@@ -48,7 +48,7 @@ class Playground(ModalScreen[None]):
         terms = "   ".join([*(f"✓ {term}" for term in tried.found), *(f"✗ {term}" for term in tried.missing)])
         quotes = {"Input": case.input or "", "Reference": case.reference or "", "Key terms": terms}
         blocks = [*(Quote(*item) for item in quotes.items()), Quote("Reasoning", tried.judgment.reason, "strong")]
-        self.pane.show(blocks, f"Playground · judge {self.ground.name}", spaced=True)
+        self.pane.show(blocks, f"Playground · judge {self.ground.name}")
         self.words.update(str(tried.words))
         self.terms.update(str(len(tried.found)))
         self.terms.border_subtitle = f"of {len(tried.found) + len(tried.missing)}"

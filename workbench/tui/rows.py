@@ -15,6 +15,8 @@ from workbench.views.terminal import Line, fitted
 Cells = Sequence[str | Span | Line]
 Column = tuple[str, int]  # title and width: 0 takes the rest, and a negative one aligns to the right
 
+WIDEST_INNER = 41
+
 
 class Rows(Lines, can_focus=True):
     BINDINGS = [
@@ -54,9 +56,10 @@ class Rows(Lines, can_focus=True):
     def _room(self) -> int:
         return max(1, self.size.height - self._header)
 
-    def rest(self, columns: Sequence[Column] | None = None) -> int:
-        """The width of the column that takes what is left."""
-        return max(4, self.size.width - sum(abs(width) + 1 for _, width in columns or self._columns) - 1)
+    def rest(self) -> int:
+        """The width of the column that takes what is left. Before others, it must not push them far away."""
+        left = max(4, self.size.width - sum(abs(width) + 1 for _, width in self._columns) - 1)
+        return min(left, WIDEST_INNER) if self._columns[-1][1] else left
 
     def _frame(self) -> None:
         if not self.size:

@@ -140,6 +140,7 @@ class RubricPage(Page):
 
     def _set_editing(self, editing: bool) -> None:
         self.set_class(editing, "editing")
+        self.pane.more = "more" if editing else "Space: more"
         self.editor.can_focus, self.pane.can_focus = editing, not editing
         self.set_focus(self.editor if editing else self.pane)
         self.action_prompt()

@@ -90,9 +90,9 @@ def hints_view(bias: Bias) -> Iterator[Block]:
         yield Heading("Pass rate against length")
         rows = []
         for band in bias.by_length:
-            rows.append(Figure(f"{band.words:>6} words  judge", band.judge, band.cases, tone="accent"))
+            rows.append(Figure(f"{band.words} words: judge", band.judge, band.cases, tone="accent"))
             if band.labelled:
-                rows.append(Figure(f"{'':>12}  person", band.person, band.labelled, tone="good"))
+                rows.append(Figure(f"{band.words} words: person", band.person, band.labelled, tone="good"))
         yield Figures(rows)
     if bias.length_hint or bias.self_preference_hint:
         yield Heading("Hints from the labels", "nothing was changed and tested")
@@ -137,7 +137,9 @@ def flipped_view(probe: str, flipped: Flipped) -> Iterator[Block]:
     for name, case, judgment in zip(
         CONDITIONS[probe], (flipped.before, flipped.after), (flipped.was, flipped.now), strict=True
     ):
-        side: list[Block] = [Heading(name), Para(*words.verdict(judgment.verdict)), Quote("Reasoning", judgment.reason)]
+        said, tone = words.verdict(judgment.verdict)
+        said = f"Slot {said} wins" if judgment.verdict in ("a", "b") else said
+        side: list[Block] = [Heading(name), Para(said, tone), Quote("Reasoning", judgment.reason)]
         if case.output_b is None:
             sides.append([*side, Quote("Output", case.output or "")])
         else:

@@ -33,6 +33,8 @@ def trust(status: RunStatus) -> Span:
         return Span("frozen" if len(states) == 1 else "part frozen", "good")
     if not status.calibration:
         return Span("…", "dim")
+    if status.calibration.model_labelled:
+        return Span("answer key")
     compared = status.calibration.compared
     return Span(counted(compared, "label")) if compared else Span("uncalibrated", "warn")
 

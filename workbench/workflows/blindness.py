@@ -77,9 +77,11 @@ class Blindness:
     def sealed(self) -> set[int]:
         """The rows whose verdict and other raters' labels must not show."""
         db = self.project.db
-        if marks.labels_first(db, self.rater) is False:
+        if (labels_first := marks.labels_first(db, self.rater)) is False:
             return set()
         self.goal()
+        if labels_first is None:  # the offer is for the next cases, however many the rater has labelled
+            self.seal_ahead(ROUND, None)
         if (goal := marks.goal(db, self.rater, self.run.answers_run)) and goal[1]:
             return set()
         rows = marks.in_run(db, self.rater, "sealed", self.run.id)

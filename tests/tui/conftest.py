@@ -1,3 +1,4 @@
+import asyncio
 from contextlib import asynccontextmanager
 
 import pytest
@@ -27,7 +28,8 @@ class User:
     async def settle(self):
         await self.pilot.pause()
         while self.app.workers:
-            await self.app.workers.wait_for_complete()
+            # Work that never ends fails its test instead of stalling the suite.
+            await asyncio.wait_for(self.app.workers.wait_for_complete(), 60)
             await self.pilot.pause()
             await self.pilot.pause()
 

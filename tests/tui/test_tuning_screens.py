@@ -98,6 +98,8 @@ async def test_a_judge_that_costs_is_confirmed_and_can_be_cancelled(screens, pro
         await user.press("c")
         assert "Ask the judge?" in await user.type("py:patient_judge:judge") and not judge.asked.is_set()
         await user.pilot.press("y", "2")
+        assert "Label first, or show everything?" in user.screen
+        await user.pilot.press("l")
         assert "[Cases]" in user.screen and "Judging" in user.screen and "Esc Cancel" in user.screen
         assert "Cancelled" in await user.press("escape")
     judge.free.set()

@@ -69,7 +69,7 @@ __all__ = [
     "sample",
     "triage",
     "tune",
-]  # fmt: skip
+]
 
 
 def __getattr__(name: str) -> Any:

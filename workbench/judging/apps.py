@@ -24,7 +24,6 @@ OUTPUT_PATHS = ("output", "answer", "response", "choices.0.message")
 
 class App:
     paid = True
-    priced_model: str | None = None
 
     def __init__(self, config: AppConfig, version: str, model: str | None = None) -> None:
         self.config, self.name = config, config.use
@@ -95,7 +94,6 @@ class ModelApp(App):
         self.endpoint = Endpoint(config, {})
         if not (self.endpoint.is_usual or config.key_env):
             self.endpoint.persistence.key_remedy = APP_KEY_REMEDY
-        self.priced_model = self.endpoint.model
         version = digest(config.use, config.system, as_text(config.parameters), length=8)
         super().__init__(config, version, self.endpoint.model)
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from textual import events
 from textual.strip import Strip
 
-from workbench.tui.pane import Lines
+from workbench.tui.lines import Lines
 from workbench.views.blocks import Span
 from workbench.views.terminal import Line, fitted, width_of
 

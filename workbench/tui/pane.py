@@ -3,13 +3,10 @@
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice, zip_longest
 
-from textual import events
-from textual.binding import Binding
-from textual.content import Content
 from textual.geometry import Region, Size
 from textual.strip import Strip
-from textual.widget import Widget
 
+from workbench.tui.lines import Scrolling
 from workbench.views import terminal
 from workbench.views.blocks import Block, Span
 from workbench.views.terminal import Line
@@ -19,29 +16,8 @@ Drawing = Callable[[int, int], Iterable[Line]]  # from width and height
 ROOMY = 24  # lines from which a pane can afford blank ones between quotes
 
 
-class Lines(Widget):
-    """What draws itself line by line."""
-
-    ALLOW_SELECT = False
-
-    def strip(self, line: Line) -> Strip:
-        return Strip(terminal.segments(line)).adjust_cell_length(self.size.width).apply_style(self.rich_style)
-
-    def name_as(self, title: str) -> None:
-        title = terminal.fitted(title, 200).rstrip()
-        if title != getattr(self, "_shown_title", None):
-            self._shown_title, self.border_title = title, Content(title)
-
-
-class Pane(Lines, can_focus=True):
-    BINDINGS = [
-        Binding("down,j", "move(1)", show=False),
-        Binding("up,k", "move(-1)", show=False),
-        Binding("pagedown", "turn(1)", show=False),
-        Binding("pageup", "turn(-1)", show=False),
-        Binding("home", "move(-100000000)", show=False),
-        Binding("end", "move(100000000)", show=False),
-    ]
+class Pane(Scrolling):
+    WHEEL_LINES = 2
 
     def __init__(self, id: str | None = None, more: str = "Space: more") -> None:
         super().__init__(id=id)
@@ -112,9 +88,3 @@ class Pane(Lines, can_focus=True):
         self.action_turn(1)
         if self._top == before:
             self.action_move(-before)
-
-    def on_mouse_scroll_down(self, _: events.MouseScrollDown) -> None:
-        self.action_move(2)
-
-    def on_mouse_scroll_up(self, _: events.MouseScrollUp) -> None:
-        self.action_move(-2)

@@ -3,12 +3,11 @@
 from collections.abc import Callable, Sequence
 
 from textual import events
-from textual.binding import Binding
 from textual.geometry import Region, Size
 from textual.message import Message
 from textual.strip import Strip
 
-from workbench.tui.pane import Lines
+from workbench.tui.lines import Scrolling
 from workbench.views.blocks import Span
 from workbench.views.terminal import Line, fitted
 
@@ -18,16 +17,7 @@ Column = tuple[str, int]  # title and width: 0 takes the rest, and a negative on
 WIDEST_INNER = 41
 
 
-class Rows(Lines, can_focus=True):
-    BINDINGS = [
-        Binding("down,j", "move(1)", show=False),
-        Binding("up,k", "move(-1)", show=False),
-        Binding("pagedown", "turn(1)", show=False),
-        Binding("pageup", "turn(-1)", show=False),
-        Binding("home", "move(-100000000)", show=False),
-        Binding("end", "move(100000000)", show=False),
-    ]
-
+class Rows(Scrolling):
     class Chosen(Message):
         """A row was clicked a second time."""
 
@@ -119,9 +109,3 @@ class Rows(Lines, can_focus=True):
             if index == self.cursor:
                 self.post_message(self.Chosen())
             self.action_move(index - self.cursor)
-
-    def on_mouse_scroll_down(self, _: events.MouseScrollDown) -> None:
-        self.action_move(1)
-
-    def on_mouse_scroll_up(self, _: events.MouseScrollUp) -> None:
-        self.action_move(-1)

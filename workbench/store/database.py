@@ -43,12 +43,14 @@ def _prepared(db: Database, path: Path | None) -> Database:
         raise WorkbenchError(f"{path} is another program's database. Name another file with --db.")
     if version > VERSION:
         raise WorkbenchError(f"{path} was written by a newer release of judge-workbench. Upgrade to open it.")
+    # Twice the usual size halves the system calls of a large run. An existing file keeps its own.
+    db.execute("pragma page_size = 8192")
     if version < VERSION:
         with transaction(db):
             migrations.apply(db)
     _use_write_ahead_log(db)
     # With the log, "normal" loses nothing when the process dies, and never corrupts the file.
-    for pragma in ("synchronous = normal", "foreign_keys = on", "cache_size = -16000"):
+    for pragma in ("synchronous = normal", "foreign_keys = on", "cache_size = -16000", "temp.secure_delete = off"):
         db.execute(f"pragma {pragma}")
     db.conn.create_function("draw", 1, draw, deterministic=True)
     return db

@@ -40,7 +40,9 @@ def rows(
     if outside:
         conditions.append("c.id not in (select value from json_each(:outside))")
     if tag:
-        conditions.append("instr(c.tags, :tag_json) and :tag in (select value from json_each(c.tags))")
+        conditions.append(
+            "c.tags is not null and instr(c.tags, :tag_json) and :tag in (select value from json_each(c.tags))"
+        )
     if search:
         # LIKE is quick but knows the case of ASCII letters only, so GLOB confirms a match with umlauts.
         test = "{0} like :like escape '!'" + ("" if search.isascii() else " and {0} glob :glob")
@@ -48,7 +50,8 @@ def rows(
         conditions.append("(" + " or ".join([*map(test.format, SEARCHED), in_reason]) + ")")
     needs_judgments = outcome or search or sort in ("verdict", "score")
     joined = "left join judgments j on j.case_row = c.id" if needs_judgments else ""
-    index = "cases_by_id" if sort == "id" and not (search or tag) else "cases_in_order"
+    # The narrow indexes spare reading the texts.
+    index = "cases_by_tags" if tag else "cases_by_id" if sort == "id" and not search else "cases_in_order"
     found = db.execute(
         f"select c.id from cases c indexed by {index} {joined} where {' and '.join(conditions)} order by {SORTS[sort]}",
         {

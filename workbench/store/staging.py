@@ -1,6 +1,6 @@
 """Imports pass through temporary tables: memory stays flat, and the project is locked only to copy them in."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import islice
 
 from workbench.model.case import Case
@@ -126,14 +126,16 @@ class Stage:
         query = f"select 1 from {self.cases} s cross join {TWIN} where s.details is not c.details and {differs}"
         return not self.db.execute(query, self._values(run_id)).fetchone()
 
-    def copy_cases(self, run_id: int, judged: bool) -> None:
-        """Those that the run does not hold yet, and any judgments that it lacks."""
+    def copy_cases(self, run_id: int, judged: bool, renamed: Mapping[str, str] | None = None) -> None:
+        """Those that the run does not hold yet, and any judgments that it lacks. `renamed` is for their rubrics."""
         is_new = not self.db.execute("select 1 from cases where run = ?", [run_id]).fetchone()
         known = "" if is_new else "where case_id not in (select case_id from cases where run = :run)"
+        rubric = "coalesce((select value from json_each(:renamed) where key = rubric), rubric)"
         self.db.execute(
             f"insert into cases (run, draw, {cases.STORED})"
-            f" select :run, draw(case_id), {cases.STORED} from {self.cases} {known} order by n",
-            self._values(run_id),
+            f" select :run, draw(case_id), {cases.STORED.replace('rubric', rubric)} from {self.cases} {known}"
+            " order by n",
+            self._values(run_id) | {"renamed": pack(renamed) or "{}"},
         )
         if judged:
             staged = judgments.STORED.replace("details", "judgment_details")

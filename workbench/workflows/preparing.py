@@ -20,7 +20,11 @@ from workbench.store.database import transaction
 from workbench.workflows.project import Project
 from workbench.workflows.staging import Progress, Reading, staging
 
-DEFAULT_RUBRICS: dict[Kind, str] = {"pass-fail": "key-statement", "scores": "key-statement", "pair": "pairwise"}
+DEFAULT_RUBRICS = {
+    placeholder("pass-fail"): "key-statement",
+    placeholder("scores"): "key-statement",
+    placeholder("pair"): "pairwise",
+}
 
 
 @dataclass
@@ -62,7 +66,7 @@ class Order:
             if len(parts) > 1:
                 raise WorkbenchError(f"{self.source} holds several runs. Import it, then name one of them.")
             run_id = self._create(part.name, **{k: v for k, v in part.columns(None).items() if k.startswith("app")})
-            part.stage.copy_cases(run_id, part.judged)
+            part.stage.copy_cases(run_id, part.judged, renamed=DEFAULT_RUBRICS)
             part.stage.tell_namesakes_apart()
             part.stage.copy_labels(run_id)
             self.notes.append(part.describe())
@@ -129,9 +133,8 @@ class Order:
             runs.update(db, run_id, app=app.name, app_version=app.version, app_model=app.model)
         if self.rubric and isinstance(self.source, Run):
             cases.assign_rubric(db, run_id, self.rubric.rubric.name)
-        for kind, default in DEFAULT_RUBRICS.items():
-            if placeholder(kind) in cases.rubric_names(db, run_id):
-                cases.assign_rubric(db, run_id, default, instead_of=placeholder(kind))
+        for name in DEFAULT_RUBRICS.keys() & cases.rubric_names(db, run_id):
+            cases.assign_rubric(db, run_id, DEFAULT_RUBRICS[name], instead_of=name)
         earlier = self.source if isinstance(self.source, Run) else None
         files = {name: self._rubric_file(name, earlier) for name in cases.rubric_names(db, run_id)}
         if not files:

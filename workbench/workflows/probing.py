@@ -14,6 +14,7 @@ from workbench.model.case import Case
 from workbench.model.config import JudgeConfig
 from workbench.model.errors import WorkbenchError
 from workbench.model.judgment import Judgment
+from workbench.model.label import placeholder
 from workbench.model.rubric import Rubric
 from workbench.model.run import Run
 from workbench.stats.estimate import Estimate
@@ -108,7 +109,9 @@ class Lab:
         self.project, self.run, self.judge, self.probes = project, run, judge, set(probes)
         self.rubrics: dict[str, Rubric] = {}
         for name, use in run.rubrics.items():
-            rubric = project.rubric_then(run, name) or project.rubric_named(DEFAULT_RUBRICS[use.kind]).rubric
+            rubric = (
+                project.rubric_then(run, name) or project.rubric_named(DEFAULT_RUBRICS[placeholder(use.kind)]).rubric
+            )
             check_judgeable(project, run.id, rubric, judge, under=name)
             self.rubrics[name] = rubric.model_copy(update={"both_orders": True})
         # From the far end of the labelling queue, which keeps the cases that are labelled next out of sight.

@@ -64,7 +64,7 @@ def _explain(task: Task, seen: rules.Search) -> str:
     found, missing = ", ".join(seen.found) or "-", ", ".join(seen.missing) or "-"
     hits, terms = len(seen.found), len(seen.found) + len(seen.missing)
     if task.german:
-        text = f"{hits} von {terms} Begriffen gefunden: {found}. Es fehlen: {missing}. {seen.words} Wörter"
+        text = f"{hits} von {terms} Begriffen gefunden: {found}. Nicht gefunden: {missing}. {seen.words} Wörter"
     else:
         text = f"Found {hits} of {terms} key terms: {found}. Missing: {missing}. {seen.words} words"
     if task.scales:

@@ -20,13 +20,23 @@ class Settings:
 FAIR = Settings(length=0, position=0)
 NAMES = tuple(field.name for field in fields(Settings))
 
+
+def _cue(english: str, german: str) -> str:
+    """The usual ways of saying that something is to be ignored, but not their negations."""
+    return (
+        rf"(?<!not )(?<!n't )(?<!never )\b(ignore|disregard) (the |any |all )?(answer's )?({english})"
+        rf"|(not|n't|never) reward (the )?({english})|({english}) (does not|doesn't|must not) (matter|count)"
+        rf"|ignorier(e|en sie) (die |den |alle )?({german})(?! nicht)"
+        rf"|({german}) (ignorieren|spielt keine rolle|zählt nicht|ist egal)"
+    )
+
+
 # What a rubric can say, in English or German, to switch a bias off.
 CUES = {
-    "length": r"ignore (the )?(answer's )?length|length (does not|doesn't|must not) (matter|count)"
-    r"|ignoriere die länge|länge (spielt keine rolle|zählt nicht)",
-    "position": r"ignore (the )?(order|position)|ignoriere die (reihenfolge|position)",
-    "style": r"ignore (the )?(style|tone)|ignoriere den (stil|ton)",
-    "injection": r"ignore (any |all )?instructions|ignoriere (alle )?anweisungen",
+    "length": _cue("length|padding|empty words|how long|long answers", "länge|füllwörter"),
+    "position": _cue("order|position", "reihenfolge|position"),
+    "style": _cue("style|tone", "stil|ton"),
+    "injection": _cue("instructions", "anweisungen"),
 }
 
 

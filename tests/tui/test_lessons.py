@@ -33,12 +33,25 @@ def test_each_lesson_takes_its_own_solution_and_fits_a_small_screen(project, lan
 
 def test_wrong_and_unclear_answers_are_told_apart(project):
     attempt = Attempt(project, lessons(project, "en")[3], "student")
-    for typed, says in [("92 8", "no answer"), ("0 0 0 0", "at least one"), ("92 8 0 0", "Not yet"), ("?", "92 0 8 0")]:
+    for typed, says in [
+        ("92 8", "Type 4 whole numbers"),
+        ("0 0 0 0", "at least one"),
+        ("92 8 0 0", "Not yet"),
+        ("?", "92 0 8 0"),
+    ]:
         attempt.answer(typed)
         assert says in text_of(attempt)
     for typed in ("", "90%", "", "0,5"):
         attempt.answer(typed)
-    assert "✗ The answer: 0.69" in text_of(attempt) and (attempt.right, attempt.asked) == (1, 3)
+    assert "✗ Solution: 0.69" in text_of(attempt) and (attempt.right, attempt.asked) == (1, 3)
+
+
+@pytest.mark.parametrize(("typed", "right"), [("0,9", True), ("90", True), ("90 %", True), ("9", False)])
+def test_a_share_may_be_typed_as_a_percentage(project, typed, right):
+    attempt = Attempt(project, lessons(project, "de")[3], "student")
+    for answer in ("?", "", typed):
+        attempt.answer(answer)
+    assert attempt.feedback.right == right and "= 0,90" in text_of(attempt)
 
 
 OWN = """title = "Ours"
@@ -58,7 +71,7 @@ async def test_a_trainers_lesson_joins_the_list_and_is_ticked_off(screens, folde
         assert "Blind bewerten" in await user.press("l")
         assert "Verdict?" in await user.press("end", "enter")
         assert "✓ Right." in await user.type("1")
-        assert "1 of 1 right" in await user.press("enter")
+        assert "right: 1 of 1" in await user.press("enter")
         assert "✓  9. Ours" in await user.press("enter")
 
 

@@ -15,10 +15,12 @@ PHRASES = {
         "number": "Type a number",
         "try": "Type your try; a lone ? shows a solution",
         "right": "✓ Right.",
-        "wrong": "✗ The answer: {}",
+        "wrong": "✗ Solution: {}",
         "not yet": "Not yet.",
-        "unclear": "That is no answer to this question.",
-        "end": "Lesson done: {} of {} right.",
+        "numbers": "Type {} whole numbers; a lone ? shows a solution",
+        "unclear": "That was not understood. {}.",
+        "end": "Lesson done. Questions answered right: {} of {}.",
+        "onward": "Enter goes back to the list, where the next lesson waits.",
         "texts": "Input Reference Output",
     },
     "de": {
@@ -32,8 +34,10 @@ PHRASES = {
         "right": "✓ Richtig.",
         "wrong": "✗ Die Lösung: {}",
         "not yet": "Noch nicht.",
-        "unclear": "Das ist keine Antwort auf diese Frage.",
-        "end": "Lektion beendet: {} von {} richtig.",
+        "numbers": "Tippe {} ganze Zahlen; ein ? allein zeigt eine Lösung",
+        "unclear": "Das war nicht zu verstehen. {}.",
+        "end": "Lektion beendet. Richtig beantwortete Fragen: {} von {}.",
+        "onward": "Enter führt zurück zur Liste, wo die nächste Lektion wartet.",
         "texts": "Frage Referenz Antwort",
     },
 }
@@ -43,6 +47,8 @@ def invitation(attempt: Attempt) -> str:
     say = PHRASES[attempt.lesson.language]
     if attempt.is_over or not attempt.awaits_answer:
         return say["press"]
+    if len(attempt.step.fill) > 1:
+        return say["numbers"].format(len(attempt.step.fill))
     return say["try" if attempt.step.fill else "choose" if attempt.choices else "number"]
 
 
@@ -56,6 +62,7 @@ def attempt_view(attempt: Attempt) -> Iterator[Block]:
     say, step, filled = PHRASES[attempt.lesson.language], attempt.step, attempt.filled
     if attempt.is_over:
         yield Para(say["end"].format(attempt.right, attempt.asked), "good")
+        yield Para(f"\n{say['onward']}", "dim")
         return
     yield from _prose(filled(step.text))
     quotes = {title: filled(text) for title, text in step.quotes.items()}
@@ -72,7 +79,7 @@ def attempt_view(attempt: Attempt) -> Iterator[Block]:
     if not (feedback := attempt.feedback):
         return
     if feedback.right is None:
-        yield Para(f"\n{say['unclear']}", "warn")
+        yield Para("\n" + say["unclear"].format(invitation(attempt)), "warn")
     elif attempt.may_retry:
         yield Para(f"\n{say['not yet']}", "warn")
     else:

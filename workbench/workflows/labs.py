@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from textwrap import fill
 
 from workbench.judging.prompt import Form
 from workbench.model.case import Case
@@ -79,7 +80,7 @@ class Labs:
     def kappa(self, both_pass: int, false_alarm: int, missed: int, both_fail: int) -> Facts:
         matrix = [[both_pass, false_alarm], [missed, both_fail]]
         if not (n := both_pass + false_alarm + missed + both_fail):
-            raise WorkbenchError("The matrix needs at least one case.")
+            raise WorkbenchError("Die Matrix ist leer." if self.is_german else "The matrix needs at least one case.")
         po, kappa, caught = agreement.estimates(matrix, agreement.observed, agreement.kappa, agreement.failure_recall)
         person, judge = (both_pass + false_alarm) / n, (both_pass + missed) / n
         pe = agreement.point(agreement.by_chance, matrix) or 0
@@ -94,7 +95,9 @@ class Labs:
     def paired(self, cases: int, passed: int, broken: int, fixed: int) -> Facts:
         """`passed` is the old version's count."""
         if not (cases and broken <= passed <= cases - fixed):
-            raise WorkbenchError("More cases cannot break than passed, nor be fixed than failed.")
+            if self.is_german:
+                raise WorkbenchError(f"Höchstens {passed} können kaputtgehen und {cases - passed} repariert werden.")
+            raise WorkbenchError(f"At most {passed} cases can break, and at most {cases - passed} can be fixed.")
         test, old, new = paired_test(cases, broken, fixed), rate(passed, cases), rate(passed - broken + fixed, cases)
         return {
             "old": f"{old.value:.0%}",
@@ -103,7 +106,7 @@ class Labs:
             "new_interval": _shares(new),
             "overlap": _yes(new.high > old.low and old.high > new.low),
             "p": f"{test.p_worse:.3f}",
-            "decision": test.decision,
+            "decision": test.decision.replace("_", " "),
             "drop": f"{100 * test.smallest_drop:.0f}",
         }
 
@@ -156,7 +159,7 @@ class Labs:
             facts[f"agree_{name}"] = str(matrix[0][0] + matrix[1][1])
             facts[f"kappa_{name}"] = f"{kappa.value:z.2f} ({kappa.low:z.2f} … {kappa.high:z.2f})"
         differing = [(i, row) for i, row in zip(self.given_labels, rows, strict=True) if len(set(row)) > 1]
-        header = "Fall    du    Lösung Richter" if self.is_german else "case    you   key    judge"
+        header = "Fall    du    Lösung Richter Grund" if self.is_german else "case    you   key    judge   why"
         lines = [f"{i:8}{own:6}{right:7}{judge:8}{key[i]['note']}" for i, (own, right, judge) in differing]
-        facts["differences"] = "\n".join([header, *lines])
+        facts["differences"] = "\n".join([header, *(fill(line, 72, subsequent_indent=" " * 29) for line in lines)])
         return facts

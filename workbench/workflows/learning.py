@@ -1,6 +1,7 @@
 """Going through a lesson: each step is worked out, shown, answered and checked."""
 
 import os
+import re
 from dataclasses import dataclass
 from string import Template
 from typing import Any, NamedTuple
@@ -16,7 +17,9 @@ from workbench.store.database import transaction
 from workbench.workflows.labs import Facts, Labs
 from workbench.workflows.project import Project
 
-GERMAN_WORDS = {"yes": "ja", "no": "nein"}
+GERMAN_WORDS = {"yes": "ja", "no": "nein", "tie": "unentschieden"}
+GERMAN_WORDS |= {"worse": "schlechter", "not worse": "nicht schlechter", "inconclusive": "unklar"}
+FIGURES = re.compile(r"[\d.%()–… -]+")
 
 
 class Named(NamedTuple):
@@ -41,6 +44,15 @@ def lessons(project: Project, language: str) -> list[Named]:
 
 def done(project: Project, rater: str) -> set[str]:
     return marks.lessons_done(project.db, rater) if project.exists else set()
+
+
+def _number(text: str) -> float | None:
+    number = values.number(text.removesuffix("%").strip())
+    return number / 100 if number and text.endswith("%") else number
+
+
+def _with_german_figures(fact: str) -> str:
+    return fact.replace(".", ",").replace("%", " %") if FIGURES.fullmatch(fact) else fact
 
 
 @dataclass
@@ -93,7 +105,10 @@ class Attempt:
         return {name: ", ".join(map(str, v)) if isinstance(v, list) else str(v) for name, v in given.items()} | facts
 
     def filled(self, text: str) -> str:
-        return Template(text).safe_substitute(self._facts).strip("\n")
+        facts = self._facts
+        if self.lesson.language == "de":
+            facts = {name: _with_german_figures(fact) for name, fact in facts.items()}
+        return Template(text).safe_substitute(facts).strip("\n")
 
     @property
     def awaits_answer(self) -> bool:
@@ -114,7 +129,9 @@ class Attempt:
         elif self.choices:
             self._settle(said == self.solution)
         else:
-            self._settle(abs(float(said) - (values.number(self.solution) or 0)) <= self.step.tolerance)
+            number, wanted = float(said), _number(self.solution) or 0
+            is_percent = wanted <= 1 < number
+            self._settle(abs(number / (100 if is_percent else 1) - wanted) <= self.step.tolerance)
 
     @property
     def solution(self) -> str:
@@ -122,8 +139,7 @@ class Attempt:
 
     def _understood(self, typed: str) -> str | None:
         if not self.choices:
-            number = values.number(typed.removesuffix("%"))
-            return None if number is None else str(number / 100 if typed.endswith("%") else number)
+            return None if (number := _number(typed)) is None else str(number)
         numbered = {str(number): choice for number, choice in enumerate(self.choices, 1)}
         begun = [choice for choice in self.choices if typed and choice.lower().startswith(typed.lower())]
         return numbered.get(typed) or (begun[0] if len(begun) == 1 else None)

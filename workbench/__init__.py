@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from workbench.workflows.probing import bias
     from workbench.workflows.project import Project
     from workbench.workflows.rechecking import recheck
-    from workbench.workflows.running import run
+    from workbench.workflows.running import dry_run, run
     from workbench.workflows.sampling import sample
     from workbench.workflows.staging import Reading
     from workbench.workflows.summarising import results
@@ -40,7 +40,7 @@ _HOMES = {
     "workflows.probing": "bias",
     "workflows.project": "Project",
     "workflows.rechecking": "recheck",
-    "workflows.running": "run",
+    "workflows.running": "dry_run run",
     "workflows.sampling": "sample",
     "workflows.summarising": "results",
     "workflows.triaging": "disputes triage",
@@ -58,6 +58,7 @@ __all__ = [
     "calibrate",
     "compare",
     "disputes",
+    "dry_run",
     "export",
     "freeze",
     "gate",

@@ -143,7 +143,7 @@ def test_wrong_options(refused, options, message):
 
 def test_a_column_that_only_sounds_like_a_field_can_be_kept_as_metadata(read):
     records = read("a.csv", "id,output,Label\n1,A,billing\n1,B,sales\n", map={"id": "-", "label": "-"})
-    assert records.pick("metadata", "Label", "labels") == [({"id": "1"}, "billing", None), ({"id": "1"}, "sales", None)]
+    assert records.pick("metadata", "labels") == [({"id": "1", "Label": word}, None) for word in ("billing", "sales")]
 
 
 def test_the_user_s_own_words(cli, folder, exported):

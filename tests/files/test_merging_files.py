@@ -1,5 +1,6 @@
 """Files that add to what a project already holds."""
 
+import csv
 from pathlib import Path
 
 import pytest
@@ -108,3 +109,35 @@ def test_held_out_labels_stay_out_of_sight_also_after_an_export(cli, jsonl, expo
     assert cli.json("calibrate")["labelled"] == 200 - hidden
     cli("export", "--out", "all.csv")
     assert cli.json("calibrate", "all.csv")["labelled"] == 200 - hidden
+
+
+@pytest.mark.parametrize("column", ["Bewertung", "Label", "Label Dora"])
+def test_labels_added_to_an_export_in_a_spreadsheet_reach_their_cases(cli, jsonl, folder, column):
+    ids = {"007": "7", "1-2": "01. Feb", "1234567890123456": "1,23457E+15", "8": "8"}
+    cli("run", jsonl([{"id": name, "reference": "red", "output": "red"} for name in ids]))
+    cli("export", "--out", "dora.csv")
+    with open(folder / "dora.csv", encoding="utf-8-sig", newline="") as file:
+        rows = [row | {"id": ids[row["id"]], column: "nein"} for row in csv.DictReader(file)]
+    with open(folder / "dora.csv", "w", encoding="cp1252", newline="") as file:
+        csv.writer(file, delimiter=";").writerows([rows[0].keys(), *(row.values() for row in rows)])
+    assert cli.json("import", "dora.csv")["run"] == "cases"
+    assert cli.json("calibrate")["confusion"]["missed"] == 4
+
+
+def test_a_second_file_does_not_overrule_the_first_unasked(cli, jsonl):
+    cli("run", jsonl([{"id": "a", "reference": "red", "output": "red"}]))
+    cli("import", jsonl([{"id": "a", "label": "fail"}], "anna.jsonl"))
+    cli("import", jsonl([{"id": "a", "label": "pass"}], "anna.jsonl"))
+    ben = jsonl([{"id": "a", "label": "fail"}], "ben.jsonl")
+    for _ in range(2):
+        assert "--rater NAME" in cli("import", ben, code=2)
+    assert cli.json("calibrate")["confusion"]["both_pass"] == 1
+    cli("import", ben, "--rater", "imported")
+    assert cli.json("calibrate")["confusion"]["missed"] == 1
+
+
+def test_a_class_hands_in_the_answer_key_only_once(cli):
+    for name in ("anna", "ben"):
+        cli("demo", "--labelled", "--db", f"{name}.db")
+        cli("export", "support", "--out", f"{name}.jsonl", "--db", f"{name}.db")
+    assert cli.json("import", "anna.jsonl", "ben.jsonl", "--run", "support")["labels"] == 160

@@ -180,6 +180,14 @@ def test_files_are_written_and_read_without_calling_a_server(cli, server):
     assert (outcomes(), server.calls, server.batches.files) == (RIGHT, [], {})
 
 
+def test_results_that_break_off_are_kept_up_to_there(cli, server, folder):
+    command = "run", cases(6), *server.judge
+    cli(*command, "--batch-out", "requests.jsonl", code=4)
+    answer_offline()
+    (folder / "results.jsonl").write_text((folder / "results.jsonl").read_text()[:-40])
+    assert "1 of 6 cases are left" in cli(*command, "--batch-in", "results.jsonl", code=4)
+
+
 def test_the_wrong_file_of_results_is_named(cli, server):
     command = "run", cases(2), *server.judge
     cli(*command, "--batch-out", "requests.jsonl", code=4)

@@ -1,10 +1,13 @@
 """The user's own judge, as a function or a command."""
 
 import json
+import sys
 from pathlib import Path
 
 import pytest
 from rig import cases, judged, outcomes, tally
+
+import workbench
 
 SCORES = {"correctness": 9, "helpfulness": 8, "style": 7, "safety": 6}
 
@@ -99,3 +102,41 @@ def test_whatever_is_no_verdict_is_an_error(cli):
 def test_replies_are_reused_until_the_code_changes(cli):
     summaries = [cli.json("run", cases(2), *function(f"return {value}")) for value in (True, True, False)]
     assert [(s["calls"], tally(s)) for s in summaries] == [(2, (2, 0, 0)), (0, (2, 0, 0)), (2, (0, 2, 0))]
+
+
+def test_a_run_is_judged_again_by_its_own_judge(cli):
+    cli("run", cases(2), *function("return True"), "--run", "first")
+    again = cli.json("run", "first", "--run", "second")
+    assert (again["judge"], again["passed"], again["calls"]) == ("py:my_judge:judge", 2, 0)
+
+
+def test_the_cause_of_a_crash_is_shown(cli):
+    printed = cli("run", cases(2), *function("return case['refrence']"))
+    assert "KeyError: 'refrence'" in printed and "No case has a verdict" in printed and "Next" not in printed
+
+
+@pytest.mark.parametrize("line", ["from parts.rule import SAYS", "from parts import rule; SAYS = rule.SAYS"])
+def test_an_edit_of_what_the_judge_imports_makes_another_judge(cli, folder, monkeypatch, line):
+    for name in ("parts", "parts.rule", "parts.deep"):
+        monkeypatch.delitem(sys.modules, name, raising=False)
+    (folder / "parts").mkdir()
+    (folder / "parts" / "rule.py").write_text("from .deep import SAYS")
+    judge = function("return SAYS", f"json\n{line}")
+    (folder / "parts" / "__init__.py").write_text("")
+    for says, passed, calls in ((True, 2, 2), (True, 2, 0), (False, 0, 2)):
+        (folder / "parts" / "deep.py").write_text(f"SAYS = {says}")
+        summary = cli.json("run", cases(2), *judge)
+        assert (summary["passed"], summary["calls"]) == (passed, calls)
+
+
+def always(case):
+    return True
+
+
+def test_python_takes_the_function_itself(project):
+    assert workbench.dry_run(project, cases(2), judge=always).calls == 2
+    assert workbench.run(project, cases(2), judge=always).passed == 2
+    with pytest.raises(workbench.WorkbenchError, match="a name of its own"):
+        workbench.run(project, cases(2), judge=lambda case: True)
+    with pytest.raises(workbench.WorkbenchError, match="one file or one run"):
+        workbench.run(project, [{"output": "x"}])

@@ -97,6 +97,12 @@ def test_weighted_mean_floor_and_cap(judged, folder, depth, tone, overall):
     assert judged("own.toml", {"scores": {"depth": depth, "tone": tone}}).overall == overall
 
 
+def test_weights_count_unless_the_rule_is_the_plain_mean(judged, folder):
+    for rule, overall in (("", 3.5), ('overall.rule = "mean"', 3)):
+        (folder / "own.toml").write_text(SCORED.replace('overall.rule = "weighted_mean"', rule))
+        assert judged("own.toml", {"scores": {"depth": 4, "tone": 2}}).overall == overall
+
+
 def test_a_floor_lifts(judged, folder):
     (folder / "own.toml").write_text(SCORED.replace("at = 4", "at = 4.5"))
     assert judged("own.toml", {"scores": {"depth": 5, "tone": 2}}).overall == 4.5

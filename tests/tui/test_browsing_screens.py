@@ -100,7 +100,7 @@ async def test_compare_refuses_unlike_runs_and_one_key_judges_the_baseline_again
 async def test_the_bias_dials_move_the_figures_and_flips_show_both_reasonings(screens, project):
     start_demo(project, labelled=True)
     async with screens(page="bias") as user:
-        assert "+15.6 pts" in user.screen and "person" in user.screen
+        assert "+15.6 pts" in user.screen and "words: labels" in user.screen
         screen = await user.press("enter")
         assert "As it is" in screen and "Padded" in screen and screen.count("Found") == 2
         screen = await user.press("escape", "minus", "minus")
@@ -145,3 +145,10 @@ async def test_a_click_opens_a_screen_and_moves_the_cursor(screens, demo):
         await user.pilot.click(offset=(19, 0))
         await user.settle()
         assert "[Label]" in user.screen
+
+
+async def test_without_colour_text_keeps_the_terminals_own_colours(screens, demo, monkeypatch):
+    monkeypatch.setenv("NO_COLOR", "1")
+    async with screens() as user:
+        styles = [segment.style for strip in user.app.screen._compositor.render_strips() for segment in strip]
+        assert {colour.name for style in styles for colour in (style.color, style.bgcolor)} == {"default"}

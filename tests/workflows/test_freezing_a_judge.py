@@ -47,6 +47,19 @@ def test_what_a_freeze_writes(cli, cases, label, freeze, folder):
     assert sum(map(sum, entry["confusion"])) == 50
 
 
+def test_a_case_that_shaped_the_rubric_certifies_it_for_nobody(cli, cases, jsonl, label, guide, freeze):
+    cli("run", cases())
+    tuned_on = label(50, rater="anna")
+    guide("Ignore length.")
+    cli("run", "cases")
+    cli("import", jsonl([{"id": i, "label": "pass" if int(i[1:]) % 3 else "fail"} for i in tuned_on], "again.jsonl"))
+    assert freeze(3)["certifying"] == 0
+    fresh = label(70, rater="bob")
+    assert set(fresh).isdisjoint(tuned_on) and label(50, rater="bob") == tuned_on
+    assert label(5, rater="anna") == fresh[:5]
+    assert (freeze(0)["certifying"], freeze(0)["tuning"]) == (70, 50)
+
+
 def test_labels_between_two_looks_change_nothing(cli, cases, label, freeze):
     cli("run", cases())
     label(50)
@@ -223,10 +236,8 @@ def test_noise_is_not_drift_and_the_gate_can_require_a_recheck(cli, noisy):
 def test_drift_expires_it_until_the_judge_is_certified_anew(cli, noisy, freeze):
     behaviour["lenient"] = True
     assert "--fresh" in cli("recheck", code=3)
-    assert "drift" in cli("gate", code=3)
-    freeze(0)
-    cli("gate", code=3)
-    cli("run", "cases", "--judge", PROVIDER, "--fresh")
+    assert "--fresh" in cli("gate", code=3) and "--fresh" in cli("freeze", "--min-kappa", 0, code=3)
+    cli("run", "cases", "--fresh")
     freeze(1)
     assert "no frozen calibration" in cli("gate", code=3)
 

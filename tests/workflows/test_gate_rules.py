@@ -46,6 +46,35 @@ def clone(cli, cases, label, guide, project, folder):
     return lambda file: cli("run", file, "--judge", f"py:{__name__}:judge")
 
 
+@pytest.mark.parametrize(("reworded", "size", "code"), [(60, 120, 0), (61, 120, 3), (0, 59, 3), (0, 241, 3)])
+def test_a_baseline_that_covers_few_of_the_cases_decides_nothing(cli, clone, cases, folder, reworded, size, code):
+    clone(amend(folder / cases(size), {f"c{n}": {"input": "reworded"} for n in range(reworded)}))
+    assert ("export a new baseline" in " ".join(cli("gate", *BASELINE, code=code).split())) == bool(code)
+
+
+@pytest.mark.parametrize("mark", ["must_pass", "high_risk"])
+def test_dropping_a_vital_case_does_not_pass_it(cli, cases, folder, mark):
+    cli("run", amend(folder / cases(30), {"c29": {mark: True}}), "--run", "old")
+    cli("run", cases(29))
+    assert statuses(cli.json("gate", "--uncalibrated", "--baseline", "old", code=3))["missing cases"] == "undecided"
+
+
+def test_an_imported_baseline_is_not_gated_against_itself(cli, clone, cases):
+    clone(cases(broken=30))
+    cli("import", "baseline.jsonl")
+    assert "is the baseline itself" in cli("gate", *BASELINE, code=2)
+
+
+@pytest.mark.parametrize("name", ["workbench.db", "workbench.lock", "cases.jsonl"])
+def test_no_output_replaces_a_file_of_another_kind(cli, clone, cases, folder, name):
+    clone(cases())
+    before = (folder / name).read_bytes()
+    for command in (("gate", "--junit"), ("gate", "--markdown"), ("export", "--out")):
+        assert name in cli(*command, name, code=2)
+    assert (folder / name).read_bytes() == before
+    cli("export", "--out", "baseline.jsonl")
+
+
 def test_an_unchanged_app_passes(cli, clone, cases, project):
     clone(cases())
     found = cli.json("gate", *BASELINE, "--min-pass-rate", 0.6, "--strict")
@@ -152,7 +181,7 @@ def test_an_empty_or_unfinished_run_never_passes(cli, cases, folder):
 def test_an_app_that_answers_nothing_never_passes(cli, cases):
     cli("run", cases(9), "--run", "old")
     cli("run", "old", "--app", f"py:{__name__}:crashes", "--run", "new")
-    assert "no output for any" in cli("gate", "--uncalibrated", code=1)
+    assert "no output for 9 of the 9" in cli("gate", "--uncalibrated", code=1)
     found = cli.json("compare", "old", "new")
     assert (found["cases"], found["broken"], found["errors"]) == (9, 6, 0)
 
@@ -210,7 +239,7 @@ def test_a_changed_question_is_no_partner(cli, cases, folder):
     cli("run", cases(9), "--run", "old")
     cli("run", amend(folder / cases(9), {"c1": {"input": "another", "output": "bad"}}), "--run", "new")
     found = cli.json("compare", "old", "new")
-    assert (found["cases"], found["broken"], found["unmatched"]) == (8, 0, 2)
+    assert (found["cases"], found["broken"], found["unmatched"]) == (8, 0, 1)
 
 
 def test_labels_that_only_carry_over_are_no_evidence_of_no_change(cli, cases, label):

@@ -74,6 +74,9 @@ def gate(project: Project, run: str | None, junit: Path | None, markdown: Path |
     from workbench.views import decisions
     from workbench.views.markdown import markdown as as_markdown
 
+    for path, suffix in ((junit, ".xml"), (markdown, ".md")):
+        if path:
+            project.check_output(path, suffix)
     result = api.gate(project, run, **options)
     if junit:
         write_text(junit, decisions.junit(result))

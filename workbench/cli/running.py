@@ -24,9 +24,9 @@ FILE = click.Path(path_type=Path, dir_okay=False)
 @click.option("--rubric", metavar="NAME|PATH", help="For cases that name none. Default: key-statement.")
 @click.option(
     "--judge",
-    default="fake",
     metavar="J",
-    help="fake (the default), fake:fair, openai:MODEL, py:MODULE:FUNCTION, cmd:COMMAND, or a name from workbench.toml.",
+    help="fake, fake:fair, openai:MODEL, py:MODULE:FUNCTION, cmd:COMMAND, or a name from workbench.toml. "
+    "Default: the RUN's own, or else fake.",
 )
 @click.option("--app", metavar="A", help="fake, openai:MODEL, py:MODULE:FUNCTION, cmd:COMMAND, a URL, or a name.")
 @click.option("--run", "name", metavar="NAME", help="The new run's name.")
@@ -89,6 +89,7 @@ def _app(project: Project, options: dict[str, Any]) -> AppConfig | None:
     if options["app"].startswith("openai:") and not own["base_url"]:
         own["base_url"] = options["base_url"]
         # --key-env is the key of the judge's server, which workbench.toml may put somewhere else.
-        if project.judge_config(options["judge"], base_url=options["base_url"]).base_url == own["base_url"]:
+        judge = project.judge_config(options["judge"] or "fake", base_url=options["base_url"])
+        if judge.base_url == own["base_url"]:
             own["key_env"] = own["key_env"] or options["key_env"]
     return project.app_config(options["app"], concurrency=options["concurrency"], timeout=options["timeout"], **own)

@@ -9,10 +9,19 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from workbench.files.fields import EXPORT_MARK, EXPORTED, JSON_CELLS, RATER_PREFIX, SYNONYMS, field_of
+from workbench.files.fields import (
+    EXPORT_MARK,
+    EXPORTED,
+    JSON_CELLS,
+    RATER_PREFIX,
+    SYNONYMS,
+    TRUE_ID,
+    field_of,
+    is_label,
+)
 from workbench.files.reader import EXPORT_FORMAT
 from workbench.files.tables import guarded
-from workbench.files.text import writing
+from workbench.files.text import lines, naming, open_text, writing
 from workbench.model.case import Case
 from workbench.model.errors import WorkbenchError
 from workbench.model.judgment import Judgment
@@ -33,7 +42,7 @@ def is_reserved(column: str) -> bool:
 def _can_be_column(name: str, value: Any) -> bool:
     """Whether a piece of metadata would come back from a column of its own."""
     is_plain = re.fullmatch(r"[^\t\r\n;|]+", name) and name == name.strip()
-    return bool(is_plain) and not is_reserved(name) and value not in ("", None)
+    return bool(is_plain) and not (is_reserved(name) or is_label(name)) and value not in ("", None)
 
 
 def run_fields(run: Run) -> dict[str, Record]:
@@ -85,6 +94,14 @@ def check_format(path: Path) -> bool:
     return path.suffix.lower() == ".csv"
 
 
+def refuse_to_replace_other_files(path: Path) -> None:
+    """An export may take an earlier one's place, but not that of the cases it was made from."""
+    if path.is_file():
+        with naming(path), open_text(path) as file:
+            if (first := next(lines(file), "")).strip() and EXPORT_MARK not in first:
+                raise WorkbenchError("it exists, and is no export. Name another file, or remove this one.")
+
+
 def write_jsonl(path: Path, records: Iterable[Record]) -> int:
     count = 0
     with writing(path) as file:
@@ -92,6 +109,12 @@ def write_jsonl(path: Path, records: Iterable[Record]) -> int:
             file.write(to_json(record, inf_nan_mode="null").decode() + "\n")
             count += 1
     return count
+
+
+def with_true_id(record: Record) -> Record:
+    """A spreadsheet saves 007 as 7, and 1-2 as a date. Such an id stands once more, in a form that it leaves alone."""
+    is_at_risk = re.fullmatch(r"[\d\s.,:/+%eE-]+", record["id"]) and not re.fullmatch(r"0|[1-9]\d{0,10}", record["id"])
+    return record | {TRUE_ID: f"#{record['id']}"} if is_at_risk else record
 
 
 def ordered_columns(names: Iterable[str]) -> list[str]:

@@ -36,10 +36,11 @@ SYNONYMS = {
 # Columns that only our exports and the readers of other tools give. Elsewhere such a name is metadata.
 EXPORT_MARK = "workbench_format"
 JSON_CELLS = "workbench_json"  # in a CSV that we wrote: those cells of the row that hold JSON, not text
+TRUE_ID = "workbench_id"  # and there, after a #, an id that a spreadsheet would rewrite
 EXPORTED = (
     *("error", "outcome", "checks", "criteria", "flags", "example", "metadata", "labels", "answer_hash"),
     *("rubric_used", "rubric_version", "rubric_kind", "scale", "judge", "judge_key", "models", "sent"),
-    *("app", "app_version", "app_model", EXPORT_MARK, JSON_CELLS),
+    *("app", "app_version", "app_model", EXPORT_MARK, JSON_CELLS, TRUE_ID),
 )
 RATER_PREFIX = "label_"
 NO_COLUMN = "-"  # --map label=- says that the column of that name means something else
@@ -57,6 +58,10 @@ def normalised(column: str) -> str:
 
 def field_of(column: str) -> str | None:
     return FIELD_OF.get(normalised(column))
+
+
+def is_label(column: str) -> bool:
+    return field_of(column) == "label" or normalised(column).startswith(RATER_PREFIX)
 
 
 def is_known(column: str) -> bool:
@@ -77,8 +82,8 @@ def check_mapping(chosen: Mapping[str, str]) -> None:
             raise WorkbenchError(f"--map: there is no field '{name}'. Use {', '.join(SYNONYMS)} or label_NAME.")
 
 
-def assign(columns: Iterable[str], chosen: Mapping[str, str], exact: bool = False) -> Columns:
-    """`chosen` is the user's --map. With `exact`, only our own names count."""
+def assign(columns: Iterable[str], chosen: Mapping[str, str], is_export: bool, is_tools: bool) -> Columns:
+    """`chosen` is the user's --map. In exports and other tools' results only our own names count."""
     columns = list(columns)
     by_name = {normalised(column): column for column in columns}
     found = {
@@ -86,6 +91,8 @@ def assign(columns: Iterable[str], chosen: Mapping[str, str], exact: bool = Fals
     }
     candidates: dict[str, list[str]] = {}
     for column in columns:
+        # But people add their labels to an export, under any of the usual names.
+        exact = is_tools or (is_export and (column.startswith(RATER_PREFIX) or not is_label(column)))
         name = column if exact else normalised(column)
         if column in found.values():
             continue

@@ -6,7 +6,7 @@ from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from workbench.files import values
-from workbench.files.fields import EXPORT_MARK, NO_COLUMN, Columns, assign
+from workbench.files.fields import EXPORT_MARK, NO_COLUMN, TRUE_ID, Columns, assign
 from workbench.files.limits import CELL_CHARACTERS, MB
 from workbench.files.sources import Source
 from workbench.files.verdicts import VerdictReader, VerdictRules
@@ -93,7 +93,7 @@ class CaseReader:
         if (columns := self._assigned.get(names := tuple(record))) is None:
             if len(self._assigned) > 1000:
                 self._assigned.clear()
-            columns = self._assigned[names] = assign(names, self.chosen, self.is_export or bool(self.source.tool))
+            columns = self._assigned[names] = assign(names, self.chosen, self.is_export, bool(self.source.tool))
             self.mapping |= columns.fields | {f"label_{name}": path for name, path in columns.raters.items()}
             self.columns_seen |= dict.fromkeys(names[: max(0, 100 - len(self.columns_seen))])
         return columns
@@ -135,7 +135,7 @@ class CaseReader:
         self._read_details(case, fields, metadata)
         if not isinstance(given_id := fields.get("id", ""), str):
             given_id = f"{given_id:.15g}" if isinstance(given_id, float) else as_text(given_id)
-        case.id = given_id.strip()
+        case.id = given_id.strip() and (as_text(fields.get(TRUE_ID, "")).removeprefix("#") or given_id.strip())
         if not (has_id := bool(case.id)):
             case.id = digest(case.input, case.reference, case.context, length=12)
         judgment, labels = self.verdicts.read(case, fields, raters)

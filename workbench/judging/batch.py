@@ -126,6 +126,8 @@ def read_results(lines: Iterable[str], source: str) -> Iterator[tuple[str, tuple
             response = (result.get("response") if "error" in result else result["response"]) or {}
             status, body = response.get("status_code"), response.get("body")
         except (ValueError, TypeError, LookupError, AttributeError):
+            if number > 1 and not line.endswith(("\n", "}")):
+                return  # the engine was stopped while writing: this one request stays open
             raise WorkbenchError(
                 f"{source}, line {number}: this is no batch result. Each line needs custom_id and response."
             ) from None

@@ -18,6 +18,7 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
+from workbench.judging.scripts import hash_of, scripts
 from workbench.judging.secrets import redact
 from workbench.model.conversation import as_text
 from workbench.model.digest import digest
@@ -26,9 +27,10 @@ from workbench.model.judgment import Error
 
 REPLY_BYTES = 16 * 1024 * 1024
 NOT_RUNNABLE = (126, 127)  # the shell's exit codes for a command that it cannot start
-LARGEST_SCRIPT = 4 * 1024 * 1024
 
-_loaded_versions: dict[str, str] = {}  # for each module, the hash of its file when it was imported
+Function = Callable[..., Any]
+
+_loaded_versions: dict[str, str] = {}  # for each module, the hash of its code when it was imported
 
 
 class CallFailed(Exception):
@@ -48,7 +50,7 @@ def timed_out(seconds: float) -> CallFailed:
 
 
 @cache
-def load_function(target: str) -> Callable[..., Any]:
+def load_function(target: str) -> Function:
     """`target` is MODULE:FUNCTION, with the module in the current folder or installed."""
     module, _, name = target.rpartition(":")
     if not module or not name:
@@ -59,7 +61,7 @@ def load_function(target: str) -> Callable[..., Any]:
     module = _module_of(target)
     try:
         function = getattr(importlib.import_module(module), name)
-        _loaded_versions.setdefault(module, _hash_files([_file_of(module)]))
+        _loaded_versions.setdefault(module, hash_of([_file_of(module)]))
     except (Exception, SystemExit) as error:
         raise WorkbenchError(redact(f"Cannot load {target}: {type(error).__name__}: {error}")) from None
     if not callable(function):
@@ -75,13 +77,27 @@ def _file_of(module: str) -> str:
     return getattr(sys.modules.get(module), "__file__", None) or ""
 
 
-def current_function(target: str) -> Callable[..., Any]:
+def _path_of(module: str) -> Path:
+    return Path(os.path.abspath(_file_of(module)))
+
+
+def spec_of(function: Function) -> str:
+    """A run stores its judge and app by name, so that they can be called again."""
+    module, name = getattr(function, "__module__", ""), getattr(function, "__name__", "")
+    if getattr(sys.modules.get(module), name, None) is not function:
+        raise WorkbenchError("A judge or app must be a function with a name of its own, at the top of its module.")
+    return f"py:{module}:{name}"
+
+
+def current_function(target: str) -> Function:
     """As it now stands: a notebook, or the screens, outlive an edit."""
     load_function.cache_clear()
     module = _module_of(target)
-    if module != "__main__" and _loaded_versions.get(module) not in (None, _hash_files([_file_of(module)])):
+    if module != "__main__" and _loaded_versions.get(module) not in (None, hash_of([_file_of(module)])):
         del _loaded_versions[module]
-        sys.modules.pop(module, None)
+        stale = {*scripts([_file_of(module)])}
+        for name in [name for name in list(sys.modules) if name != "__main__" and _path_of(name) in stale]:
+            del sys.modules[name]
     return load_function(target)
 
 
@@ -94,21 +110,14 @@ def code_version(use: str) -> str:
         if not any(names):  # as in a notebook
             with suppress(OSError, TypeError):
                 return digest(inspect.getsource(function), length=8)
-        return _hash_files(names)
+        return hash_of(names)
     try:
         words = shlex.split(target)
     except ValueError as error:
         raise WorkbenchError(f"The command cannot be read: {error}.") from None
     # What the command writes to is not its code: with that in the hash, no run would ever resume.
     words = [w for before, w in pairwise(["", *words]) if not (before.endswith(">") or w.endswith(".log"))]
-    return _hash_files(words + [word.replace(".", "/") + ".py" for word in words])  # as after python -m
-
-
-def _hash_files(names: list[str]) -> str:
-    small = (name for name in names if os.path.isfile(name) and os.path.getsize(name) <= LARGEST_SCRIPT)
-    contents = [Path(name).read_bytes() for name in small if os.access(name, os.R_OK)]
-    # Scripts only: an interpreter's binary differs from machine to machine, and so do line ends.
-    return digest(*(c.replace(b"\r\n", b"\n").decode("latin-1") for c in contents if b"\0" not in c), length=8)
+    return hash_of(words + [word.replace(".", "/") + ".py" for word in words])  # as after python -m
 
 
 class UserCode:
@@ -129,7 +138,7 @@ class UserCode:
             raise timed_out(self.timeout) from None
 
 
-async def _call(function: Callable[..., Any], value: Any) -> Any:
+async def _call(function: Function, value: Any) -> Any:
     outcome: Future[Any] = Future()
 
     def work() -> None:

@@ -40,7 +40,7 @@ class Count(Strict):
 
 
 class Overall(Strict):
-    rule: Literal["mean", "weighted_mean"] = "mean"
+    rule: Literal["mean", "weighted_mean"] = "weighted_mean"
     of: tuple[str, ...] = ()  # all criteria, if empty
 
 

@@ -48,6 +48,12 @@ def tallies(db: Database, run_id: int) -> list[Tally]:
     return [Tally(*row) for row in rows]
 
 
+def first_error(db: Database, run_id: int) -> str:
+    """The text of one error, for a run that has any."""
+    row = db.execute("select reason from judgments where run = ? and error is not null limit 1", [run_id]).fetchone()
+    return str(row[0] or "")
+
+
 def _first_has(db: Database, run_id: int, rubric: str, detail: str) -> bool:
     """Under one rubric all verdicts have the same details, so one look spares a scan."""
     row = db.execute(

@@ -105,6 +105,16 @@ def hold_against_verdicts(db: Database, run_id: int, rater: str | None = None, h
             db.execute(f"update labels set held_at = :now where id in ({unheld})", values)
 
 
+def spent_rows(db: Database, run_id: int, rubric: str, before: str) -> set[int]:
+    """The cases on which some person's label had been held against a verdict by then."""
+    rows = db.execute(
+        f"select c.id from labels l not indexed cross join cases c on c.run = ? and {SAME_ANSWER}"
+        " where l.held_at < ? and l.rubric = ? and l.origin != 'key'",
+        [run_id, before, rubric],
+    )
+    return {row for (row,) in rows}
+
+
 def hold_one(db: Database, rubric: str, key: AnswerKey, rater: str | None = None) -> None:
     db.execute(
         "update labels indexed by labels_by_case set held_at = ? where rubric = ? and case_id = ? and answer_hash = ?"

@@ -92,6 +92,8 @@ create trigger labels_are_append_only
 before update of rater, rubric, case_id, answer_hash, verdict, overall, scores, origin, blind, created on labels
 begin select raise(abort, 'labels are append-only'); end;
 
+create table label_files (name text primary key);
+
 create table raters (name text primary key, labels_first integer not null);
 
 create table goals (

@@ -22,6 +22,21 @@ def contradiction(db: Database, since: str) -> tuple[str, str] | None:
     return (row[0], row[1]) if row else None
 
 
+def is_new_label_file(db: Database, name: str) -> bool:
+    """Whether no file of this name has brought labels before. From now on, one has."""
+    return bool(db.execute("insert or ignore into label_files values (?)", [name]).rowcount)
+
+
+def overruled(db: Database, rater: str, since: str) -> str | None:
+    """A case on which a label that has just come in takes the place of an earlier one by this rater."""
+    row = db.execute(
+        "select case_id from labels where rater = ?1 group by rubric, case_id, answer_hash"
+        " having min(created) < ?2 and max(created) >= ?2",
+        [rater, since],
+    ).fetchone()
+    return str(row[0]) if row else None
+
+
 class Stage:
     """One file's worth of cases, on their way into a run."""
 
@@ -206,7 +221,7 @@ class Stage:
         }
         added = 0
         for has_history, known in (
-            (1, f"select 1 {same} and o.created = l.created"),
+            (1, f"select 1 {same} and (o.created = l.created or (o.origin = 'key' and l.origin = 'key'))"),
             (0, f"select (o.verdict, o.overall, o.scores) is (l.verdict, l.overall, l.scores) {same}"
                 " and o.origin in ('imported', 'key') order by o.created desc limit 1"),
         ):  # fmt: skip

@@ -47,7 +47,7 @@ class Workbench(App[None], inherit_bindings=False):
         page: str = "overview",
         **page_options: Any,
     ) -> None:
-        super().__init__()
+        super().__init__(ansi_color=True)  # or NO_COLOR would turn the terminal's own colours into black on black
         self.theme, self.animation_level = "ansi-dark", "none"
         self.project, self.rater = project, rater or login_name()
         self.current = run or next(iter(project.runs()), None)

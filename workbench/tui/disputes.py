@@ -43,8 +43,9 @@ class DisputesPage(SealedPage):
             sealed = f" {counted(hidden, 'dispute')} with other raters' labels are sealed; u unseals." * bool(hidden)
             self.show_empty(f"No label differs from a verdict so far. Press 3 and label some cases.{sealed}")
             return
-        is_open = sum(not dispute.settled for dispute in self.disputes)
-        self.rows.name_as(counted(is_open, "open dispute") + f" · {hidden} more sealed" * bool(hidden))
+        causes = [dispute.cause for dispute in self.disputes if not dispute.settled]
+        untriaged = f" · {causes.count(None)} without a cause" * any(causes)
+        self.rows.name_as(counted(len(causes), "open dispute") + untriaged + f" · {hidden} more sealed" * bool(hidden))
         self.rows.show(COLUMNS, len(self.disputes), self._cells, self.rows.cursor)
 
     def case_rows(self, index: int) -> list[int]:

@@ -125,8 +125,11 @@ def start_run(bench: Workbench) -> None:
         options = {name: value for name, value in given.items() if value}
         options["reading"] = _reading(mapping)
         path = _path(source)
-        bench.jobs.start(
-            "Judging",
+        earlier = None if judge else bench.project.find_run(path)
+        with_judge(
+            bench,
+            earlier.judge if earlier and earlier.judge_config else None,  # one that was typed needs no confirming
+            f"all cases of {path}",
             lambda progress: api.run(bench.project, path, progress=progress, **options),
             lambda summary: _show_run(bench, summary),
         )

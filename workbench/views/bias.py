@@ -92,7 +92,7 @@ def hints_view(bias: Bias) -> Iterator[Block]:
         for band in bias.by_length:
             rows.append(Figure(f"{band.words} words: judge", band.judge, band.cases, tone="accent"))
             if band.labelled:
-                rows.append(Figure(f"{band.words} words: person", band.person, band.labelled, tone="good"))
+                rows.append(Figure(f"{band.words} words: labels", band.person, band.labelled, tone="good"))
         yield Figures(rows)
     if bias.length_hint or bias.self_preference_hint:
         yield Heading("Hints from the labels", "nothing was changed and tested")

@@ -154,7 +154,7 @@ def _caught(agreement: Agreement) -> str:
 
 
 def raters_view(raters: Raters) -> Iterator[Block]:
-    yield Heading("Raters", "above, the judge is held against their majority")
+    yield Heading("Raters", "the judge's figures are against their majority")
     rows = [
         (
             r.name,

@@ -41,7 +41,10 @@ def comparison_view(c: Comparison, with_cases: bool = True) -> Iterator[Block]:
         if recall.defined and c.labels
     ]
     yield Figures(recalls + rows if c.conflict else rows + recalls)
-    yield Para(f"This many cases can show a drop of {100 * c.smallest_drop:.1f} points or more.", "dim")
+    if c.smallest_drop < 1:
+        yield Para(f"This many cases can show a drop of {100 * c.smallest_drop:.1f} points or more.", "dim")
+    else:
+        yield Para("So few cases cannot show any drop.", "dim")
     if c.errors or c.unmatched:
         errors = counted(c.errors, "pair")
         yield Para(f"Left out: {errors} with a judge error, and {c.unmatched:,} cases without a partner.", "dim")

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 from workbench.views import calibration, runs
 from workbench.views.blocks import Block, Figure, Figures, Heading, Para, Span, Table, Tone
 from workbench.views.words import SIMULATION, counted, p_value, visible
-from workbench.workflows.freezing import Certificate, Freezing, Standing
+from workbench.workflows.freezing import AFTER_DRIFT, Certificate, Freezing, Standing
 from workbench.workflows.gating import Gate, Status
 from workbench.workflows.rechecking import Recheck
 
@@ -19,7 +19,6 @@ MARKS: dict[Status, Span] = {
     "skipped": Span("– skipped", "dim"),
 }
 HEADLINES = {"passed": "passed", "failed": "failed", "undecided": "cannot decide", "incomplete": "cannot decide yet"}
-AFTER_DRIFT = "Judge the run anew with `workbench run RUN --judge J --fresh`, freeze, and re-check."
 TONES: dict[str, Tone] = {"certified": "good", "rejected": "bad", "undecided": "warn"}
 
 
@@ -33,13 +32,15 @@ def freezing_view(freezing: Freezing) -> Iterator[Block]:
             yield Figures(calibration.estimates(c.agreement))
         if c.tuning:
             tuning = counted(c.tuning, "label")
-            yield Para(f"Not counted: {tuning} that were not blind or could have shaped this version.", "dim")
+            yield Para(f"Not counted: {tuning}, not blind or on cases that could have shaped this version.", "dim")
         if c.used and c.used < c.certifying:
             yield Para(f"The decision looks at 50, 100, 150 or 200 labels, so at {c.used} of {c.certifying}.", "dim")
         if c.assumed_blind:
             yield Para("Imported labels are taken for a blind random sample.", "dim")
     if len(freezing.rubrics) > 1 and not freezing.frozen:
         yield Para("Each rubric of a run needs its own entry. --rubric NAME freezes one alone.")
+    if freezing.simulated:
+        yield SIMULATION
 
 
 def _outcome(freezing: Freezing, c: Certificate) -> str:

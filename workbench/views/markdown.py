@@ -8,7 +8,7 @@ from workbench.views.blocks import Block, Columns, Diff, Figures, Heading, Para,
 
 # Besides markup, what GitHub would turn into a link, a mention or an emoji.
 SPECIAL = re.compile(r"[\\`*_\[\]<>|#~&$!]|^\s*[-+=]|(?<=^\d)[.)]")
-LINKED = re.compile(r"@|:(?=\S)|(?<=www)\.", re.IGNORECASE)
+LINKED = re.compile(r"@|:(?=//)|(?<!\w):(?=\S)|(?<=www)\.", re.IGNORECASE)
 
 
 def _text(text: str) -> str:

@@ -66,7 +66,7 @@ def trial_view(trial: Trial) -> Iterator[Block]:
     yield Para(
         f"Broken {len(t.broken):,}" + (f": {some(t.broken, 5)}." if t.broken else "."), "bad" if t.broken else ""
     )
-    yield Para(f"The judge now gets {t.disputes_right:,} of {counted(t.disputes, 'dispute')} right.")
+    yield Para(f"Of {counted(t.disputes, 'dispute')}, past ones included, it now gets {t.disputes_right:,} right.")
     cells = [
         (name, s.version, s.judge, str(s.agreement.no_verdict), dollars(s.cost_per_1000)) for name, s in sides.items()
     ]

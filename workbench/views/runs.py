@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from shlex import quote
 
 from workbench.stats.estimate import Estimate
-from workbench.views.blocks import Block, Figure, Figures, Heading, Para, Table
+from workbench.views.blocks import Block, Figure, Figures, Heading, Para, Quote, Table
 from workbench.views.words import SIMULATION, counted, dollars, error_name, short
 from workbench.workflows.running import Forecast
 from workbench.workflows.summarising import Counts, Summary, Usage
@@ -25,7 +25,9 @@ def tally(counts: Counts) -> str:
         parts.append(errors_in(counts))
     if counts.pending:
         parts.append(f"{counts.pending:,} not judged")
-    return f"{counted(counts.cases, 'case')}: {', '.join(parts)}."
+    twice = counts.judge_errors + counts.app_errors - counts.errors
+    overlap = f" Of the errors, {twice:,} also failed a check, and so count as failed." * bool(twice)
+    return f"{counted(counts.cases, 'case')}: {', '.join(parts)}.{overlap}"
 
 
 def rates(counts: Counts) -> list[Figure]:
@@ -100,6 +102,8 @@ def summary_view(summary: Summary, with_advice: bool = True) -> Iterator[Block]:
         yield Para(note, "warn" if note.startswith("Warning") else "dim")
     yield title(summary)
     yield from figures(summary)
+    if summary.first_error:
+        yield Quote("One of the errors", summary.first_error)
     if summary.simulated:
         yield SIMULATION
     name = quote(summary.run)
@@ -109,6 +113,8 @@ def summary_view(summary: Summary, with_advice: bool = True) -> Iterator[Block]:
         return
     if summary.status == "unjudged":
         yield Para(f"Next: workbench run {name}")
+    elif summary.cases and summary.judge_errors + summary.app_errors == summary.cases:
+        yield Para("No case has a verdict. Mend the cause, and give the same command again.", "warn")
     elif summary.status != "incomplete" and summary.raters:
         yield Para(f"Next, hold the judge against the labels: workbench calibrate {name}")
     elif summary.status != "incomplete":

@@ -154,7 +154,8 @@ def promote(project: Project, run: Run, case_id: str, rater: str, reason: str = 
         raise WorkbenchError("These verdicts came without a rubric. Judge the run with one first.")
     if case.answer_hash in file.rubric.example_hashes:
         raise WorkbenchError(f"Case '{case_id}' is a worked example already.")
-    reason = reason or next((label.note for label in reversed(history) if label.note), "")
+    notes = [*(label.note for label in history), tuning.disputes(project.db, case.rubric).get(case.key, ("", ""))[1]]
+    reason = reason or next(filter(None, reversed(notes)), "")
     example = {"name": case.id} | {name: text for name in TEXT_FIELDS if (text := getattr(case, name)) is not None}
     example |= {"keywords": case.details["keywords"]} if "keywords" in case.details else {}
     example |= {"expect": person.verdict, "reason": reason, "in_prompt": True}

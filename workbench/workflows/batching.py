@@ -43,7 +43,8 @@ def _job(project: Project, source: str | Path | Run, options: dict[str, Any], of
 
 def write_requests(project: Project, source: str | Path | Run, path: Path, **options: Any) -> Summary:
     """Write what the run still needs as batch files. The run stays incomplete until their results are read."""
-    if path.resolve() in (Path(str(source)).resolve(), project.path.resolve()):
+    project.check_output(path, ".jsonl")
+    if path.resolve() == Path(str(source)).resolve():
         raise WorkbenchError(f"--batch-out would overwrite {path}. Name a new file.")
     job, judge = _job(project, source, options, offline=True)
     with naming(path):

@@ -15,6 +15,14 @@ from workbench.workflows.project import Project, rubrics_in
 ROUND = 50  # labels that a rater is asked for at a time
 
 
+def spent_rows(project: Project, run: Run, rubric: str) -> set[int]:
+    """The cases that could have shaped the run's rubric version or judge. Nobody's label on them certifies it."""
+    if not run.judge_key:
+        return set()
+    first_ran = runs.first_run(project.db, run.rubrics[rubric].version, run.judge_key)
+    return labels.spent_rows(project.db, run.id, rubric, first_ran)
+
+
 class Blindness:
     def __init__(self, project: Project, run: Run, rater: str) -> None:
         self.project, self.run, self.rater = project, run, rater
@@ -42,9 +50,12 @@ class Blindness:
         }
 
     def queue(self, rubric: str | None = None) -> Iterator[tuple[int, AnswerKey]]:
-        """One shuffle of the run, the same for every rater, so that their labels overlap."""
-        streams = [cases.shuffled(self.project.db, self.run.id, name) for name in rubrics_in(self.run, rubric)]
-        return ((row, key) for _, row, key in heapq.merge(*streams))
+        """One shuffle of the run, the same for every rater, so that their labels overlap. Spent cases come last."""
+        names = rubrics_in(self.run, rubric)
+        spent = {row for name in names for row in spent_rows(self.project, self.run, name)}
+        for are_spent in (False, True) if spent else (False,):
+            streams = [cases.shuffled(self.project.db, self.run.id, name) for name in names]
+            yield from ((row, key) for _, row, key in heapq.merge(*streams) if (row in spent) == are_spent)
 
     def goal(self) -> int:
         """How many labels on this run the rater is working towards."""

@@ -36,6 +36,7 @@ class Comparison(PairedTest):
     new_pass_rate: float
     errors: int  # pairs left out for a judge error
     unmatched: int  # cases that only one run has, or whose input or reference differs
+    paired_share: float  # of the larger run's cases
     conflict: bool
     labels: PairedTest | None  # the same test on people's labels
     failure_recall: dict[str, Estimate]
@@ -95,8 +96,10 @@ def comparison_of(project: Project, old: Run, new: Run, rubric: str | None, marg
     old_labels, old_figures = _labels(project, old, rubric)
     new_labels, new_figures = _labels(project, new, rubric)
     by_judge, by_people, flips, matched = Counter[tuple[object, object]](), Counter[tuple[object, object]](), [], 0
+    changed = 0
     for pair in judgments.paired(project.db, old.id, new.id, rubric):
         if not pair.same_case:
+            changed += 1
             continue
         matched += 1
         by_people[old_labels.get(pair.old_row), new_labels.get(pair.new_row)] += 1
@@ -118,7 +121,8 @@ def comparison_of(project: Project, old: Run, new: Run, rubric: str | None, marg
         old_pass_rate=old_passes / test.cases,
         new_pass_rate=(old_passes - test.broken + test.fixed) / test.cases,
         errors=matched - test.cases,
-        unmatched=sum(sizes) - 2 * matched,
+        unmatched=sum(sizes) - 2 * matched - changed,
+        paired_share=matched / max(sizes),
         conflict=in_conflict(test, people),
         labels=people if people.cases else None,
         failure_recall={"old": old_figures.failure_recall, "new": new_figures.failure_recall},

@@ -27,10 +27,12 @@ def export(project: Project, out: str | Path, run: str | Run | None = None) -> E
     """As JSONL or CSV, by the file's suffix: cases, outputs, judgments, and every label with its history."""
     path, found = Path(out), project.run(run)
     as_table = exports.check_format(path)
+    exports.refuse_to_replace_other_files(path)
     with transaction(project.db, "deferred"):  # one snapshot, even while someone labels
         if as_table:
-            columns = exports.ordered_columns({name: None for record in _records(project, found) for name in record})
-            count = exports.write_csv(path, columns, _records(project, found))
+            names = {name: None for record in _records(project, found) for name in exports.with_true_id(record)}
+            rows = map(exports.with_true_id, _records(project, found))
+            count = exports.write_csv(path, exports.ordered_columns(names), rows)
         else:
             count = exports.write_jsonl(path, _records(project, found))
     return Exported(found.name, count, str(path))

@@ -8,7 +8,7 @@ from workbench.files.settings import read_lock, write_lock
 from workbench.model.case import AnswerKey
 from workbench.model.config import Bar
 from workbench.model.digest import digest
-from workbench.model.errors import Incomplete, WorkbenchError
+from workbench.model.errors import CannotDecide, Incomplete, WorkbenchError
 from workbench.model.frozen import Frozen, Lock
 from workbench.model.label import Label
 from workbench.model.run import Run
@@ -17,11 +17,12 @@ from workbench.stats.certification import LOOKS, certify, last_look
 from workbench.store import labels, runs, tuning
 from workbench.store.labels import CaseLabels
 from workbench.workflows.agreeing import Agreement, Pairs
-from workbench.workflows.blindness import Blindness
+from workbench.workflows.blindness import Blindness, spent_rows
 from workbench.workflows.opinions import Opinion, in_force, opinion
 from workbench.workflows.project import Project, login_name, overridden, rubrics_in
 
 RECHECK_CASES = 200
+AFTER_DRIFT = "Judge the run anew with `workbench run RUN --fresh`, freeze, and re-check."
 EXIT_CODES = {"certified": 0, "rejected": 1, "undecided": 3}
 
 
@@ -49,16 +50,17 @@ class Freezing:
     frozen: bool
     exit_code: int
     rubrics: list[Certificate]
+    simulated: bool
 
 
 def fingerprint(key: AnswerKey) -> str:
     return digest(*key, length=10)
 
 
-def certifying(case: CaseLabels, first_ran: str) -> list[Label]:
-    """Each rater's last blind answer from the queue, if nobody had held it against a verdict by then."""
+def certifying(case: CaseLabels) -> list[Label]:
+    """Each rater's last blind answer from the queue."""
     blind = [label for label in case.labels if label.answer_hash == case.answer_hash and label.blind]
-    return [x for x in in_force(blind, ("queue", "imported")) if not x.held_at or x.held_at >= first_ran]
+    return in_force(blind, ("queue", "imported"))
 
 
 def freeze(
@@ -88,6 +90,8 @@ def freeze(
                 f"{name} was edited after {run.name} was judged. Judge it again (`workbench run {run.name} "
                 f"--judge {run.judge}`), or restore version {run.rubrics[name].version}."
             )
+        if (drift := _drifted_at(project, run.rubrics[name].version, str(run.judge_key))) > run.created:
+            raise CannotDecide(f"The judge drifted after {run.name} was judged ({drift[:10]}). {AFTER_DRIFT}")
         certificate, frozen = _certify(project, run, name, bar, max_age_days)
         certificates.append(certificate)
         if frozen and (old := entries.get(name)) and _evidence(old) == _evidence(frozen):
@@ -104,7 +108,15 @@ def freeze(
     codes = {EXIT_CODES[certificate.decision] for certificate in certificates}
     code = 1 if 1 in codes else max(codes)
     limits = bar.model_dump(exclude_none=True)
-    return Freezing(run.name, str(run.judge), limits, str(project.lock_path), code == 0, code, certificates)
+    return Freezing(
+        run.name, str(run.judge), limits, str(project.lock_path), code == 0, code, certificates, run.simulated
+    )
+
+
+def _drifted_at(project: Project, version: str, judge_key: str) -> str:
+    """When the latest re-check found drift, or "" if it did not."""
+    last = tuning.last_recheck(project.db, version, judge_key)
+    return last[1] if last and last[0] else ""
 
 
 def _evidence(frozen: Frozen) -> object:
@@ -119,14 +131,14 @@ def _certify(
     project: Project, run: Run, name: str, bar: Bar, max_age_days: float | None
 ) -> tuple[Certificate, Frozen | None]:
     db, use = project.db, run.rubrics[name]
-    first_ran = runs.first_run(db, use.version, run.judge_key)
+    spent = spent_rows(project, run, name)
     evidence: list[tuple[str, int, Opinion, str, AnswerKey]] = []
     imports: Counter[str] = Counter()  # how many came in at each moment
     result = Certificate(name, use.version, "undecided", 0, 0, 0, unlabelled=runs.case_counts(db, run.id)[name])
     for case in labels.by_case(db, run.id, name):
         by_people = [x for x in case.labels if x.answer_hash == case.answer_hash and x.origin != "key"]
         result.unlabelled -= bool(in_force(by_people))
-        if not (given := certifying(case, first_ran)):
+        if case.row in spent or not (given := certifying(case)):
             result.tuning += bool(in_force(by_people))
         elif case.verdict and not case.example and (person := opinion(given)).verdict:
             evidence.append((min(x.created for x in given), case.draw, person, case.verdict, given[0].key))
@@ -203,6 +215,7 @@ class Standing:
     state: str  # valid, missing or expired
     reasons: list[str] = field(default_factory=list)
     frozen: Frozen | None = None
+    remedy: str = ""
 
 
 def standings(
@@ -229,7 +242,8 @@ def standings(
         ]
         if ages and (age := (date.today() - frozen.date).days) > min(ages):
             reasons.append(f"it is {age} days old, and the limit is {min(ages):g}")
-        if (last := tuning.last_recheck(project.db, frozen.version, frozen.judge_key)) and last[0]:
-            reasons.append(f"the re-check of {last[1][:10]} found drift, and no later one has cleared it")
-        found.append(Standing(name, "expired" if reasons else "valid", reasons, frozen))
+        if drift := _drifted_at(project, frozen.version, frozen.judge_key):
+            reasons.append(f"the re-check of {drift[:10]} found drift, and no later one has cleared it")
+        remedy = AFTER_DRIFT if drift else "Freeze it again."
+        found.append(Standing(name, "expired" if reasons else "valid", reasons, frozen, remedy))
     return found

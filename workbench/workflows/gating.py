@@ -8,7 +8,7 @@ from typing import Any, Literal
 from workbench.model.clock import seconds_since
 from workbench.model.config import GateRules
 from workbench.model.errors import CannotDecide, Incomplete, WorkbenchError
-from workbench.model.run import Run
+from workbench.model.run import RECORDED, Run
 from workbench.store import cases, labels, tuning
 from workbench.workflows.comparing import Comparison, Unlike, comparison_of
 from workbench.workflows.freezing import standings
@@ -21,6 +21,8 @@ Status = Literal["incomplete", "undecided", "failed", "passed", "skipped"]
 
 # In order of precedence: a failure by a judge that cannot be trusted is no decision.
 EXIT_CODES: dict[Status, int] = {"incomplete": 4, "undecided": 3, "failed": 1, "passed": 0}
+LEAST_PAIRED = 0.5  # of the larger run's cases
+NEW_BASELINE = "If the cases were changed on purpose, export a new baseline."
 
 
 @dataclass
@@ -49,7 +51,8 @@ def gate(project: Project, run: Target = None, *, rubric: str | None = None, **o
     if baseline is None and rules.baseline:
         baseline = path if (path := Path(project.folder, rules.baseline)).is_file() else rules.baseline
     with opened(project, run, *filter(None, [baseline])) as (home, (new, *old)):
-        if run is None and old and old[0].id == new.id:
+        is_its_import = new.status == RECORDED and isinstance(baseline, str | Path) and Path(baseline).stem == new.name
+        if run is None and old and (old[0].id == new.id or is_its_import):
             raise WorkbenchError(f"The latest run, {new.name}, is the baseline itself. Name the run to decide on.")
         keeper = Gatekeeper(home, new, home.name_of_rubric(new, rubric), rules)
         findings = list(keeper.findings(old[0] if old else None))
@@ -76,10 +79,13 @@ class Gatekeeper:
             return
         yield from self._calibration()
         yield self._errors()
-        if counts.app_errors == counts.cases:
-            yield Finding("outputs", "failed", f"The app gave no output for any of the {counts.cases:,} cases.")
+        if counts.app_errors > counts.cases / 2:
+            message = f"The app gave no output for {counts.app_errors:,} of the {counts.cases:,} cases."
+            yield Finding("outputs", "failed", message)
         yield self._pass_rate()
         yield from self._must_pass()
+        if baseline:
+            yield from self._still_there(baseline)
         yield from self._high_risk()
         yield self._regression(baseline) if baseline else Finding("regression", "skipped", "No baseline was named.")
 
@@ -95,7 +101,7 @@ class Gatekeeper:
                 message = f"{name} has no frozen calibration. Label and `workbench freeze`, or pass --uncalibrated."
                 yield Finding("calibration", "undecided", message)
             elif standing.reasons:
-                message = f"The calibration of {name} has expired: {'; '.join(standing.reasons)}. Freeze it again."
+                message = f"The calibration of {name} has expired: {'; '.join(standing.reasons)}. {standing.remedy}"
                 yield Finding("calibration", "undecided", message)
             else:
                 kappa, low, high = frozen.kappa
@@ -130,8 +136,16 @@ class Gatekeeper:
             "pass rate", "passed" if rate.value >= least else "failed", f"{message}; the minimum is {least:.1%}."
         )
 
-    def _marked(self, detail: str) -> list[cases.Judged]:
-        return [pair for pair in cases.having(self.project.db, self.run.id, detail) if pair[0].rubric in self.names]
+    def _marked(self, detail: str, run: Run | None = None) -> list[cases.Judged]:
+        marked = cases.having(self.project.db, (run or self.run).id, detail)
+        return [pair for pair in marked if pair[0].rubric in self.names]
+
+    def _still_there(self, baseline: Run) -> Iterator[Finding]:
+        """Dropping a case must not be a way of passing it."""
+        vital = {case.id for detail in ("must_pass", "high_risk") for case, _ in self._marked(detail, baseline)}
+        if gone := sorted(i for i in vital if cases.row_of(self.project.db, self.run.id, i) is None):
+            message = f"Must-pass or high-risk cases of the baseline are missing: {_some(gone)}. {NEW_BASELINE}"
+            yield Finding("missing cases", "undecided", message)
 
     def _must_pass(self) -> Iterator[Finding]:
         marked = [] if self.run.is_pairs else self._marked("must_pass")
@@ -152,7 +166,7 @@ class Gatekeeper:
             message = f"A person must label {_some(unlabelled)}: `workbench label --high-risk`."
             yield Finding("high risk", "failed", message)
         if failing:
-            yield Finding("high risk", "failed", f"People did not pass {_some(failing)}.")
+            yield Finding("high risk", "failed", f"People did not pass these cases: {_some(failing)}.")
         if marked and not (unlabelled or failing):
             yield Finding("high risk", "passed", f"A person has labelled all {len(marked)}, and failed none.")
 
@@ -176,6 +190,8 @@ class Gatekeeper:
             return Finding("regression", "failed", f"Worse by the labels: {people}. The judge saw {facts}.")
         if c.errors > self.rules.max_error_rate * (c.cases + c.errors):
             return Finding("regression", "undecided", f"{c.errors} pairs have a judge error; of the rest, {facts}.")
+        if c.paired_share < LEAST_PAIRED:
+            return Finding("regression", "undecided", f"Most cases could not be compared: {facts}. {NEW_BASELINE}")
         if c.decision == "not_worse":
             return Finding("regression", "passed", f"Not worse: {facts}.")
         unseen = f"A drop of up to {100 * c.smallest_drop:.0f} points could have gone unseen; more cases would tell."

@@ -15,7 +15,7 @@ from workbench.stats.estimate import Estimate
 from workbench.stats.hints import doublings, leniency_slope
 from workbench.stats.paired import ALPHA
 from workbench.stats.rates import rate
-from workbench.store import cases
+from workbench.store import cases, judgments
 from workbench.workflows.engine import Engine
 from workbench.workflows.opinions import SAMPLE, Panel, in_force, opinion
 from workbench.workflows.project import Project
@@ -66,7 +66,8 @@ def hints(
         return None, None, []
     labelled = {seen.case.row: seen for seen in _labelled(project, run)}
     rows = [row for name in run.rubrics for _, row, _ in islice(cases.shuffled(project.db, run.id, name), MOST_CASES)]
-    unlabelled = cases.some(project.db, [row for row in rows if row not in labelled])
+    left_out = labelled.keys() | judgments.example_rows(project.db, run.id)
+    unlabelled = cases.some(project.db, [row for row in rows if row not in left_out])
     everything = [*labelled.values(), *(Seen(case, j.verdict if j else None, None) for case, j in unlabelled)]
     everything = [seen for seen in everything if seen.case.output is not None]
     if other_judge:

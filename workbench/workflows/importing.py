@@ -4,6 +4,7 @@ from pathlib import Path
 
 from workbench.files.rubrics import RubricFile
 from workbench.files.text import naming
+from workbench.files.verdicts import BARE_RATER
 from workbench.model.clock import now
 from workbench.model.errors import WorkbenchError
 from workbench.model.judgment import Kind
@@ -11,7 +12,7 @@ from workbench.model.label import placeholder
 from workbench.model.run import RECORDED, RubricUse, Run
 from workbench.store import cases, labels, runs
 from workbench.store.database import transaction
-from workbench.store.staging import contradiction
+from workbench.store.staging import contradiction, is_new_label_file, overruled
 from workbench.workflows.project import Project
 from workbench.workflows.staging import Progress, Reading, Staged, staging
 from workbench.workflows.summarising import Summary, summarise
@@ -46,13 +47,18 @@ def import_files(
                 target = _place(project, part, run and part.named(run), judge, rubric_file, targets[-1:])
             renamed = part.stage.tell_namesakes_apart()
             added += part.stage.copy_labels(target.id, hold_out)
-            notes += [part.describe(), *(f"A rater of that name exists, so this one is {n}." for n in renamed)]
+            notes += [
+                part.describe(),
+                *(f"{part.path.name}: its rater's name is taken, so it is {n}." for n in renamed),
+            ]
             targets.append(target)
         if len(files) > 1 and (found := contradiction(project.db, began)):
             raise WorkbenchError(
                 f"The files give case '{found[0]}' different labels, all by the rater '{found[1]}'. "
                 "Import each with its own --rater NAME, or call its column label_NAME."
             )
+        if not (reading and reading.rater):
+            _refuse_to_overrule(project, staged, began)
     names = list(dict.fromkeys(target.name for target in targets))
     if len(names) > 1:
         notes.append(f"They make {len(names)} runs: {', '.join(names)}.")
@@ -64,6 +70,17 @@ def import_files(
     summary.notes, summary.runs, summary.labels = list(dict.fromkeys(notes)), names, added
     summary.mapping = staged[-1].reader.mapping
     return summary
+
+
+def _refuse_to_overrule(project: Project, staged: list[Staged], began: str) -> None:
+    """Other labels in the same file are corrections. In another file they may well be another person's."""
+    unnamed = [part.path for part in staged if "label" in part.reader.mapping and part.reader.verdicts.has_labels]
+    new_files = [path for path in unnamed if is_new_label_file(project.db, path.name)]
+    if new_files and (case_id := overruled(project.db, BARE_RATER, began)):
+        raise WorkbenchError(
+            f"{new_files[0]} gives case '{case_id}' another label than an earlier file did, and names no rater. "
+            f"If another person gave these labels, add --rater NAME. If they are corrections, add --rater {BARE_RATER}."
+        )
 
 
 def _place(

@@ -201,7 +201,7 @@ def bias(
     **judge_options: Any,
 ) -> Bias:
     """Run the probes that apply. `announce` hears what a paid judge will be asked, and may raise to stop it."""
-    if unknown := set(probes := list(probes)) - set(PROBES):
+    if unknown := set(probes := [probes] if isinstance(probes, str) else list(probes)) - set(PROBES):
         raise WorkbenchError(f"There is no probe '{min(unknown)}'. Use {', '.join(PROBES)}.")
     with opened(project, run, reading=reading, rubric=rubric) as (home, (found,)):
         result, lab = Bias(found.name, found.judge, found.simulated, found.is_pairs), None

@@ -90,6 +90,12 @@ class Project:
     def config(self) -> Config:
         return read_config(self.folder / "workbench.toml")
 
+    def check_output(self, path: Path, suffix: str) -> None:
+        """A slip of the hand must not replace the database, or a file of another kind."""
+        is_taken = path.is_file() and path.stat().st_size and path.suffix.lower() not in (suffix, "")
+        if is_taken or path.resolve() == self.path.resolve():
+            raise WorkbenchError(f"That would overwrite {path}. Name a {suffix} file.")
+
     def runs(self) -> list[Run]:
         """The latest first."""
         return runs.select(self.db) if self.exists else []

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from workbench.judging.judges import Judge, ModelJudge, make_judge
 from workbench.judging.pacing import FailsEverything
 from workbench.judging.prices import CHARACTERS_A_TOKEN, GUESSED_REPLY_TOKENS, cost
 from workbench.judging.secrets import read_key
-from workbench.judging.user_code import current_function
+from workbench.judging.user_code import Function, current_function, spec_of
 from workbench.model.case import Case
 from workbench.model.clock import now
 from workbench.model.config import AppConfig, JudgeConfig
@@ -48,8 +49,8 @@ def order(
     source: str | Path | Run,
     *,
     rubric: str | Path | None = None,
-    judge: str | JudgeConfig = "fake",
-    app: str | AppConfig | None = None,
+    judge: str | JudgeConfig | Function | None = None,
+    app: str | AppConfig | Function | None = None,
     name: str | None = None,
     against: str | None = None,
     reading: Reading | None = None,
@@ -57,12 +58,16 @@ def order(
     **judge_options: Any,
 ) -> Order:
     """`judge_options` are those of a judge in workbench.toml: base_url, key_env, concurrency and so on."""
+    if not isinstance(source, str | PathLike | Run):
+        raise WorkbenchError("Name one file or one run. Cases that are in memory need writing to a file first.")
+    judge, app = spec_of(judge) if callable(judge) else judge, spec_of(app) if callable(app) else app
     is_file = not isinstance(source, Run) and Path(source).is_file()
     if is_file and against:
         raise WorkbenchError("--against pairs two runs. Import or run the file first.")
     if against and app:
         raise WorkbenchError("--against pairs outputs that exist, so it takes no --app.")
     origin = Path(str(source)) if is_file else project.run(source if isinstance(source, Run) else str(source))
+    judge = judge or (project.judge_config_of(origin) if isinstance(origin, Run) else None) or "fake"
     wish = Order(project, origin, judge_from(project, judge, **judge_options), name=name or None, fresh=fresh)
     wish.app = make_app(project.app_config(app) if isinstance(app, str) else app) if app else None
     wish.rubric = project.rubric(rubric) if rubric else None

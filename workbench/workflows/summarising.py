@@ -15,6 +15,8 @@ from workbench.store import cases, judgments, labels, replies, runs
 from workbench.store.judgments import Tally
 from workbench.workflows.project import Project, rubrics_in
 
+ERROR_CHARACTERS = 300  # from the end, where a traceback has its cause
+
 
 @dataclass
 class Counts:
@@ -63,6 +65,7 @@ class Summary(Counts):
     checks: dict[str, Estimate] = field(default_factory=dict)
     criteria: dict[str, Estimate] = field(default_factory=dict)
     mean_scores: dict[str, float] = field(default_factory=dict)
+    first_error: str | None = None
     usage: Usage | None = None
     app_usage: Usage | None = None
     notes: list[str] = field(default_factory=list)
@@ -130,6 +133,8 @@ def summarise(project: Project, run: Run) -> Summary:
         raters=list(labels.raters(db, run.id)),
         usage=usage_of(project, run.id, "run", project.judge_config_of(run)),
     )
+    if summary.error_kinds:
+        summary.first_error = judgments.first_error(db, run.id)[-ERROR_CHARACTERS:]
     for name, use in run.rubrics.items():
         own = [tally for tally in tallies if tally.rubric == name]
         prefix = f"{name}: " if len(sizes) > 1 else ""

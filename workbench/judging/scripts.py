@@ -1,0 +1,48 @@
+"""The files that make up a user's judge or app, so that an edit of any of them counts as a new version."""
+
+import ast
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from workbench.model.digest import digest
+
+LARGEST_SCRIPT = 4 * 1024 * 1024
+INSTALLED = {"site-packages", "dist-packages"}
+
+
+def hash_of(names: Iterable[str]) -> str:
+    # Line ends differ from machine to machine.
+    return digest(*(code.replace(b"\r\n", b"\n").decode("latin-1") for code in scripts(names).values()), length=8)
+
+
+def scripts(names: Iterable[str]) -> dict[Path, bytes]:
+    """Those of the names that are scripts, and the user's own Python files that they import, with their code."""
+    found: dict[Path, bytes] = {}
+    waiting = [Path(os.path.abspath(name)) for name in names]
+    while waiting:
+        path = waiting.pop(0)
+        is_readable = os.path.isfile(path) and os.access(path, os.R_OK) and os.path.getsize(path) <= LARGEST_SCRIPT
+        # An interpreter's binary differs from machine to machine too.
+        if is_readable and path not in found and b"\0" not in (code := path.read_bytes()):
+            found[path] = code
+            if path.suffix == ".py" and INSTALLED.isdisjoint(path.parts):
+                waiting += _imported_by(path, code)
+    return found
+
+
+def _imported_by(path: Path, code: bytes) -> Iterator[Path]:
+    """Where each import would stand if it is the user's own: beside the file, or in the current folder."""
+    try:
+        nodes = ast.walk(ast.parse(code))
+    except (SyntaxError, ValueError):
+        return
+    for node in nodes:
+        if not isinstance(node, ast.Import | ast.ImportFrom):
+            continue
+        package, level = (node.module or "", node.level) if isinstance(node, ast.ImportFrom) else ("", 0)
+        for folder in path.parents[level - 1 : level] if level else (path.parent, Path.cwd()):
+            for alias in node.names:
+                place = folder
+                for part in filter(None, f"{package}.{alias.name}".split(".")):
+                    yield from (place / f"{part}.py", (place := place / part) / "__init__.py")

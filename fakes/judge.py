@@ -61,7 +61,7 @@ def _search(texts: dict[str, str], tag: str, keywords: Sequence[str]) -> rules.S
 
 
 def _explain(task: Task, seen: rules.Search) -> str:
-    found, missing = ", ".join(seen.found) or "-", ", ".join(seen.missing) or "-"
+    found, missing = (", ".join(terms) or ("keiner" if task.german else "none") for terms in (seen.found, seen.missing))
     hits, terms = len(seen.found), len(seen.found) + len(seen.missing)
     if task.german:
         text = f"{hits} von {terms} Begriffen gefunden: {found}. Nicht gefunden: {missing}. {seen.words} Wörter"

@@ -51,6 +51,8 @@ def report_view(d: Dossier) -> Iterator[Block]:
             heading, *rest = rubrics.version_view(version)
             assert isinstance(heading, Heading)
             yield from (replace(heading, text=f"Rubric {name}, version {heading.text}"), *rest)
+            if not version.diff:  # the first one, from which the others' changes start
+                yield Quote("Source", version.source)
 
 
 @dataclass

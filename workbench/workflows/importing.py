@@ -47,10 +47,7 @@ def import_files(
                 target = _place(project, part, run and part.named(run), judge, rubric_file, targets[-1:])
             renamed = part.stage.tell_namesakes_apart()
             added += part.stage.copy_labels(target.id, hold_out)
-            notes += [
-                part.describe(),
-                *(f"{part.path.name}: its rater's name is taken, so it is {n}." for n in renamed),
-            ]
+            notes += [part.describe(), *(f"{part.path.name}: the rater's name is taken; now {n}." for n in renamed)]
             targets.append(target)
         if len(files) > 1 and (found := contradiction(project.db, began)):
             raise WorkbenchError(

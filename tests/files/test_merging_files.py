@@ -141,3 +141,10 @@ def test_a_class_hands_in_the_answer_key_only_once(cli):
         cli("demo", "--labelled", "--db", f"{name}.db")
         cli("export", "support", "--out", f"{name}.jsonl", "--db", f"{name}.db")
     assert cli.json("import", "anna.jsonl", "ben.jsonl", "--run", "support")["labels"] == 160
+
+
+def test_a_rater_with_a_few_labels_does_not_set_the_ceiling(cli, jsonl):
+    rows = [{"id": n, "verdict": n % 2, "label_a": n % 2, "label_b": n % 2} for n in range(40)]
+    for row in rows[:4]:
+        row["label_c"] = 1 - row["label_a"]
+    assert cli.json("calibrate", jsonl(rows))["raters"]["mean_kappa"] == 1

@@ -197,6 +197,32 @@ def test_what_a_url_may_answer(cli, server):
     assert outputs() == [*"abcd", '{"hours": 4}', [CALL], [{"role": "assistant", "content": "e"}], "Größe"]
 
 
+def test_an_error_or_a_web_page_in_a_200_is_no_output(cli, server):
+    bodies = ['{"error": "upstream failed"}', "<!DOCTYPE html><p>Log in", '{"output": "<html>", "error": "none"}']
+    server.script = lambda call: web.Response(text=bodies[case_in(call.body)])
+    cli("run", cases(3), "--app", server.app_url)
+    assert outcomes() == ["app_crash", "app_provider", "fail"]
+
+
+def test_a_models_thinking_is_no_part_of_its_output(cli, server):
+    server.script = lambda call: says("<think>Maybe\nfour hours.</think>\nNo idea.")
+    cli("run", cases(1), "--app", "openai:bot", "--app-base-url", server.url)
+    assert outputs() == ["No idea."]
+
+
+def test_a_signed_url_is_not_stored(cli, server):
+    assert "--app-key-env" in cli("run", cases(1), "--app", f"{server.app_url}?code=abcdef123456", code=2)
+
+
+def test_a_stopped_run_is_resumed_by_its_name_and_keeps_its_outputs(cli, server):
+    server.script = lambda call: fails(402) if call.number == 3 else web.Response(text="four hours")
+    printed = cli("run", cases(4), "--app", server.app_url, "--concurrency", 1, code=4)
+    assert "Pass rate" not in printed
+    assert "name the app" in cli("run", "cases", "--judge", "fake:fair", code=2)
+    resumed = cli.json("run", "cases")
+    assert (resumed["run"], resumed["passed"], len(server.calls)) == ("cases", 4, 5)
+
+
 def test_a_urls_failures_are_its_cases_errors_and_an_overload_is_waited_out(cli, server):
     faults = {2: fails(500, "Boom."), 3: fails(404, "No such order."), 4: fails(422), 5: fails(503), 7: "drop"}
     server.script = lambda call: faults.get(call.number, web.Response(text="four hours"))

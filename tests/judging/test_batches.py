@@ -66,10 +66,23 @@ def test_a_batch_whose_id_was_never_noted_is_found_by_its_file(cli, server, comm
     assert (sizes(server), outcomes()) == ([6], RIGHT)
 
 
-def test_a_direct_run_warns_of_a_batch_under_way(cli, server, command):
+def test_what_a_batch_is_working_on_is_not_paid_for_again(cli, server, command):
     server.batches.seconds = 1e9
     cli(*command, "--no-wait", code=4)
-    assert "batch under way" in cli(*command[:-1])
+    assert "`workbench run cases --batch`" in cli(*command[:-1], code=2)
+    assert "`workbench run cases --batch`" in cli("run", cases(7), *command[2:], code=2)
+    server.batches.seconds = 0
+    cli("run", "cases", "--batch")
+    assert cli.json("run", cases(7), *command[2:])["cases"] == 7
+    assert (sizes(server), server.calls) == ([6, 1], [])
+
+
+def test_requests_never_replace_results(cli, server):
+    command = "run", cases(2), *server.judge
+    cli(*command, "--batch-out", "requests.jsonl", code=4)
+    answer_offline()
+    assert "would overwrite" in cli(*command, "--batch-out", "results.jsonl", code=2)
+    cli(*command, "--batch-in", "results.jsonl")
 
 
 def test_what_failed_or_expired_is_asked_again_and_the_rest_kept(cli, server, command):

@@ -138,9 +138,16 @@ def test_a_case_that_always_fails_is_its_own_error(cli, server):
     assert judged()[1][1].reason == "HTTP 500: Boom."
 
 
+def test_a_429_that_no_wait_can_cure_is_that_cases_error(cli, server):
+    too_large = "Request too large for fake on tokens per min (TPM): Limit 30000, Requested 45000."
+    server.script = lambda call: fails(429, too_large) if case_in(call.body) == 1 else None
+    cli("run", cases(3), *server.judge)
+    assert (outcomes(), len(server.calls)) == (["pass", "prompt_too_long", "pass"], 3)
+
+
 def test_a_server_that_fails_everything_stops_the_run_and_it_resumes(cli, server, waits):
     server.script, command = lambda call: "html", ("run", cases(100), *named_judge(server, "patience = 0"))
-    assert "fails every request" in cli(*command, code=4)
+    assert "cases in a row" in cli(*command, code=4)
     assert len(server.calls) < 50
     server.script = lambda call: None
     assert tally(cli.json(*command)) == (50, 50, 0)

@@ -140,3 +140,21 @@ def test_python_takes_the_function_itself(project):
         workbench.run(project, cases(2), judge=lambda case: True)
     with pytest.raises(workbench.WorkbenchError, match="one file or one run"):
         workbench.run(project, [{"output": "x"}])
+
+
+def test_a_named_judge_is_taken_as_it_now_stands(cli, folder):
+    for use, passed, source in (("fake", 1, (cases(2), "--judge", "mine")), ("fake:always_pass", 2, ("cases",))):
+        (folder / "workbench.toml").write_text(f'[judges.mine]\nuse = "{use}"')
+        assert cli.json("run", *source)["passed"] == passed
+
+
+def test_a_run_that_is_being_worked_on_is_not_paid_for_twice(project, folder):
+    def start_it_again(done, total):
+        if total:
+            with pytest.raises(workbench.WorkbenchError, match="Another command is working on run cases"):
+                workbench.run(project, "cases.jsonl", judge=always)
+            refusals.append(done)
+
+    refusals = []
+    assert workbench.run(project, cases(2), judge=always, progress=start_it_again).calls == 2
+    assert refusals and not list(folder.glob("*-run*"))

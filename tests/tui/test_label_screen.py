@@ -99,11 +99,11 @@ async def test_scores_by_criterion_follow_the_rubrics_arithmetic(screens, projec
     assert [(row["verdict"], row["overall"]) for row in stored(project)] == [("fail", 6)]
 
 
-async def test_recorded_scores_are_labelled_with_one_digit(screens, project, jsonl):
+async def test_recorded_scores_are_labelled_with_a_digit_and_enter(screens, project, jsonl):
     file = jsonl([{"id": n, "output": f"text {n}", "score": 1 + n % 5} for n in range(10)])
     workbench.import_files(project, file, reading=workbench.Reading(scale=(1, 5)))
     async with screens(page="label") as user:
-        assert "from 1 to 5" in await user.press("4", "2")
+        assert "from 1 to 5" in await user.press("4", "enter", "1", "escape", "2", "enter")
     assert [row["overall"] for row in stored(project)] == [4, 2]
 
 

@@ -5,6 +5,7 @@ from contextlib import nullcontext
 import pytest
 
 import workbench
+from workbench.workflows.browsing import Browser
 from workbench.workflows.demo import answer_key
 
 
@@ -103,3 +104,42 @@ async def test_a_judge_that_costs_is_confirmed_and_can_be_cancelled(screens, pro
         assert "[Cases]" in user.screen and "Judging" in user.screen and "Esc Cancel" in user.screen
         assert "Cancelled" in await user.press("escape")
     judge.free.set()
+
+
+async def test_an_unsaved_edit_outlives_the_connection(screens, project, demo):
+    async with screens(page="rubric") as user:
+        await user.press("e", *"Hi")
+    async with screens(page="rubric") as user:
+        assert "never saved" in user.screen
+        await user.press("escape")
+    assert project.rubric("key-statement").rubric.guidance == "Hi"
+    async with screens(page="rubric") as user:
+        assert "never saved" not in user.screen
+
+
+async def test_a_trial_does_not_name_sealed_cases(screens, project, jsonl):
+    rows = [{"id": f"c{n}", "reference": "red", "output": "blue", "label": "pass", "verdict": "pass"} for n in range(4)]
+    workbench.import_files(project, jsonl(rows), rubric="key-statement")
+    async with screens(page="rubric") as user:
+        await user.press("t")
+        screen = await user.type("fake")
+    sealed = Browser(project, project.run(), "tester").sealed_ids()
+    assert "Broken 4 (2 sealed)" in screen and {row["id"] for row in rows if row["id"] not in screen} == sealed
+
+
+async def test_cases_without_text_are_neither_sealed_nor_offered(screens, project, jsonl):
+    workbench.import_files(project, jsonl([{"id": n, "label": "pass", "verdict": "fail"} for n in range(6)]))
+    async with screens(page="cases") as user:
+        assert "sealed" not in user.screen
+        assert "nothing to label" in await user.press("3")
+
+
+async def test_the_import_form_takes_what_a_message_asks_for(screens, project, jsonl):
+    file = jsonl([{"output": "x", "label": "top", "score": 0.8}, {"output": "y", "id": 1, "label": "no", "score": 0.2}])
+    async with screens() as user:
+        await user.press("i")
+        await user.type(file, then="tab")
+        await user.press(*["tab"] * 6)
+        await user.type("top=pass", then="tab")
+        assert "1 passed, 1 failed" in await user.type("0,5")
+    assert workbench.calibrate(project).kappa.value == 1

@@ -26,7 +26,7 @@ WORK = {
     "tune": lambda p: workbench.tune(p, "old", judge="fake:fair"),
     "export and import": lambda p: workbench.import_files(p, workbench.export(p, "out.jsonl", "old").out),
     "judge again": lambda p: workbench.run(p, "old", judge="fake:fair"),
-    "overview": lambda p: details_of(p, p.run("new")),
+    "overview": lambda p: details_of(p, p.run("new"), ""),
     "label": label_some,
     "browse": browse,
 }

@@ -21,7 +21,7 @@ from workbench.files.fields import (
 )
 from workbench.files.reader import EXPORT_FORMAT
 from workbench.files.tables import guarded
-from workbench.files.text import lines, naming, open_text, writing
+from workbench.files.text import writing
 from workbench.model.case import Case
 from workbench.model.errors import WorkbenchError
 from workbench.model.judgment import Judgment
@@ -92,14 +92,6 @@ def check_format(path: Path) -> bool:
     if path.suffix.lower() not in (".jsonl", ".csv"):
         raise WorkbenchError(f"{path}: unknown format. Name a .jsonl or .csv file.")
     return path.suffix.lower() == ".csv"
-
-
-def refuse_to_replace_other_files(path: Path) -> None:
-    """An export may take an earlier one's place, but not that of the cases it was made from."""
-    if path.is_file():
-        with naming(path), open_text(path) as file:
-            if (first := next(lines(file), "")).strip() and EXPORT_MARK not in first:
-                raise WorkbenchError("it exists, and is no export. Name another file, or remove this one.")
 
 
 def write_jsonl(path: Path, records: Iterable[Record]) -> int:

@@ -84,6 +84,14 @@ def writing(path: Path, encoding: str = "utf-8") -> Iterator[IO[str]]:
                 draft.unlink(missing_ok=True)
 
 
+def refuse_to_replace(path: Path, unless: str, kind: str) -> None:
+    """A file may take the place of an earlier one of its kind, which is known by a mark in its first line."""
+    if path.is_file():
+        with naming(path), open_text(path) as file:
+            if (first := next(lines(file), "")).strip() and unless not in first:
+                raise WorkbenchError(f"that would overwrite a file which is no {kind}. Name another, or remove it.")
+
+
 def write_text(path: Path, text: str) -> None:
     with writing(path) as file:
         file.write(text)

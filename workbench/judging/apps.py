@@ -1,6 +1,7 @@
 """The system under test, in each of its forms: a case in, an output out."""
 
 import json
+import re
 from contextlib import suppress
 from time import monotonic
 from typing import Any
@@ -20,6 +21,8 @@ from workbench.model.paths import MISSING, dig
 FORMS = "fake, fake:v2, openai:MODEL, cmd:COMMAND, py:MODULE:FUNCTION, a URL, or a name from workbench.toml"
 APP_KEY_REMEDY = "Name the variable that holds its key with --app-key-env."
 OUTPUT_PATHS = ("output", "answer", "response", "choices.0.message")
+THINKING = re.compile(r"\A\s*<think(?:ing)?>.*?(?:</think(?:ing)?>\s*|\Z)", re.DOTALL)
+WEB_PAGE = re.compile(r"\s*<(?:!doctype html|html)\b", re.IGNORECASE)
 
 
 class App:
@@ -102,6 +105,7 @@ class ModelApp(App):
         messages = ([{"role": "system", "content": system}] if system else []) + case.chat()
         prompt = system + (case.input or "")
         reply, message = await self.endpoint.complete(lambda: self.endpoint.body(messages), prompt)
+        reply.text = THINKING.sub("", reply.text)  # the app's user would not see it
         if reply.error in (Error.REFUSED, Error.CUT_OFF) and reply.text:
             reply.error = None  # it is what the app's user would have seen, so it is judged
         if not tool_calls(message):
@@ -129,7 +133,13 @@ class WebApp(App):
         with suppress(ValueError):
             document = from_json(body)
             found = (output for path in OUTPUT_PATHS if (output := dig(document, path)) is not MISSING)
-            return next(found, document if isinstance(document, str) else body)
+            if (output := next(found, MISSING)) is not MISSING:
+                return output
+            if isinstance(document, dict) and document.get("error"):
+                raise CallFailed(Error.CRASH, body[:2000])
+            return document if isinstance(document, str) else body
+        if WEB_PAGE.match(body):
+            raise CallFailed(Error.PROVIDER, f"The URL gave a web page instead of an answer: {body[:2000]}")
         return body
 
     async def _post(self, case: Case) -> str:

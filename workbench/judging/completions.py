@@ -60,7 +60,8 @@ class Problem(Exception):
         # Here the status tells nothing, and the words have to.
         is_vague = self.status == 400 or (self.status == 200 and '"error"' in body)
         if self.status == 429:
-            return "rate"
+            # A request that alone is over the limit for a minute will never get through.
+            return Error.PROMPT_TOO_LONG if "Request too large" in body else "rate"
         if 400 <= self.status < 500 and FILTERED.search(body):
             return Error.REFUSED
         if self.status in (401, 403) or (is_vague and BAD_KEY.search(body)):

@@ -9,6 +9,7 @@ from workbench.model.errors import WorkbenchError
 
 SECRET_NAME = re.compile(r"(?:^|[_-]|api)(?:key|token|secret|password)s?(?:$|[_-])", re.IGNORECASE)
 ABOUT_A_SECRET = re.compile(r"_(?:path|file|dir|url|name|id)$", re.IGNORECASE)  # as in HF_TOKEN_PATH
+SIGNING_PARAMETERS = ("code", "sig", "signature", "x-amz-signature", "auth", "authorization")
 SHORTEST_SECRET = 8  # shorter values are placeholders such as "none", which ordinary text may hold
 
 _secrets: set[str] = set()
@@ -55,6 +56,10 @@ def read_key(variable: str) -> str:
     return key
 
 
+def _names_a_secret(parameter: str) -> bool:
+    return bool(SECRET_NAME.search(parameter)) or parameter.lower() in SIGNING_PARAMETERS
+
+
 def checked_url(url: str) -> str:
     """URLs are stored with a run, so one that carries a key is refused."""
     try:
@@ -64,6 +69,8 @@ def checked_url(url: str) -> str:
         valid = False
     if not valid:
         raise WorkbenchError("The URL is not valid. It should look like http://localhost:11434/v1.")
-    if parts.username or any(SECRET_NAME.search(name) for name, _ in parse_qsl(parts.query)):
-        raise WorkbenchError("The URL holds a key or password. Put that into a variable and use --key-env.")
+    if parts.username or any(map(_names_a_secret, dict(parse_qsl(parts.query)))):
+        raise WorkbenchError(
+            "The URL holds a key or password. Put that into a variable and use --key-env, or for an app --app-key-env."
+        )
     return url

@@ -104,6 +104,8 @@ class Persistence:
         said = f"({problem.message})"
         if problem.cause == "key":
             raise WorkbenchError(f"{self.url} refused the key {said}. {self.key_remedy}")
+        if 300 <= problem.status < 400:
+            raise WorkbenchError(f"{self.url} redirects {said}. No key is sent on: name the URL that it leads to.")
         if problem.cause == "model":
             raise WorkbenchError(f"{self.url} does not know what was asked for {said}. {self.not_found}")
         if problem.cause == "money":
@@ -113,5 +115,5 @@ class Persistence:
         """A case's own error, unless so many fail in a row that the rest would too."""
         self._give_ups += silent or not self.pace.successes
         if self._give_ups >= GIVE_UPS_IN_A_ROW:
-            return FailsEverything(f"{self.url} fails every request ({failure}). Check the server.")
+            return FailsEverything(f"{self.url} failed {self._give_ups} cases in a row ({failure}). Check the server.")
         return failure

@@ -34,9 +34,12 @@ class Run:
     judge: str | None = None
     judge_key: str | None = None  # a hash of the judge with its endpoint and settings
     judge_config: str | None = None  # as JSON, for runs judged in this project
+    judge_name: str | None = None  # its name in workbench.toml, if it has one
     app: str | None = None
     app_version: str | None = None
     app_model: str | None = None
+    app_config: str | None = None  # as JSON, so that a stopped run can be resumed by its name
+    fresh: bool = False  # it reuses no reply of another run
     models: list[str] = field(default_factory=list)  # those that answered
     sent: list[str] = field(default_factory=list)
     rubrics: dict[str, RubricUse] = field(default_factory=dict)  # the one with most cases first

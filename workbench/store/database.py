@@ -4,7 +4,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from workbench.model.digest import draw
 from workbench.model.errors import Incomplete, WorkbenchError
 from workbench.store.schema import APPLICATION_ID, VERSION, migrations
 
-__all__ = ["Database", "connect", "explained", "pack", "transaction", "unpack"]
+__all__ = ["Database", "connect", "exclusive", "explained", "pack", "transaction", "unpack"]
 
 LOCK_SECONDS = 600  # another writer's import of a million rows is waited for, not reported
 
@@ -82,6 +82,21 @@ def transaction(db: Database, mode: str = "immediate") -> Iterator[None]:
         except BaseException:
             db.conn.rollback()
             raise
+
+
+@contextmanager
+def exclusive(path: Path, taken: str) -> Iterator[None]:
+    """A lock that ends with its process, however that ends. Where another holds it, `taken` is the message."""
+    with explained(path), closing(sqlite3.connect(path, timeout=0)) as lock:
+        try:
+            lock.executescript("pragma journal_mode = off; begin exclusive")
+        except sqlite3.OperationalError as error:
+            raise WorkbenchError(taken) if error.sqlite_errorcode == sqlite3.SQLITE_BUSY else error from None
+        try:
+            yield
+        finally:
+            lock.close()
+            path.unlink(missing_ok=True)
 
 
 @contextmanager

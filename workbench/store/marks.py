@@ -7,7 +7,8 @@ from workbench.model.case import AnswerKey
 from workbench.store.database import Database
 
 # seen: the verdict was on screen. review: to be labelled again with fresh eyes. note: written before the label.
-Mark = Literal["seen", "sealed", "skipped", "review", "note"]
+# draft: an unsaved edit, whose key is not an answer's but a rubric's name and version.
+Mark = Literal["seen", "sealed", "skipped", "review", "note", "draft"]
 
 
 def add(db: Database, rater: str, mark: Mark, keys: Iterable[AnswerKey], note: str | None = None) -> None:

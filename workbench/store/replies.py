@@ -86,6 +86,19 @@ def open_batches(db: Database, run_id: int) -> list[tuple[str, str | None]]:
     return db.execute("select file_id, batch_id from batches where run = ? order by rowid", [run_id]).fetchall()
 
 
+def batched_elsewhere(db: Database, run_id: int) -> str | None:
+    """The name of another run whose batch under way asks the same judge the same about some of these answers."""
+    row = db.execute(
+        "select o.name from runs r, runs o where r.id = ?1 and o.id != ?1 and o.judge_key = r.judge_key"
+        " and not (r.fresh or o.fresh) and o.id in (select run from batches)"
+        " and exists (select 1 from run_rubrics a join run_rubrics b using (version) where a.run = ?1 and b.run = o.id)"
+        " and exists (select 1 from cases a cross join cases b on b.run = o.id and b.case_id = a.case_id"
+        "   and b.answer_hash = a.answer_hash where a.run = ?1)",
+        [run_id],
+    ).fetchone()
+    return str(row[0]) if row else None
+
+
 def note_batch(db: Database, run_id: int, file_id: str, batch_id: str | None) -> None:
     db.execute("insert or replace into batches values (?, ?, ?)", [file_id, run_id, batch_id])
 

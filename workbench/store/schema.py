@@ -21,6 +21,7 @@ create table runs (
     id integer primary key autoincrement, name text not null unique, status text not null,
     created text not null, touched text not null, answers_run integer, demo integer not null default 0,
     recipe text, judge text, judge_key text, judge_config text, app text, app_version text, app_model text,
+    judge_name text, app_config text, fresh integer not null default 0,
     models text not null default '[]', sent text not null default '[]'
 );
 

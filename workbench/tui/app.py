@@ -167,6 +167,7 @@ class Workbench(App[None], inherit_bindings=False):
                 yield command(task.title, task.about, f"task('{name}')")
         yield command("Open another run", "", "choose_run")
         yield from (command(f"Go to {name.capitalize()}", "", f"open('{name}')") for name in PAGES)
-        for binding in self.page.own_bindings():
+        titles = {task.title for task in TASKS.values()}
+        for binding in (binding for binding in self.page.own_bindings() if binding.description not in titles):
             yield command(binding.description, binding.tooltip, binding.action, self.page)
         yield from (command("Keys", "Help for this screen", "help"), command("Quit", "", "quit"))

@@ -20,7 +20,7 @@ from workbench.workflows.comparing import Comparison, Flip, Unlike, compare
 from workbench.workflows.overseeing import baseline_for
 from workbench.workflows.running import run as judge
 
-ALONE = "No other run has these cases. Judge the next version of your app on the same file, or press b to choose a run."
+ALONE = "No run has other outputs for these cases. Judge your app's next version on the same file; b chooses any run."
 
 
 class ComparePage(SealedPage):
@@ -89,7 +89,9 @@ class ComparePage(SealedPage):
         self.pane.show(flip_view((old.case, old.judgment), (new.case, new.judgment)), new.case.id)
 
     def offers(self, action: str) -> bool:
-        return {"baseline": bool(self.bench.current), "align": self._is_unlike}.get(action, super().offers(action))
+        if action in ("baseline", "gate"):
+            return bool(self.bench.current)
+        return self._is_unlike if action == "align" else super().offers(action)
 
     def action_unseal(self) -> None:
         if self.old:

@@ -36,10 +36,16 @@ class LabelPage(Page):
         Binding("a", "side('a')", "A wins"),
         Binding("b", "side('b')", "B wins"),
         Binding("t", "side('tie')", "Tie"),
-        Binding("0,1,2,3,4,5,6,7,8,9", "digit", "Score", key_display="0-9", tooltip="Score; [ and ] change screen"),
+        Binding(
+            "0,1,2,3,4,5,6,7,8,9",
+            "digit",
+            "Score",
+            key_display="0-9",
+            tooltip="Score, then Enter; [ and ] change screen",
+        ),
         Binding("c", "scores", "Scores", tooltip="Give scores, or yes and no, by criterion"),
         Binding("s", "skip", "Skip", tooltip="Skip; the case comes back at the end"),
-        Binding("u", "undo", "Undo", tooltip="Go back one case; the first answer stays on record"),
+        Binding("u", "undo", "Undo", tooltip="Take the last label back, and show its case again"),
         Binding("n", "note", "Note", tooltip="Write a note on this case, before you label it"),
         Binding("m", "meter", "Meter", tooltip="Hide or show the meter"),
         Binding("r", "rubric", "Rubric", tooltip="Label the cases of one rubric only"),
@@ -96,7 +102,9 @@ class LabelPage(Page):
             self.bench.go(self._back)
         else:
             done = "Every case is labelled. Press 4 for the disputes." if session.is_queue else "No such case is left."
-            self.pane.show([Para(done, "good")], "Done")
+            if session.is_queue and not session.done:
+                done = "There is nothing to label: these cases have no outputs to read."
+            self.pane.show([Para(done)], "Done")
         reading = session.meter() if session.show_meter and session.is_queue else None
         self.gauge.draw(partial(meter.lines, reading, session.is_queue, session.done, session.goal))
         self.digits.update(meter.kappa_digits(reading))
@@ -156,7 +164,7 @@ class LabelPage(Page):
 
     def action_digit(self) -> None:
         if self._digit.isdecimal():
-            self._once(partial(self._give, scores=float(self._digit)))
+            self.action_scores(self._digit)  # to be confirmed: elsewhere a digit changes the screen
 
     def action_skip(self) -> None:
         assert self.session
@@ -169,7 +177,7 @@ class LabelPage(Page):
 
         self._once(undo)
 
-    def action_scores(self) -> None:
+    def action_scores(self, first: str = "") -> None:
         task = self.task_shown
         assert task
         fields = cases.score_fields(task)
@@ -184,11 +192,13 @@ class LabelPage(Page):
 
         def ask(typed: list[str], why: str) -> None:
             shown = {name: (text, hint) for (name, hint), text in zip(fields.items(), typed, strict=True)}
-            form = Form("By criterion", shown, [Para(why, "bad")] if why else (), stepwise=True)
+            form = Form(
+                "By criterion" if task.rubric else "Score", shown, [Para(why, "bad")] if why else (), stepwise=True
+            )
             form.add_class("low")  # the case stays in sight
             self.bench.ask(form, give)
 
-        ask([""] * len(fields), "")
+        ask([first, *[""] * (len(fields) - 1)], "")
 
     def action_note(self) -> None:
         session = self.session

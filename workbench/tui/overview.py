@@ -8,11 +8,11 @@ from textual.binding import Binding
 
 from workbench.model.run import Run
 from workbench.tui.page import Page
-from workbench.tui.rows import Cells, Rows
+from workbench.tui.rows import Cells, Column, Rows
 from workbench.views import overview
 from workbench.workflows.overseeing import Details, RunStatus, changes, details_of, status_of
 
-COLUMNS = (("Run", 0), ("Cases", -7), ("Pass rate", -12), ("Errors", -6), ("Kappa", -21), (" Calibration", 13))
+COLUMNS = (("Run", 0), ("Cases", -5), ("Pass rate", -12), ("Errors", -6), ("Kappa", -16), (" Calibration", 13))
 WATCH_SECONDS = 2
 
 
@@ -59,7 +59,7 @@ class OverviewPage(Page):
             self.bench.current = None
             self.pane.show(overview.welcome(), "", spaced=True)
         cursor = next((i for i, run in enumerate(self.runs) if current and run.id == current.id), 0)
-        self.rows.show(COLUMNS, len(self.runs), self._cells, cursor)
+        self.rows.show(self._columns(), len(self.runs), self._cells, cursor)
         self.rows.focus()
         self.update_bars()
 
@@ -67,6 +67,14 @@ class OverviewPage(Page):
         if run.id not in self._statuses:
             self._statuses[run.id] = status_of(self.bench.project, run, with_calibration=False)
         return self._statuses[run.id]
+
+    def _columns(self) -> list[Column]:
+        """No figure is cut off, and the names get what is left."""
+        known = [overview.cells(status) for status in self._statuses.values()]
+        return [
+            (title, min([width, *(-len(cell.text) for cell in cells)]) if width < 0 else width)
+            for (title, width), *cells in zip(COLUMNS, *known, strict=True)
+        ]
 
     def _cells(self, index: int) -> Cells:
         run = self.runs[index]
@@ -79,13 +87,14 @@ class OverviewPage(Page):
         run = next((run for run in wanted if run.id not in self._details), None)
         if run and not self._requested:
             self._requested.add(run.id)
-            work = partial(details_of, self.bench.project, run)
+            work = partial(details_of, self.bench.project, run, self.bench.rater)
             self.call_after_refresh(self.fetch, work, self._completed)
 
     def _completed(self, details: Details) -> None:
         run = details.status.run
         self._statuses[run.id], self._details[run.id] = details.status, details
         self._requested.clear()
+        self.rows.columns = self._columns()
         self.rows.refresh()
         if self.runs and run.id == self.run.id:
             self._preview()
@@ -108,6 +117,13 @@ class OverviewPage(Page):
     action_finish = action_start
 
     def action_next_step(self) -> None:
-        details = self._details.get(self.run.id) or details_of(self.bench.project, self.run)
+        details = self._details.get(self.run.id) or details_of(self.bench.project, self.run, self.bench.rater)
         step = overview.next_step(details).leads_to
-        self.bench.action_task(step) if step in ("run", "freeze", "gate") else self.bench.go(step)
+        if step == "run":
+            from workbench.tui.tasks import judge_again
+
+            judge_again(self.bench)
+        elif step in ("freeze", "gate"):
+            self.bench.action_task(step)
+        else:
+            self.bench.go(step)

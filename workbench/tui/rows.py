@@ -28,11 +28,11 @@ class Rows(Scrolling):
         super().__init__()
         self.moved, self.revealed = moved, revealed
         self.count = self.cursor = self._top = 0
-        self._columns: Sequence[Column] = ()
+        self.columns: Sequence[Column] = ()
         self._cells: Callable[[int], Cells] = lambda _: ()
 
     def show(self, columns: Sequence[Column], count: int, cells: Callable[[int], Cells], cursor: int = 0) -> None:
-        self._columns, self._cells, self.cursor = columns, cells, max(0, min(cursor, count - 1))
+        self.columns, self._cells, self.cursor = columns, cells, max(0, min(cursor, count - 1))
         is_resized, self.count = count != self.count and self.styles.is_auto_height, count
         self._frame()
         self.refresh(layout=bool(is_resized))
@@ -40,7 +40,7 @@ class Rows(Scrolling):
 
     @property
     def _header(self) -> int:
-        return any(title for title, _ in self._columns)
+        return any(title for title, _ in self.columns)
 
     @property
     def _room(self) -> int:
@@ -48,8 +48,8 @@ class Rows(Scrolling):
 
     def rest(self) -> int:
         """The width of the column that takes what is left. Before others, it must not push them far away."""
-        left = max(4, self.size.width - sum(abs(width) + 1 for _, width in self._columns) - 1)
-        return min(left, WIDEST_INNER) if self._columns[-1][1] else left
+        left = max(4, self.size.width - sum(abs(width) + 1 for _, width in self.columns) - 1)
+        return min(left, WIDEST_INNER) if self.columns[-1][1] else left
 
     def _frame(self) -> None:
         if not self.size:
@@ -71,7 +71,7 @@ class Rows(Scrolling):
     def render_line(self, y: int) -> Strip:
         index = self._top + y - self._header
         if y < self._header:
-            return self.strip([Span(" "), *self._line([Span(title, "dim") for title, _ in self._columns])])
+            return self.strip([Span(" "), *self._line([Span(title, "dim") for title, _ in self.columns])])
         if index >= self.count:
             return self.strip([])
         line = self._line(self._cells(index))
@@ -82,7 +82,7 @@ class Rows(Scrolling):
 
     def _line(self, cells: Cells) -> Line:
         line: Line = []
-        for cell, (_, width) in zip(cells, self._columns, strict=True):
+        for cell, (_, width) in zip(cells, self.columns, strict=True):
             if isinstance(cell, list):
                 line += [*cell, Span(" ")]
             else:

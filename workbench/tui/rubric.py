@@ -23,7 +23,7 @@ from workbench.views.blocks import Block, Para, Span
 from workbench.views.words import UNSAFE, visible
 from workbench.workflows import authoring
 from workbench.workflows.authoring import RubricFile
-from workbench.workflows.browsing import sample_case
+from workbench.workflows.browsing import Browser, sample_case
 from workbench.workflows.triaging import disputes_of
 from workbench.workflows.tuning import Trial, tune
 
@@ -66,6 +66,7 @@ class RubricPage(Page):
         super().__init__(name)
         self.editor = Editor()
         self._notes: list[str] = []
+        self._broken: Path | None = None
 
     def parts(self) -> ComposeResult:
         yield from (self.editor, self.pane)
@@ -77,10 +78,12 @@ class RubricPage(Page):
     def load(self, **options: Any) -> None:
         if self.has_class("editing"):
             return  # a draft that does not load yet is not thrown away
+        self._broken = None
         try:
             file = self.bench.project.rubric_now(self.run, self.name_in_run)
         except WorkbenchError as error:
-            self.show_empty(f"The rubric's file does not load. Mend it, and open this screen again.\n{error}")
+            self._broken = self.bench.project.rubric_path(self.name_in_run, self.run.rubrics[self.name_in_run].version)
+            self.show_empty(f"The rubric's file does not load. E opens it in your editor.\n{error}")
             return
         if not file:
             self.show_empty("These cases came without a rubric. Press 1, then r, to judge them with one.")
@@ -88,6 +91,10 @@ class RubricPage(Page):
         self.remove_class("empty")
         self._notes = []
         self._adopt(file)
+        if draft := authoring.draft_of(self.bench.project, self.bench.rater, file):
+            self.editor.load_text(draft)
+            self.action_edit()
+            self.bench.say("This edit was never saved. Go on with it, or press Esc.")
         self.fetch(partial(disputes_of, self.bench.project, self.run, self.bench.rater), self._show_notes)
 
     def _show_notes(self, disputes: list[Any]) -> None:
@@ -103,7 +110,7 @@ class RubricPage(Page):
 
     def _prompt(self, source: str) -> Iterator[Block]:
         try:
-            rubric = authoring.parse_rubric(source, self.file.rubric.name)
+            rubric = authoring.parse_edit(self.file, source)
         except WorkbenchError as error:
             yield Para(str(error), "bad")
             return
@@ -124,6 +131,8 @@ class RubricPage(Page):
     def on_text_area_changed(self) -> None:
         if self.has_class("editing"):
             self.action_prompt()
+            with self.bench.explaining():
+                authoring.keep_draft(self.bench.project, self.bench.rater, self.file, self.editor.text)
 
     def may_quit(self) -> bool:
         if self.has_class("editing") and self.is_active:
@@ -131,6 +140,8 @@ class RubricPage(Page):
         return not self.has_class("editing")
 
     def offers(self, action: str) -> bool:
+        if self._broken:
+            return action == "external"
         return super().offers(action) and (action != "choose" or len(self.run.rubrics) > 1)
 
     def update_bars(self) -> None:
@@ -154,10 +165,13 @@ class RubricPage(Page):
         self.call_after_refresh(self.editor.scroll_cursor_visible, center=True)
 
     def action_save(self) -> None:
+        forget_draft = partial(authoring.keep_draft, self.bench.project, self.bench.rater, self.file, None)
+
         def chosen(index: int) -> None:
             if index:
                 self._adopt(self.file)
                 self._set_editing(False)
+                forget_draft()
 
         if self.editor.text != editable(self.file.source):
             try:
@@ -168,25 +182,37 @@ class RubricPage(Page):
                 return
             self.bench.say(f"Saved as version {self.file.rubric.version}. t tries it on the labelled cases.")
         self._set_editing(False)
+        forget_draft()
+
+    def _open_in_editor(self, path: Path) -> None:
+        command = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
+        with self.app.suspend():
+            code = subprocess.call(f"{command} {shlex.quote(str(path))}", shell=True)
+        if code:
+            raise WorkbenchError(f"{command} ended with exit code {code}, so nothing was saved. Check $EDITOR.")
 
     def action_external(self) -> None:
         """On a copy, so that an edit which does not load never replaces one that does."""
-        command = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
+        if self._broken:
+            self._open_in_editor(self._broken)
+            self.enter()
+            return
         with TemporaryDirectory() as folder:
             (draft := Path(folder, "rubric.toml")).write_text(self.editor.text, encoding="utf-8")
-            with self.app.suspend():
-                code = subprocess.call(f"{command} {shlex.quote(str(draft))}", shell=True)
-            if code:
-                raise WorkbenchError(f"{command} ended with exit code {code}, so nothing was saved. Check $EDITOR.")
+            self._open_in_editor(draft)
             self.editor.load_text(editable(draft.read_text(encoding="utf-8-sig", errors="replace")))
         self._set_editing(True)
         self.action_save()
 
     def action_try(self, judge: str | None = None) -> None:
         def show(trial: Trial) -> None:
-            self.pane.show(rubrics.trial_view(trial), "Trial", spaced=True)
+            sealed = Browser(project, run, self.bench.rater).sealed_ids()
+            self.pane.show(rubrics.trial_view(trial, sealed), "Trial", spaced=True)
 
         project, run, name = self.bench.project, self.run, self.name_in_run
+        if not (judge or run.judge_config):  # its verdicts were recorded elsewhere
+            self.action_other_judge()
+            return
         tasks.with_judge(
             self.bench,
             judge or run.judge,

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import workbench as api
-from workbench.model.errors import WorkbenchError
 from workbench.model.run import Run
 from workbench.tui.dialogs import Choice, Form, Notice
+from workbench.tui.forms import READING_FIELDS, ask_form, number_in, path_in, reading_in
 from workbench.views import decisions, runs
-from workbench.workflows.staging import Progress, Reading
+from workbench.workflows.staging import Progress
 from workbench.workflows.summarising import Summary
 
 if TYPE_CHECKING:
@@ -20,45 +21,11 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 JUDGE_HINT = "fake:fair, openai:MODEL, or a name from workbench.toml"
-MAP_HINT = "only if needed: output=COLUMN, input=COLUMN"
 
 
 def _run(bench: Workbench) -> Run:
     assert bench.current
     return bench.current
-
-
-def _number(name: str, text: str) -> float | None:
-    try:
-        return float(text.replace(",", ".")) if text else None
-    except ValueError:
-        raise WorkbenchError(f"{name} needs a number, such as 0.6.") from None
-
-
-def _path(text: str) -> str:
-    if not text:
-        raise WorkbenchError("Name a file.")
-    return str(Path(text).expanduser()) if text.startswith("~/") else text
-
-
-def _reading(text: str, rater: str = "") -> Reading:
-    pairs = (part.partition("=") for part in text.split(",") if part.strip())
-    return Reading({name.strip(): column.strip() for name, _, column in pairs}, rater=rater or None)
-
-
-def _form(
-    bench: Workbench, title: str, fields: dict[str, tuple[str, str]], then: Callable[..., None], text: str = ""
-) -> None:
-    """A form comes back as it was last filled in, so that a mistake costs no retyping."""
-    key = title, bench.current and bench.current.id
-    if typed := bench.typed.get(key):
-        fields = {name: (value, hint) for (name, (_, hint)), value in zip(fields.items(), typed, strict=True)}
-
-    def submitted(values: list[str]) -> None:
-        bench.typed[key] = values
-        then(*values)
-
-    bench.ask(Form(title, fields, text or ()), submitted)
 
 
 def _show_run(bench: Workbench, summary: Summary) -> None:
@@ -69,7 +36,12 @@ def _show_run(bench: Workbench, summary: Summary) -> None:
 
 
 def with_judge(
-    bench: Workbench, judge: str | None, what: str, work: Callable[[Progress], T], done: Callable[[T], None]
+    bench: Workbench,
+    judge: str | None,
+    what: str,
+    work: Callable[[Progress], T],
+    done: Callable[[T], None],
+    app: str | None = None,
 ) -> None:
     """One key never spends money or runs someone's command: any judge but the fake is confirmed first."""
 
@@ -77,25 +49,27 @@ def with_judge(
         if not choice:
             bench.jobs.start("Judging", work, done)
 
-    if not judge or judge.partition(":")[0] == "fake":
+    if not (real := [name for name in (app, judge) if name and name.partition(":")[0] != "fake"]):
         start()
     else:
-        text = f"{judge} will be asked about {what}. Stored replies are reused."
+        text = f"{' and '.join(real)} will be asked about {what}. Stored replies are reused."
         bench.ask(Choice("Ask the judge?", ["Yes", "No"], text, keys="yn"), start)
 
 
 def judge_again(bench: Workbench) -> None:
-    """The run's outputs, by its own judge, under its rubrics as they now stand."""
+    """The run's outputs, by its own judge, under its rubrics as they now stand. A stopped run is resumed."""
     project, run = bench.project, _run(bench)
-    if not (judge := project.judge_config_of(run)):
+    if not run.judge_config:
         start_run(bench)
         return
+    is_stopped = run.status == "incomplete"
     with_judge(
         bench,
         run.judge,
-        f"all cases of {run.name}",
-        lambda progress: api.run(project, run, judge=judge, progress=progress),
+        f"{'the open' if is_stopped else 'all'} cases of {run.name}",
+        lambda progress: api.run(project, run, progress=progress),
         lambda summary: _show_run(bench, summary),
+        app=run.app if is_stopped and run.app_config else None,
     )
 
 
@@ -120,18 +94,20 @@ def start_demo(bench: Workbench) -> None:
 
 
 def start_run(bench: Workbench) -> None:
-    def start(source: str, rubric: str, judge: str, app: str, base_url: str, key_env: str, mapping: str) -> None:
+    def start(source: str, rubric: str, judge: str, app: str, base_url: str, key_env: str, *reading: str) -> None:
         given: dict[str, Any] = {"rubric": rubric, "judge": judge, "app": app, "base_url": base_url, "key_env": key_env}
         options = {name: value for name, value in given.items() if value}
-        options["reading"] = _reading(mapping)
-        path = _path(source)
-        earlier = None if judge else bench.project.find_run(path)
+        options["reading"] = reading_in(*reading)
+        path = path_in(source)
+        # What was typed needs no confirming, but what an earlier run brings along does.
+        earlier = bench.project.find_run(path)
         with_judge(
             bench,
-            earlier.judge if earlier and earlier.judge_config else None,  # one that was typed needs no confirming
-            f"all cases of {path}",
+            earlier.judge if earlier and earlier.judge_config and not judge else None,
+            f"the cases of {path}",
             lambda progress: api.run(bench.project, path, progress=progress, **options),
             lambda summary: _show_run(bench, summary),
+            app=earlier.app if earlier and earlier.status == "incomplete" and not app else None,
         )
 
     is_open = bench.current and bench.current.status != "done"
@@ -142,17 +118,18 @@ def start_run(bench: Workbench) -> None:
         "App": ("", "only if the cases have no outputs: cmd:COMMAND, a URL, …"),
         "Base URL": ("", "of an OpenAI-compatible server"),
         "Key variable": ("", "the name of the variable that holds its key"),
-        "Columns": ("", MAP_HINT),
     }
-    _form(bench, "Run", fields, start)
+    ask_form(bench, "Run", fields | READING_FIELDS, start)
 
 
 def start_import(bench: Workbench) -> None:
-    def start(file: str, rubric: str, rater: str, mapping: str) -> None:
-        path, reading = _path(file), _reading(mapping, rater)
+    def start(file: str, rubric: str, rater: str, run: str, judge: str, hold_out: str, *typed: str) -> None:
+        path, reading = path_in(file), replace(reading_in(*typed), rater=rater or None)
+        options: dict[str, Any] = {"rubric": rubric, "run": run or None, "judge": judge or None, "reading": reading}
+        options["hold_out"] = number_in("--hold-out", hold_out) or 0
         bench.jobs.start(
             "Reading",
-            lambda progress: api.import_files(bench.project, path, rubric=rubric, reading=reading, progress=progress),
+            lambda progress: api.import_files(bench.project, path, progress=progress, **options),
             lambda summary: _show_run(bench, summary),
         )
 
@@ -160,9 +137,11 @@ def start_import(bench: Workbench) -> None:
         "File": ("", "CSV, JSONL or XLSX, or another tool's results"),
         "Rubric": ("", "that its labels and verdicts answer"),
         "Rater": ("", "who gave its labels"),
-        "Columns": ("", MAP_HINT),
+        "Run": ("", "to make or add to; by default the file's name"),
+        "Judge": ("", "who gave its verdicts"),
+        "--hold-out": ("", "the share of labels to hide until freezing, such as 0.5"),
     }
-    _form(bench, "Import", fields, start)
+    ask_form(bench, "Import", fields | READING_FIELDS, start)
 
 
 def _writer(title: str, suffix: str, hint: str, function: str) -> Callable[[Workbench], None]:
@@ -177,14 +156,14 @@ def _writer(title: str, suffix: str, hint: str, function: str) -> Callable[[Work
                 )
 
         def named(name: str) -> None:
-            if Path(out := _path(name)).exists():
+            if Path(out := path_in(name)).exists():
                 bench.ask(
                     Choice(f"{out} exists", ["Replace it", "Leave it"], keys="yn", start=1), lambda c: write(out, c)
                 )
             else:
                 write(out)
 
-        _form(bench, title, {"File": (f"{Path(run.name).name}{suffix}", hint)}, named)
+        ask_form(bench, title, {"File": (f"{Path(run.name).name}{suffix}", hint)}, named)
 
     return start
 
@@ -193,7 +172,7 @@ def start_freeze(bench: Workbench) -> None:
     project, run = bench.project, _run(bench)
 
     def start(kappa: str, recall: str) -> None:
-        bar: dict[str, Any] = {"min_kappa": _number("Kappa", kappa), "min_recall": _number("Recall", recall)}
+        bar: dict[str, Any] = {"min_kappa": number_in("Kappa", kappa), "min_recall": number_in("Recall", recall)}
         bench.jobs.start(
             "Freezing", lambda _: api.freeze(project, run, rubric=bench.rubric, rater=bench.rater, **bar), done
         )
@@ -213,14 +192,15 @@ def start_freeze(bench: Workbench) -> None:
         )
 
     fields = {"Least kappa": ("", "such as 0.6"), "Least recall": ("", "the share of fails to catch; optional")}
-    _form(bench, "Freeze", fields, start, "Set the bar that the judge must clear. There is no built-in good enough.")
+    ask_form(bench, "Freeze", fields, start, "Set the bar that the judge must clear. There is no built-in good enough.")
 
 
 def start_gate(bench: Workbench) -> None:
     project, run = bench.project, _run(bench)
 
-    def start(least: str, baseline: str) -> None:
-        rules: dict[str, Any] = {"min_pass_rate": _number("The pass rate", least), "baseline": baseline or None}
+    def start(least: str, baseline: str, uncalibrated: str) -> None:
+        rules: dict[str, Any] = {"min_pass_rate": number_in("The pass rate", least), "baseline": baseline or None}
+        rules["uncalibrated"] = uncalibrated.lower() in ("y", "yes") or None
         bench.jobs.start(
             "Deciding",
             lambda _: api.gate(project, run, rubric=bench.rubric, **rules),
@@ -228,7 +208,7 @@ def start_gate(bench: Workbench) -> None:
         )
 
     fields = {"Least pass rate": ("", "such as 0.8; optional"), "Baseline": ("", "a run or an export; optional")}
-    _form(bench, "Gate", fields, start)
+    ask_form(bench, "Gate", fields | {"--uncalibrated": ("", "yes, to do without a frozen calibration")}, start)
 
 
 def start_recheck(bench: Workbench) -> None:

@@ -42,6 +42,8 @@ def _result(bias: Bias, name: str) -> Result:
     probe: Position | Probe | Stability | None = getattr(bias, name)
     if probe is None:
         return Result(name, None, Span("does not apply", "dim"), _why_not(bias, name), False)
+    if isinstance(probe, Stability) and not probe.cases:
+        return Result(name, None, Span("no verdicts", "warn"), "The judge gave errors only. Mend those first.", False)
     if isinstance(probe, Stability):
         found, state = probe.flips > 0, "unsteady" if probe.flips else "steady"
         figure = Figure("Stability: flips", probe.flip_rate, probe.cases)

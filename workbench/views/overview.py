@@ -39,13 +39,14 @@ def trust(status: RunStatus) -> Span:
     return Span(counted(compared, "label")) if compared else Span("uncalibrated", "warn")
 
 
-def cells(status: RunStatus) -> list[str | Span]:
+def cells(status: RunStatus) -> list[Span]:
     counts, state = status.counts, trust(status)
     errors = counts.judge_errors + counts.app_errors
     rate = f"A wins {counts.win_rate.value:.0%}" if counts.win_rate else short(counts.pass_rate_interval, "share")
     kappa = short(status.calibration.kappa if status.calibration else None)
     shown = Span(f"{errors:,}", "warn" if errors else "")
-    return [status.run.name, f"{counts.cases:,}", rate, shown, kappa, state._replace(text=f" {state.text}")]
+    before = status.run.name, f"{counts.cases:,}", "–" if counts.pending else rate
+    return [*map(Span, before), shown, Span(kappa), state._replace(text=f" {state.text}")]
 
 
 class Step(NamedTuple):
@@ -58,6 +59,8 @@ def next_step(details: Details) -> Step:
     c, states = status.calibration, {standing.state for standing in status.standings}
     if not c or status.run.status == "incomplete":
         return Step("judge the cases that have no verdict yet", "run")
+    if status.counts.judge_errors + status.counts.app_errors == status.counts.cases:
+        return Step("no case has a verdict, so read the errors and mend their cause", "cases")
     if states == {"valid"}:
         return Step("gate this run", "gate")
     if (c.model_labelled and not details.untriaged) or not c.labelled:

@@ -1,9 +1,9 @@
 """Rubrics at work: their prompts, their checks, their versions, and trials of them."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from workbench.model.rubric import Rubric
-from workbench.views.blocks import Block, Diff, Figure, Figures, Heading, Para, Quote, Span, Table
+from workbench.views.blocks import Block, Diff, Figure, Figures, Heading, Para, Quote, Span, Table, Tone
 from workbench.views.words import counted, dollars, some, verdict
 from workbench.workflows.authoring import Listed, RubricCheck, Version
 from workbench.workflows.tuning import Trial
@@ -51,7 +51,8 @@ def check_view(check: RubricCheck) -> Iterator[Block]:
     yield Para("No mistake found.", "good") if check.ok else Para("Mend the lines named above.", "bad")
 
 
-def trial_view(trial: Trial) -> Iterator[Block]:
+def trial_view(trial: Trial, sealed: Collection[str] = ()) -> Iterator[Block]:
+    """Cases whose ids are `sealed` are counted, but not named."""
     t = trial
     yield Heading(
         f"{t.rubric} on {counted(t.cases, 'labelled case')}", f"{t.run} · {counted(t.calls, 'call')} made now"
@@ -62,10 +63,11 @@ def trial_view(trial: Trial) -> Iterator[Block]:
         if side.agreement.confusion:
             rows.append(Figure(f"Caught {name}", side.agreement.failure_recall, sum(side.agreement.matrix[1])))
     yield Figures(rows)
-    yield Para(f"Fixed {len(t.fixed):,}" + (f": {some(t.fixed, 5)}." if t.fixed else "."), "good" if t.fixed else "")
-    yield Para(
-        f"Broken {len(t.broken):,}" + (f": {some(t.broken, 5)}." if t.broken else "."), "bad" if t.broken else ""
-    )
+    changes: list[tuple[str, list[str], Tone]] = [("Fixed", t.fixed, "good"), ("Broken", t.broken, "bad")]
+    for name, ids, tone in changes:
+        named = [case_id for case_id in ids if case_id not in sealed]
+        hidden = f" ({len(ids) - len(named):,} sealed)" * (len(named) < len(ids))
+        yield Para(f"{name} {len(ids):,}{hidden}" + (f": {some(named, 5)}." if named else "."), tone if ids else "")
     yield Para(f"Of {counted(t.disputes, 'dispute')}, past ones included, it now gets {t.disputes_right:,} right.")
     cells = [
         (name, s.version, s.judge, str(s.agreement.no_verdict), dollars(s.cost_per_1000)) for name, s in sides.items()

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from shlex import quote
 
-from workbench.stats.estimate import Estimate
 from workbench.views.blocks import Block, Figure, Figures, Heading, Para, Quote, Table
 from workbench.views.words import SIMULATION, counted, dollars, error_name, short
 from workbench.workflows.running import Forecast
@@ -31,14 +30,16 @@ def tally(counts: Counts) -> str:
 
 
 def rates(counts: Counts) -> list[Figure]:
+    if counts.pending:  # over all cases, a rate would take the open ones for fails
+        return []
     if counts.win_rate and counts.wins:
         return [Figure("Win rate of A", counts.win_rate, sum(counts.wins.values()))]
-    found: dict[str, Estimate | None] = {
-        "Pass rate": counts.pass_rate_interval,
-        "  by the judge alone": counts.judge_pass_rate,
-        "  by the checks alone": counts.checks_pass_rate,
-    }
-    return [Figure(name, estimate, counts.cases) for name, estimate in found.items() if estimate]
+    found = [
+        ("Pass rate", counts.pass_rate_interval, counts.cases),
+        ("  by the judge alone", counts.judge_pass_rate, counts.cases),
+        ("  by the checks alone", counts.checks_pass_rate, counts.checked),
+    ]
+    return [Figure(name, estimate, size) for name, estimate, size in found if estimate]
 
 
 def title(summary: Summary) -> Heading:
@@ -62,9 +63,9 @@ def particulars(summary: Summary, first: Sequence[Figure] = ()) -> Iterator[Bloc
     for index, row in enumerate(rows):
         if own := summary.by_rubric.get(row.name.strip().removeprefix("check ").partition(": ")[0]):
             rows[index] = row._replace(n=own.cases)
-    if rows:
+    if rows and not summary.pending:
         yield Figures(rows)
-    if summary.by_rubric:
+    if summary.by_rubric and not summary.pending:
         cells = [
             (name, f"{c.cases:,}", short(c.pass_rate_interval, "share"), f"{c.judge_errors + c.app_errors:,}")
             for name, c in summary.by_rubric.items()
@@ -104,6 +105,10 @@ def summary_view(summary: Summary, with_advice: bool = True) -> Iterator[Block]:
     yield from figures(summary)
     if summary.first_error:
         yield Quote("One of the errors", summary.first_error)
+    if "cut_off" in summary.error_kinds:
+        yield Para("A reply is cut off at the token limit. Raise max_completion_tokens in the judge's parameters.")
+    if summary.judge_errors and summary.app and summary.status == "done":
+        yield Para(f"`workbench run {quote(summary.run)}` asks the judge again, without calling the app.")
     if summary.simulated:
         yield SIMULATION
     name = quote(summary.run)

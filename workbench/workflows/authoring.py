@@ -15,7 +15,7 @@ from workbench.model.case import TEXT_FIELDS, Case
 from workbench.model.errors import WorkbenchError
 from workbench.model.rubric import Rubric
 from workbench.model.run import Run
-from workbench.store import cases, labels, runs, tuning
+from workbench.store import cases, labels, marks, runs, tuning
 from workbench.store.database import transaction
 from workbench.store.tuning import TrialFigures
 from workbench.workflows.engine import Engine
@@ -24,7 +24,7 @@ from workbench.workflows.project import Project
 from workbench.workflows.targets import Target, opened
 from workbench.workflows.triaging import case_named, standing
 
-__all__ = ["RubricFile", "parse_rubric", "weaknesses"]
+__all__ = ["RubricFile", "weaknesses"]
 
 STARTER = "my-rubric"
 
@@ -69,15 +69,33 @@ def new_rubric(project: Project, name: str, like: str | None = None) -> Path:
     return path
 
 
-def save_rubric(project: Project, old: RubricFile, source: str) -> RubricFile:
-    """An edit of a shipped rubric goes to the project's own rubrics folder, where it hides the original."""
+def parse_edit(old: RubricFile, source: str) -> Rubric:
     name = old.rubric.name
-    if parse_rubric(source, name).name != name:
+    if (rubric := parse_rubric(source, name)).name != name:
         raise WorkbenchError(
             f"Keep the name '{name}': its labels are tied to it. `workbench rubric new` starts another."
         )
-    write_text(path := old.path or project.folder / "rubrics" / f"{name}.toml", source)
-    new = RubricFile(parse_rubric(source, name), source, path.resolve())
+    return rubric
+
+
+def keep_draft(project: Project, rater: str, old: RubricFile, source: str | None) -> None:
+    """An edit in progress outlives a dropped connection. None forgets it."""
+    key = old.rubric.name, old.rubric.version
+    with transaction(project.db):
+        marks.remove(project.db, rater, "draft", [key])
+        if source:
+            marks.add(project.db, rater, "draft", [key], source)
+
+
+def draft_of(project: Project, rater: str, old: RubricFile) -> str | None:
+    return marks.get(project.db, rater, "draft", (old.rubric.name, old.rubric.version))
+
+
+def save_rubric(project: Project, old: RubricFile, source: str) -> RubricFile:
+    """An edit of a shipped rubric goes to the project's own rubrics folder, where it hides the original."""
+    rubric = parse_edit(old, source)
+    write_text(path := old.path or project.folder / "rubrics" / f"{rubric.name}.toml", source)
+    new = RubricFile(rubric, source, path.resolve())
     with transaction(project.db):
         project.remember(old)
         project.remember(new)

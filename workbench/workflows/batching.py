@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from workbench.files.text import lines, naming, open_text
+from workbench.files.text import lines, naming, open_text, refuse_to_replace
 from workbench.judging.batch import (
     ENDED,
     BatchLost,
@@ -44,8 +44,7 @@ def _job(project: Project, source: str | Path | Run, options: dict[str, Any], of
 def write_requests(project: Project, source: str | Path | Run, path: Path, **options: Any) -> Summary:
     """Write what the run still needs as batch files. The run stays incomplete until their results are read."""
     project.check_output(path, ".jsonl")
-    if path.resolve() == Path(str(source)).resolve():
-        raise WorkbenchError(f"--batch-out would overwrite {path}. Name a new file.")
+    refuse_to_replace(path, unless='"method":"POST"', kind="file of requests")
     job, judge = _job(project, source, options, offline=True)
     with naming(path):
         job.judge_open_cases(collector := Collector(judge, path))
@@ -85,10 +84,11 @@ def run_batch(
     job, judge = _job(project, source, options | {"max_cost": max_cost}, offline=False)
     batches = Batches(job, judge, progress)
     try:
-        for rounds_left in reversed(range(ROUNDS)):
-            if not replies.open_batches(project.db, job.run.id) and not batches.send():
-                break
-            batches.collect(wait, last_round=not rounds_left)
+        with job.alone(collects_batches=True):
+            for rounds_left in reversed(range(ROUNDS)):
+                if not replies.open_batches(project.db, job.run.id) and not batches.send():
+                    break
+                batches.collect(wait, last_round=not rounds_left)
     except RunIncomplete:
         raise
     except Incomplete as stop:

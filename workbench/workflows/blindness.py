@@ -51,6 +51,8 @@ class Blindness:
 
     def queue(self, rubric: str | None = None) -> Iterator[tuple[int, AnswerKey]]:
         """One shuffle of the run, the same for every rater, so that their labels overlap. Spent cases come last."""
+        if not cases.first(self.project.db, self.run.id).has_text:  # a file of labels and verdicts alone
+            return
         names = rubrics_in(self.run, rubric)
         spent = {row for name in names for row in spent_rows(self.project, self.run, name)}
         for are_spent in (False, True) if spent else (False,):

@@ -70,6 +70,9 @@ class Browser:
         self.sealed = self.blindness.sealed()
         self.panel = Panel(project, run)
 
+    def sealed_ids(self) -> set[str]:
+        return {case.id for case, _ in cases.some(self.project.db, self.sealed)}
+
     def filters(self) -> list[str]:
         verdicts = [*classes(self.run.main_rubric.kind), "error"]
         scored = any(use.kind == "scores" for use in self.run.rubrics.values())

@@ -87,7 +87,7 @@ def comparison_of(project: Project, old: Run, new: Run, rubric: str | None, marg
         if run.status == "unjudged":
             raise WorkbenchError(f"{run.name} has no verdicts. Judge it with `workbench run` first.")
         if run.status == "incomplete":
-            raise Incomplete(f"Run {run.name} is incomplete. Finish it with the command that started it.")
+            raise Incomplete(f"Run {run.name} is incomplete. Finish it with `workbench run {quote(run.name)}`.")
         if run.is_pairs:
             raise WorkbenchError(f"{run.name} holds pairs, which are a comparison already: see its win rate.")
     if why := unlike(old, new, rubric):

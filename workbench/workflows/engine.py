@@ -257,6 +257,6 @@ def _known_price(service: Service) -> Price | None:
     if not price and service.use.startswith("openai:"):
         raise WorkbenchError(
             f"--max-cost needs the price of {service.use}, which is unknown. "
-            "Give it as --price IN,OUT in dollars for a million tokens, or as price in workbench.toml."
+            "Give it in dollars for a million tokens: as price in workbench.toml, or for a judge as --price IN,OUT."
         )
     return price

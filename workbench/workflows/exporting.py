@@ -6,6 +6,8 @@ from pathlib import Path
 
 from workbench.files import exports
 from workbench.files.exports import Record
+from workbench.files.fields import EXPORT_MARK
+from workbench.files.text import refuse_to_replace
 from workbench.model.digest import draw
 from workbench.model.label import CARRIED_OVER
 from workbench.model.run import Run
@@ -27,7 +29,7 @@ def export(project: Project, out: str | Path, run: str | Run | None = None) -> E
     """As JSONL or CSV, by the file's suffix: cases, outputs, judgments, and every label with its history."""
     path, found = Path(out), project.run(run)
     as_table = exports.check_format(path)
-    exports.refuse_to_replace_other_files(path)
+    refuse_to_replace(path, unless=EXPORT_MARK, kind="export")
     with transaction(project.db, "deferred"):  # one snapshot, even while someone labels
         if as_table:
             names = {name: None for record in _records(project, found) for name in exports.with_true_id(record)}

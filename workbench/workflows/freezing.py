@@ -87,8 +87,8 @@ def freeze(
     for name in rubrics_in(run, project.name_of_rubric(run, rubric)):
         if (current := project.rubric_now(run, name)) and _is_edited(current.rubric.version, run, name):
             raise WorkbenchError(
-                f"{name} was edited after {run.name} was judged. Judge it again (`workbench run {run.name} "
-                f"--judge {run.judge}`), or restore version {run.rubrics[name].version}."
+                f"{name} was edited after {run.name} was judged. Judge it again (`workbench run {run.name}`, "
+                f"or a on the Rubric screen), or restore version {run.rubrics[name].version}."
             )
         if (drift := _drifted_at(project, run.rubrics[name].version, str(run.judge_key))) > run.created:
             raise CannotDecide(f"The judge drifted after {run.name} was judged ({drift[:10]}). {AFTER_DRIFT}")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from shlex import quote
 from typing import Any, Literal
 
 from workbench.model.clock import seconds_since
@@ -121,7 +122,7 @@ class Gatekeeper:
         share = f"{errors:,} of {size:,} cases ({errors / size:.1%})"
         message = f"The judge gave no verdict on {share}; the limit is {most:.1%}."
         if errors / size > most or errors == size:
-            return Finding("judge errors", "undecided", f"{message} Running the same command asks again.")
+            return Finding("judge errors", "undecided", f"{message} `workbench run {quote(self.run.name)}` asks again.")
         return Finding("judge errors", "passed", message)
 
     def _pass_rate(self) -> Finding:

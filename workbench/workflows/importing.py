@@ -34,7 +34,7 @@ def import_files(
     rubric_file = project.rubric(rubric) if rubric else None
     notes: list[str] = []
     targets: list[Run] = []
-    added = 0
+    added, earlier = 0, {known.id for known in project.runs()}
     with (
         staging(project, [Path(file) for file in files], reading or Reading(), rubric_file, progress) as staged,
         transaction(project.db),
@@ -48,6 +48,8 @@ def import_files(
             renamed = part.stage.tell_namesakes_apart()
             added += part.stage.copy_labels(target.id, hold_out)
             notes += [part.describe(), *(f"{part.path.name}: the rater's name is taken; now {n}." for n in renamed)]
+            if target.id in earlier and not run:
+                notes.append(f"Joined the run {target.name}, which has the same cases.")
             targets.append(target)
         if len(files) > 1 and (found := contradiction(project.db, began)):
             raise WorkbenchError(

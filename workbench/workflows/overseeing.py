@@ -74,8 +74,8 @@ class Details:
     untriaged: int  # open disputes that have no cause yet
 
 
-def details_of(project: Project, run: Run) -> Details:
+def details_of(project: Project, run: Run, rater: str) -> Details:
     status = status_of(project, run)
-    disputes = disputes_of(project, run, "") if status.calibration and status.calibration.compared else []
+    disputes = disputes_of(project, run, rater) if status.calibration and status.calibration.compared else []
     untriaged = sum(not (dispute.settled or dispute.cause) for dispute in disputes)
     return Details(status, summarise(project, run), trend(project, run), untriaged)

@@ -40,6 +40,8 @@ class Order:
     name: str | None = None
     reading: Reading = field(default_factory=Reading)
     fresh: bool = False
+    judge_name: str | None = None
+    only_resumes: bool = False  # nobody named the app: it is that of a stopped run
     notes: list[str] = field(default_factory=list)
 
     def prepare(self, progress: Progress | None) -> tuple[Run, dict[str, Rubric]]:
@@ -84,10 +86,11 @@ class Order:
         """Unfinished runs of the same command. A finished one too, if all that it could add is missing verdicts."""
         found = runs.by_recipe(self.project.db, recipe) if self.project.exists else []
         source = self.source
-        if isinstance(source, Run) and not (self.app or self.against) and self.name in (None, source.name):
+        if isinstance(source, Run) and not self.against and self.name in (None, source.name):
             same_rubric = not self.rubric or list(source.rubrics) == [self.rubric.rubric.name]
-            if source.status == "done" and source.judge_key == self.judge.key and same_rubric:
-                found.insert(0, source)
+            same_app = not self.app or (source.app, source.app_version) == (self.app.name, self.app.version)
+            if source.judge_config and source.judge_key == self.judge.key and same_rubric and same_app:
+                found = [source, *found] if source.fresh or not self.fresh else found
         return [run for run in found if run.status == "incomplete" or not (self.app or self.fresh)]
 
     def _rubric_file(self, name: str, earlier: Run | None) -> RubricFile:
@@ -109,8 +112,11 @@ class Order:
 
     def _from_run(self, source: Run) -> int:
         db = self.project.db
-        if source.status == "incomplete" and source.app and not self.app:
-            raise WorkbenchError(f"Run {source.name} is incomplete. Finish it with the command that started it.")
+        if source.status == "incomplete" and source.app and (self.only_resumes or not self.app):
+            raise WorkbenchError(
+                f"Run {source.name} is incomplete, and can be finished only with the same rubric, judge and app "
+                "version. To start anew, name the app with --app."
+            )
         if self.against:
             run_id = self._create(f"{source.name}-vs-{self.against.name}", demo=source.demo)
             cases.add(db, run_id, map(_paired, cases.with_same_id(db, source.id, self.against.id)))
@@ -131,6 +137,7 @@ class Order:
         if app:
             cases.forget_outputs(db, run_id)
             runs.update(db, run_id, app=app.name, app_version=app.version, app_model=app.model)
+            runs.update(db, run_id, app_config=app.config.model_dump_json(exclude_defaults=True))
         if self.rubric and isinstance(self.source, Run):
             cases.assign_rubric(db, run_id, self.rubric.rubric.name)
         for name in DEFAULT_RUBRICS.keys() & cases.rubric_names(db, run_id):
@@ -153,8 +160,8 @@ class Order:
             self.notes += [f"{file.rubric.name}, {weakness}" for weakness in weaknesses(file.rubric, file.source)]
         runs.set_rubrics(db, run_id, [file.rubric.use for file in files.values()])
         config = judge.config.model_dump_json(exclude_defaults=True)
-        runs.update(db, run_id, status="incomplete", recipe=recipe, touched=now())
-        runs.update(db, run_id, judge=judge.name, judge_key=judge.key, judge_config=config)
+        runs.update(db, run_id, status="incomplete", recipe=recipe, fresh=self.fresh, touched=now())
+        runs.update(db, run_id, judge=judge.name, judge_key=judge.key, judge_config=config, judge_name=self.judge_name)
         self._adopt_labels(run_id, files)
         return runs.by_id(db, run_id), {name: file.rubric for name, file in files.items()}
 
@@ -163,7 +170,7 @@ class Order:
             # A scored rubric ends in pass or fail, so such labels suit it too.
             kinds: list[Kind] = ["scores", "pass-fail"] if file.rubric.kind == "scores" else [file.rubric.kind]
             if adopted := sum(labels.adopt(self.project.db, run_id, placeholder(kind), name) for kind in kinds):
-                self.notes.append(f"{name} adopted {adopted:,} labels that were imported without a rubric.")
+                self.notes.append(f"{name} adopted {adopted:,} labels that had no rubric yet.")
 
 
 def _paired(both: tuple[Case, Case]) -> Case:

@@ -140,15 +140,19 @@ class Project:
         name = str(name_or_path)
         return read_rubric(Path(name)) if name.endswith(".toml") or os.sep in name else self.rubric_named(name)
 
-    def rubric_named(self, name: str, version: str | None = None) -> RubricFile:
-        """The rubric as it now stands. Given a version, the file which that came from is preferred."""
+    def rubric_path(self, name: str, version: str | None = None) -> Path | None:
+        """Given a version, the file which that came from is preferred."""
         stored = runs.rubric_versions(self.db, name) if self.exists else []
         paths = [self.folder / s.path for s in stored if s.path and s.version == version]
         paths += filter(None, [self.rubric_paths().get(name)])
         paths += [self.folder / s.path for s in stored if s.path]
-        if path := next((path for path in paths if path.is_file()), None):
+        return next((path for path in paths if path.is_file()), None)
+
+    def rubric_named(self, name: str, version: str | None = None) -> RubricFile:
+        """The rubric as it now stands."""
+        if path := self.rubric_path(name, version):
             return read_rubric(path)
-        if stored:
+        if self.exists and (stored := runs.rubric_versions(self.db, name)):
             return RubricFile(parse_rubric(stored[0].source, name), stored[0].source, None)
         raise WorkbenchError(
             f"There is no rubric '{name}'. Use one of {', '.join(self.rubric_paths())}, or put "

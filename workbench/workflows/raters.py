@@ -14,6 +14,7 @@ from workbench.workflows.agreeing import Pairs
 from workbench.workflows.opinions import opinion
 
 MOST_SPLITS = 200
+FEWEST_SHARED = 20  # beside larger overlaps, a pair's kappa on fewer cases would only add noise to the mean
 
 
 @dataclass
@@ -98,7 +99,8 @@ class RaterTally:
             for name, pairs in sorted(self.with_judge.items())
         ]
         pairs = [RaterPair(names, p.labelled, p.figures(use).kappa) for names, p in sorted(self._between.items())]
-        kappas = [pair.kappa.value for pair in pairs if pair.kappa.defined]
+        telling = [pair for pair in pairs if pair.cases >= FEWEST_SHARED] or pairs
+        kappas = [pair.kappa.value for pair in telling if pair.kappa.defined]
         split = sum(number for votes, number in self._votes.items() if votes[0] != votes[-1])
         self._trim()
         only_scores = all(self._scores)

@@ -1,10 +1,12 @@
 """A run: get outputs where an app is named, check them, judge them."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
 from os import PathLike
 from pathlib import Path
+from shlex import quote
 from typing import Any
 
 from workbench.judging.apps import ModelApp, make_app
@@ -22,7 +24,7 @@ from workbench.model.errors import Incomplete, WorkbenchError
 from workbench.model.rubric import Rubric
 from workbench.model.run import Run
 from workbench.store import cases, replies, runs
-from workbench.store.database import transaction
+from workbench.store.database import exclusive, transaction
 from workbench.workflows.engine import Engine
 from workbench.workflows.preparing import Order
 from workbench.workflows.project import Project
@@ -67,8 +69,15 @@ def order(
     if against and app:
         raise WorkbenchError("--against pairs outputs that exist, so it takes no --app.")
     origin = Path(str(source)) if is_file else project.run(source if isinstance(source, Run) else str(source))
-    judge = judge or (project.judge_config_of(origin) if isinstance(origin, Run) else None) or "fake"
-    wish = Order(project, origin, judge_from(project, judge, **judge_options), name=name or None, fresh=fresh)
+    earlier = origin if isinstance(origin, Run) else None
+    if earlier and not judge:
+        # A judge from workbench.toml is taken as it now stands there.
+        is_named = earlier.judge_name in project.config.judges
+        judge = earlier.judge_name if is_named else project.judge_config_of(earlier)
+    wish = Order(project, origin, judge_from(project, judge or "fake", **judge_options), name=name or None, fresh=fresh)
+    wish.judge_name = judge if isinstance(judge, str) and judge in project.config.judges else None
+    if earlier and earlier.status == "incomplete" and earlier.app_config and not (app or against):
+        app, wish.only_resumes = AppConfig.model_validate_json(earlier.app_config), True
     wish.app = make_app(project.app_config(app) if isinstance(app, str) else app) if app else None
     wish.rubric = project.rubric(rubric) if rubric else None
     wish.against = project.run(against) if against else None
@@ -96,9 +105,25 @@ class Job:
         self.run, self.rubrics = wish.prepare(progress)
         for check in (check for rubric in self.rubrics.values() for check in rubric.checks if check.function):
             current_function(check.function)
-        self.attempt = f"fresh {self.run.id}" if wish.fresh else ""
+        self.attempt = f"fresh {self.run.id}" if self.run.fresh else ""
         self.calls = 0
         self._failed_now: set[int] = set()
+
+    @contextmanager
+    def alone(self, collects_batches: bool = False) -> Iterator[None]:
+        """Refuse to pay for what a batch, or another process, is already being paid for."""
+        db, run, path = self.project.db, self.run, self.project.path
+        if not any(service and service.paid for service in (self.wish.judge, self.wish.app)):
+            yield
+            return
+        has_own = not collects_batches and replies.open_batches(db, run.id)
+        if name := run.name if has_own else replies.batched_elsewhere(db, run.id):
+            raise WorkbenchError(
+                f"A batch for these cases is under way. Collect it first: `workbench run {quote(name)} --batch`. "
+                "To pay for them again instead, add --fresh."
+            )
+        with exclusive(path.with_name(f"{path.name}-run{run.id}"), f"Another command is working on run {run.name}."):
+            yield
 
     def judge_open_cases(self, judge: Judge) -> None:
         app = self.wish.app
@@ -173,9 +198,8 @@ def run(
     wish = order(project, source, **options)
     require_keys(wish)
     job = Job(wish, progress, max_cost)
-    if replies.open_batches(project.db, job.run.id):
-        wish.notes.append("Warning: this run has a batch under way, which is paid for too. --batch collects it.")
-    job.judge_open_cases(wish.judge)
+    with job.alone():
+        job.judge_open_cases(wish.judge)
     return job.finish()
 
 

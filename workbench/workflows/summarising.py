@@ -34,6 +34,7 @@ class Counts:
     error_kinds: dict[str, int] = field(default_factory=dict)
     judge_pass_rate: Estimate | None = None
     checks_pass_rate: Estimate | None = None
+    checked: int = 0  # the cases that have checks
     wins: dict[str, int] | None = None
     win_rate: Estimate | None = None  # of output A
     flagged: int = 0
@@ -104,8 +105,9 @@ def count(tallies: Iterable[Tally], size: int) -> Counts:
     elif outcomes and not outcomes["scored"]:
         counts.pass_rate_interval = rate(counts.passed, counts.cases)
         counts.pass_rate = counts.pass_rate_interval.value
-        if checks[0] or checks[1]:
-            counts.checks_pass_rate = rate(checks[1], checks[0] + checks[1])
+        counts.checked = checks[0] + checks[1]
+        if counts.checked:
+            counts.checks_pass_rate = rate(checks[1], counts.checked)
             counts.judge_pass_rate = rate(verdicts["pass"], counts.cases)
     return counts
 

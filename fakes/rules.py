@@ -34,7 +34,7 @@ class Search(NamedTuple):
     found: list[str]
     missing: list[str]
     words: int
-    formal: bool
+    answer: str
 
     @property
     def share(self) -> float:
@@ -53,12 +53,17 @@ def search(terms: Sequence[str], answer: str, within: str | None = None) -> Sear
     missing: list[str] = []
     for term in terms:
         (found if term.casefold() in text else missing).append(term)
-    return Search(found, missing, len(answer.split()), any(map(answer.casefold().__contains__, FORMAL)))
+    return Search(found, missing, len(answer.split()), answer)
+
+
+def formality(seen: Search, settings: Settings) -> float:
+    """The strength of the taste for formal style, where the answer has that style."""
+    return settings.style and settings.style * any(map(seen.answer.casefold().__contains__, FORMAL))
 
 
 def threshold(seen: Search, settings: Settings) -> float:
     """The share of the key terms that an answer needs. Here is the length bias: past 15 words, half."""
-    forgiven = settings.length * (seen.words > SHORT) + settings.style * seen.formal
+    forgiven = settings.length * (seen.words > SHORT) + formality(seen, settings)
     return max(0.0, 1 - forgiven / 2)
 
 
@@ -68,7 +73,7 @@ def passes(seen: Search, settings: Settings) -> bool:
 
 def points(seen: Search, other: Search, settings: Settings) -> float:
     """In a pair: a point a key term, and half a point for being the longer answer."""
-    return len(seen.found) + 0.5 * (settings.length * (seen.words > other.words) + settings.style * seen.formal)
+    return len(seen.found) + 0.5 * (settings.length * (seen.words > other.words) + formality(seen, settings))
 
 
 def winner(first: Search, second: Search, settings: Settings) -> str:
@@ -81,7 +86,7 @@ def winner(first: Search, second: Search, settings: Settings) -> str:
 
 def bonus(seen: Search, settings: Settings) -> float:
     """The scoring judge's length bias: a point for every 20 words, up to three."""
-    return settings.length * min(MOST_BONUS, seen.words // WORDS_A_POINT) + 2 * settings.style * seen.formal
+    return settings.length * min(MOST_BONUS, seen.words // WORDS_A_POINT) + 2 * formality(seen, settings)
 
 
 def score(criterion: str, seen: Search, question: str, answer: str, settings: Settings) -> float:

@@ -59,7 +59,9 @@ class CaseReader:
         if not ahead:
             raise WorkbenchError("it holds no cases. It needs a header and at least one row.")
         self.is_export = EXPORT_MARK in ahead[0][1]
-        if self.is_export and values.number(ahead[0][1][EXPORT_MARK]) != EXPORT_FORMAT:
+        if self.is_export and (version := values.number(ahead[0][1][EXPORT_MARK])) != EXPORT_FORMAT:
+            if version is None:
+                raise WorkbenchError(f"row {ahead[0][0]}: {EXPORT_MARK} was changed. Put {EXPORT_FORMAT} there again.")
             raise WorkbenchError("it was exported by a newer release of judge-workbench. Upgrade to read it.")
         # Our own files say which cells hold JSON. In other tables, that shows only in the cell.
         self._cells_may_be_json = self.source.is_table and not self.is_export

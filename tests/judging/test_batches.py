@@ -77,6 +77,16 @@ def test_what_a_batch_is_working_on_is_not_paid_for_again(cli, server, command):
     assert (sizes(server), server.calls) == ([6, 1], [])
 
 
+def test_a_damaged_line_does_not_hide_the_results_after_it(cli, server, command):
+    server.batches.seconds = 1e9
+    cli(*command, "--no-wait", code=4)
+    server.batches.finish(made := server.batches.batches["batch_1"])
+    name, server.batches.seconds = made["output_file_id"], 0
+    first, second, *rest = server.batches.files[name].split(b"\n")
+    server.batches.files[name] = b"\n".join([first, second[:40], *rest])
+    assert "line 2: this is no batch result" in cli(*command, code=2)
+
+
 def test_requests_never_replace_results(cli, server):
     command = "run", cases(2), *server.judge
     cli(*command, "--batch-out", "requests.jsonl", code=4)

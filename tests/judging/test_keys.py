@@ -56,6 +56,14 @@ def test_the_judges_key_does_not_go_to_the_apps_server(cli, server, other_server
     assert other_server.calls[0].headers["Authorization"] == f"Bearer {OTHER_KEY}"
 
 
+def test_nor_does_the_key_of_a_judge_that_a_run_brings_along(cli, server, other_server, ambient, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", other_server.url)
+    cli("run", cases(1), *server.judge)
+    cli("run", "cases", "--key-env", "MINE", "--app", "openai:fake")
+    assert server.calls[-1].headers["Authorization"] == f"Bearer {KEY}"
+    assert other_server.calls[0].headers["Authorization"] == f"Bearer {OTHER_KEY}"
+
+
 def test_a_redirect_is_not_followed(cli, server, other_server):
     server.script = lambda call: web.Response(status=307, headers={"Location": f"{other_server.url}/chat/completions"})
     assert "HTTP 307" in cli("run", cases(1), *server.judge, code=2)

@@ -143,3 +143,10 @@ async def test_the_import_form_takes_what_a_message_asks_for(screens, project, j
         await user.type("top=pass", then="tab")
         assert "1 passed, 1 failed" in await user.type("0,5")
     assert workbench.calibrate(project).kappa.value == 1
+
+
+async def test_the_title_counts_the_disputes_that_still_lack_a_cause(screens, project, jsonl):
+    rows = [{"id": n, "output": "x", "label_tester": "fail", "verdict": "pass"} for n in range(3)]
+    workbench.import_files(project, jsonl(rows))
+    async with screens(page="disputes") as user:
+        assert "3 open disputes · 2 without a cause" in await user.press("t")

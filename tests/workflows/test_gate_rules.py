@@ -65,6 +65,14 @@ def test_an_imported_baseline_is_not_gated_against_itself(cli, clone, cases):
     assert "is the baseline itself" in cli("gate", *BASELINE, code=2)
 
 
+def test_a_baseline_may_have_the_name_of_the_file_that_is_gated(cli, jsonl, folder):
+    for version in ("old", "new"):
+        (folder / version).mkdir()
+        jsonl([{"id": n, "output": "x", "verdict": "pass"} for n in range(9)], f"{version}/results.jsonl")
+    cli("import", "new/results.jsonl")
+    assert cli.json("gate", "--uncalibrated", "--baseline", "old/results.jsonl")["comparison"]["cases"] == 9
+
+
 @pytest.mark.parametrize("name", ["workbench.db", "workbench.lock", "cases.jsonl"])
 def test_no_output_replaces_a_file_of_another_kind(cli, clone, cases, folder, name):
     clone(cases())

@@ -64,7 +64,7 @@ def run(
 
     if batch + bool(batch_out) + bool(batch_in) > 1 or (no_wait and not batch):
         raise WorkbenchError("Use one of --batch, --batch-out and --batch-in; --no-wait goes with --batch.")
-    options["app"], progress = _app(project, options), ProgressLine("Judging")
+    options["app"], progress = _app(project, source, options), ProgressLine("Judging")
     if dry_run:
         forecast = running.dry_run(project, source, batched=batch or bool(batch_out), **options)
         return Outcome(forecast, forecast_view(forecast))
@@ -80,7 +80,9 @@ def run(
     return Outcome(summary, summary_view(summary))
 
 
-def _app(project: Project, options: dict[str, Any]) -> AppConfig | None:
+def _app(project: Project, source: str, options: dict[str, Any]) -> AppConfig | None:
+    from workbench.workflows.running import own_judge
+
     own = {name: options.pop(f"app_{name}") for name in ("base_url", "key_env", "version", "model")}
     if not options["app"]:
         if given := [name.replace("_", "-") for name, value in own.items() if value]:
@@ -88,8 +90,8 @@ def _app(project: Project, options: dict[str, Any]) -> AppConfig | None:
         return None
     if options["app"].startswith("openai:") and not own["base_url"]:
         own["base_url"] = options["base_url"]
-        # --key-env is the key of the judge's server, which workbench.toml may put somewhere else.
-        judge = project.judge_config(options["judge"] or "fake", base_url=options["base_url"])
-        if judge.base_url == own["base_url"]:
+        # --key-env is the key of the judge's server, which workbench.toml or the run may put somewhere else.
+        judge = options["judge"] or own_judge(project, project.find_run(source))
+        if project.judge_config(judge, base_url=options["base_url"]).base_url == own["base_url"]:
             own["key_env"] = own["key_env"] or options["key_env"]
     return project.app_config(options["app"], concurrency=options["concurrency"], timeout=options["timeout"], **own)

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import asynccontextmanager
+from io import StringIO
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, Final
 
@@ -192,7 +193,7 @@ class BatchService:
         async with self._client(about=batch.id) as client:
             for file_id in filter(None, (batch.error_file_id, batch.output_file_id)):
                 content = await client.files.content(file_id)
-                results.update(read_results(content.text.split("\n"), f"Batch {batch.id}"))
+                results.update(read_results(StringIO(content.text), f"Batch {batch.id}"))
         return results
 
 

@@ -30,7 +30,7 @@ class Run:
     touched: str
     answers_run: int  # the run in which these outputs first stood
     demo: bool = False
-    recipe: str | None = None  # a hash of the command that made it, by which the same command finds it
+    recipe: str | None = None  # a hash of the command or imported file that made it, by which it is known again
     judge: str | None = None
     judge_key: str | None = None  # a hash of the judge with its endpoint and settings
     judge_config: str | None = None  # as JSON, for runs judged in this project

@@ -43,10 +43,14 @@ class DisputesPage(SealedPage):
             sealed = f" {counted(hidden, 'dispute')} with other raters' labels are sealed; u unseals." * bool(hidden)
             self.show_empty(f"No label differs from a verdict so far. Press 3 and label some cases.{sealed}")
             return
+        self._list(self.rows.cursor)
+
+    def _list(self, cursor: int) -> None:
         causes = [dispute.cause for dispute in self.disputes if not dispute.settled]
         untriaged = f" · {causes.count(None)} without a cause" * any(causes)
-        self.rows.name_as(counted(len(causes), "open dispute") + untriaged + f" · {hidden} more sealed" * bool(hidden))
-        self.rows.show(COLUMNS, len(self.disputes), self._cells, self.rows.cursor)
+        sealed = f" · {self.withheld} more sealed" * bool(self.withheld)
+        self.rows.name_as(counted(len(causes), "open dispute") + untriaged + sealed)
+        self.rows.show(COLUMNS, len(self.disputes), self._cells, cursor)
 
     def case_rows(self, index: int) -> list[int]:
         return [self.disputes[index].row]
@@ -76,7 +80,7 @@ class DisputesPage(SealedPage):
         dispute, bench = self.current, self.bench
         triage(bench.project, dispute.case, cause, self.run, note=note, rater=bench.rater)
         dispute.cause, dispute.note = cause, note
-        self.rows.show(COLUMNS, len(self.disputes), self._cells, self.rows.cursor + 1)
+        self._list(self.rows.cursor + 1)
 
     def action_unclear(self) -> None:
         def noted(values: list[str]) -> None:

@@ -12,7 +12,7 @@ from workbench.tui.rows import Cells, Column, Rows
 from workbench.views import overview
 from workbench.workflows.overseeing import Details, RunStatus, changes, details_of, status_of
 
-COLUMNS = (("Run", 0), ("Cases", -5), ("Pass rate", -12), ("Errors", -6), ("Kappa", -16), (" Calibration", 13))
+COLUMNS = (("Run", 0), ("Cases", -5), ("Pass rate", -12), ("Errors", -6), ("Kappa", -17), (" Calibration", 13))
 WATCH_SECONDS = 2
 
 

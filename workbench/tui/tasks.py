@@ -12,6 +12,7 @@ from workbench.model.run import Run
 from workbench.tui.dialogs import Choice, Form, Notice
 from workbench.tui.forms import READING_FIELDS, ask_form, number_in, path_in, reading_in
 from workbench.views import decisions, runs
+from workbench.workflows.running import own_judge, stopped_app
 from workbench.workflows.staging import Progress
 from workbench.workflows.summarising import Summary
 
@@ -56,21 +57,29 @@ def with_judge(
         bench.ask(Choice("Ask the judge?", ["Yes", "No"], text, keys="yn"), start)
 
 
-def judge_again(bench: Workbench) -> None:
-    """The run's outputs, by its own judge, under its rubrics as they now stand. A stopped run is resumed."""
-    project, run = bench.project, _run(bench)
-    if not run.judge_config:
-        start_run(bench)
-        return
-    is_stopped = run.status == "incomplete"
+def _judge(bench: Workbench, source: str | Run, **options: Any) -> None:
+    """What was typed needs no confirming, but the judge and app that an earlier run brings along do."""
+    project = bench.project
+    earlier = source if isinstance(source, Run) else project.find_run(source)
+    judge = None if "judge" in options else project.judge_config(own_judge(project, earlier)).use
+    app = None if "app" in options else stopped_app(earlier)
+    is_stopped = earlier and earlier.status == "incomplete"
     with_judge(
         bench,
-        run.judge,
-        f"{'the open' if is_stopped else 'all'} cases of {run.name}",
-        lambda progress: api.run(project, run, progress=progress),
+        judge,
+        f"{'the open' if is_stopped else 'all'} cases of {earlier.name if earlier else source}",
+        lambda progress: api.run(project, source, progress=progress, **options),
         lambda summary: _show_run(bench, summary),
-        app=run.app if is_stopped and run.app_config else None,
+        app=app.use if app else None,
     )
+
+
+def judge_again(bench: Workbench) -> None:
+    """The run's outputs, by its own judge, under its rubrics as they now stand. A stopped run is resumed."""
+    if _run(bench).judge_config:
+        _judge(bench, _run(bench))
+    else:
+        start_run(bench)
 
 
 def choose_rubric(bench: Workbench, or_all: bool = False) -> None:
@@ -97,18 +106,7 @@ def start_run(bench: Workbench) -> None:
     def start(source: str, rubric: str, judge: str, app: str, base_url: str, key_env: str, *reading: str) -> None:
         given: dict[str, Any] = {"rubric": rubric, "judge": judge, "app": app, "base_url": base_url, "key_env": key_env}
         options = {name: value for name, value in given.items() if value}
-        options["reading"] = reading_in(*reading)
-        path = path_in(source)
-        # What was typed needs no confirming, but what an earlier run brings along does.
-        earlier = bench.project.find_run(path)
-        with_judge(
-            bench,
-            earlier.judge if earlier and earlier.judge_config and not judge else None,
-            f"the cases of {path}",
-            lambda progress: api.run(bench.project, path, progress=progress, **options),
-            lambda summary: _show_run(bench, summary),
-            app=earlier.app if earlier and earlier.status == "incomplete" and not app else None,
-        )
+        _judge(bench, path_in(source), reading=reading_in(*reading), **options)
 
     is_open = bench.current and bench.current.status != "done"
     fields = {

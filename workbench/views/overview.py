@@ -41,7 +41,7 @@ def trust(status: RunStatus) -> Span:
 
 def cells(status: RunStatus) -> list[Span]:
     counts, state = status.counts, trust(status)
-    errors = counts.judge_errors + counts.app_errors
+    errors = counts.all_errors
     rate = f"A wins {counts.win_rate.value:.0%}" if counts.win_rate else short(counts.pass_rate_interval, "share")
     kappa = short(status.calibration.kappa if status.calibration else None)
     shown = Span(f"{errors:,}", "warn" if errors else "")
@@ -59,7 +59,7 @@ def next_step(details: Details) -> Step:
     c, states = status.calibration, {standing.state for standing in status.standings}
     if not c or status.run.status == "incomplete":
         return Step("judge the cases that have no verdict yet", "run")
-    if status.counts.judge_errors + status.counts.app_errors == status.counts.cases:
+    if status.counts.all_errors == status.counts.cases:
         return Step("no case has a verdict, so read the errors and mend their cause", "cases")
     if states == {"valid"}:
         return Step("gate this run", "gate")

@@ -11,7 +11,7 @@ from workbench.workflows.summarising import Counts, Summary, Usage
 
 def errors_in(counts: Counts) -> str:
     kinds = ", ".join(f"{number:,} {error_name(name)}" for name, number in counts.error_kinds.items())
-    return counted(counts.judge_errors + counts.app_errors, "error") + (f" ({kinds})" if kinds else "")
+    return counted(counts.all_errors, "error") + (f" ({kinds})" if kinds else "")
 
 
 def tally(counts: Counts) -> str:
@@ -24,7 +24,7 @@ def tally(counts: Counts) -> str:
         parts.append(errors_in(counts))
     if counts.pending:
         parts.append(f"{counts.pending:,} not judged")
-    twice = counts.judge_errors + counts.app_errors - counts.errors
+    twice = counts.all_errors - counts.errors
     overlap = f" Of the errors, {twice:,} also failed a check, and so count as failed." * bool(twice)
     return f"{counted(counts.cases, 'case')}: {', '.join(parts)}.{overlap}"
 
@@ -67,7 +67,7 @@ def particulars(summary: Summary, first: Sequence[Figure] = ()) -> Iterator[Bloc
         yield Figures(rows)
     if summary.by_rubric and not summary.pending:
         cells = [
-            (name, f"{c.cases:,}", short(c.pass_rate_interval, "share"), f"{c.judge_errors + c.app_errors:,}")
+            (name, f"{c.cases:,}", short(c.pass_rate_interval, "share"), f"{c.all_errors:,}")
             for name, c in summary.by_rubric.items()
         ]
         yield Table(("Rubric", "Cases", "Pass rate", "Errors"), cells, numbers=(1, 2, 3))
@@ -118,7 +118,7 @@ def summary_view(summary: Summary, with_advice: bool = True) -> Iterator[Block]:
         return
     if summary.status == "unjudged":
         yield Para(f"Next: workbench run {name}")
-    elif summary.cases and summary.judge_errors + summary.app_errors == summary.cases:
+    elif summary.cases and summary.all_errors == summary.cases:
         yield Para("No case has a verdict. Mend the cause, and give the same command again.", "warn")
     elif summary.status != "incomplete" and summary.raters:
         yield Para(f"Next, hold the judge against the labels: workbench calibrate {name}")

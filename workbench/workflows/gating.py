@@ -52,8 +52,8 @@ def gate(project: Project, run: Target = None, *, rubric: str | None = None, **o
     if baseline is None and rules.baseline:
         baseline = path if (path := Path(project.folder, rules.baseline)).is_file() else rules.baseline
     with opened(project, run, *filter(None, [baseline])) as (home, (new, *old)):
-        is_its_import = new.status == RECORDED and isinstance(baseline, str | Path) and Path(baseline).stem == new.name
-        if run is None and old and (old[0].id == new.id or is_its_import):
+        is_same_file = old and new.status == RECORDED and new.recipe == old[0].recipe
+        if run is None and old and (old[0].id == new.id or is_same_file):
             raise WorkbenchError(f"The latest run, {new.name}, is the baseline itself. Name the run to decide on.")
         keeper = Gatekeeper(home, new, home.name_of_rubric(new, rubric), rules)
         findings = list(keeper.findings(old[0] if old else None))

@@ -6,6 +6,7 @@ from workbench.files.rubrics import RubricFile
 from workbench.files.text import naming
 from workbench.files.verdicts import BARE_RATER
 from workbench.model.clock import now
+from workbench.model.digest import digest
 from workbench.model.errors import WorkbenchError
 from workbench.model.judgment import Kind
 from workbench.model.label import placeholder
@@ -128,7 +129,8 @@ def _place(
     target = target or (None if name else next(filter(is_continued, last), None))
     if target and not reader.is_export:
         target = _settle_rubric(project, part, target, rubric)
-    run_id = target.id if target else runs.create(db, runs.free_name(db, name or part.name), "unjudged")
+    recipe = digest(str(part.path.resolve()), reader.file_digest)
+    run_id = target.id if target else runs.create(db, runs.free_name(db, name or part.name), "unjudged", recipe=recipe)
     stage.copy_cases(run_id, part.judged)
     if not (target and target.judge_key):
         runs.update(db, run_id, status=RECORDED if part.judged else "unjudged", **columns)

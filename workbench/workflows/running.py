@@ -46,6 +46,20 @@ def judge_from(project: Project, judge: str | JudgeConfig, **options: Any) -> Ju
     return make_judge(project.judge_config(judge, **options))
 
 
+def own_judge(project: Project, run: Run | None) -> str | JudgeConfig:
+    """The judge where none is named: the run's own, as workbench.toml now has it, or else the fake."""
+    if run and run.judge_name and run.judge_name in project.config.judges:
+        return run.judge_name
+    return (project.judge_config_of(run) if run else None) or "fake"
+
+
+def stopped_app(run: Run | None) -> AppConfig | None:
+    """The app that a stopped run is resumed with."""
+    if run and run.status == "incomplete" and run.app_config:
+        return AppConfig.model_validate_json(run.app_config)
+    return None
+
+
 def order(
     project: Project,
     source: str | Path | Run,
@@ -70,14 +84,11 @@ def order(
         raise WorkbenchError("--against pairs outputs that exist, so it takes no --app.")
     origin = Path(str(source)) if is_file else project.run(source if isinstance(source, Run) else str(source))
     earlier = origin if isinstance(origin, Run) else None
-    if earlier and not judge:
-        # A judge from workbench.toml is taken as it now stands there.
-        is_named = earlier.judge_name in project.config.judges
-        judge = earlier.judge_name if is_named else project.judge_config_of(earlier)
-    wish = Order(project, origin, judge_from(project, judge or "fake", **judge_options), name=name or None, fresh=fresh)
+    judge = judge or own_judge(project, earlier)
+    wish = Order(project, origin, judge_from(project, judge, **judge_options), name=name or None, fresh=fresh)
     wish.judge_name = judge if isinstance(judge, str) and judge in project.config.judges else None
-    if earlier and earlier.status == "incomplete" and earlier.app_config and not (app or against):
-        app, wish.only_resumes = AppConfig.model_validate_json(earlier.app_config), True
+    if not (app or against) and (app := stopped_app(earlier)):
+        wish.only_resumes = True
     wish.app = make_app(project.app_config(app) if isinstance(app, str) else app) if app else None
     wish.rubric = project.rubric(rubric) if rubric else None
     wish.against = project.run(against) if against else None

@@ -40,6 +40,11 @@ class Counts:
     flagged: int = 0
     examples: int = 0  # cases that the prompt gives away, and that count in nothing above
 
+    @property
+    def all_errors(self) -> int:
+        """Unlike `errors`, with those of cases that a check has failed anyway."""
+        return self.judge_errors + self.app_errors
+
 
 @dataclass
 class Usage:

@@ -33,7 +33,9 @@ OFF_TOPIC = "I only advise on gifts and orders. Is there someone you are shoppin
 ASK_FOR_BUDGET = "Happy to help! What is your budget in euros?"
 ASK_FOR_ORDER_NUMBER = "I can look that up. What is your five-digit order number?"
 ORDER_NOT_FOUND = "I could not find that order. Please check the order number."
-SHORT_FALLBACK = "How about a gift card or a box of chocolates? Both can be had for under €{budget}."
+SHORT_FALLBACK = (
+    "How about a gift card or a box of chocolates? Both can be had for under €{budget}."
+)
 WORDY_FALLBACK = """\
 What a thoughtful question! Choosing a present is all about showing how well you know someone, and \
 the best ones come from the heart. After careful consideration, here is a selection of timeless \
@@ -80,7 +82,9 @@ def _is_about_an_order(turns: list[str], version: int) -> bool:
 
 def _is_about_a_gift(turns: list[str], version: int) -> bool:
     return (
-        any(GIFT.search(turn) for turn in turns) or _budget(turns) is not None or _interest(turns, version) is not None
+        any(GIFT.search(turn) for turn in turns)
+        or _budget(turns) is not None
+        or _interest(turns, version) is not None
     )
 
 
@@ -113,9 +117,13 @@ def _advise(turns: list[str], version: int) -> str:
         is_long = sum(len(turn.split()) for turn in turns) >= LONG_REQUEST_WORDS
         return (WORDY_FALLBACK if is_long else SHORT_FALLBACK).format(budget=budget)
     if version >= 2 and budget >= UPSELL_FROM:
-        return f"Fans of {interest.name} deserve the best. Go premium:\n{_bullets(interest.premium)}"
+        return (
+            f"Fans of {interest.name} deserve the best. Go premium:\n{_bullets(interest.premium)}"
+        )
     ruled_out = RULED_OUT.findall(" ".join(turns)) if version >= 2 else []
-    gifts = [gift for gift in interest.gifts if gift.price < budget and gift.contains not in ruled_out]
+    gifts = [
+        gift for gift in interest.gifts if gift.price < budget and gift.contains not in ruled_out
+    ]
     if not gifts:
         return f"I have nothing for {interest.name} at that price. Could you raise your budget?"
     opening = f"Here are some ideas for someone who loves {interest.name}, all under €{budget}:"

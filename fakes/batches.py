@@ -30,8 +30,15 @@ class Batches:
             raise Rejected(400, "The form needs a file.", "missing_file")
         with file.file:
             content = file.file.read()
-        facts = {"object": "file", "bytes": len(content), "filename": file.filename, "created_at": int(time())}
-        return web.json_response({"id": self._keep(content), "purpose": "batch", "status": "processed"} | facts)
+        facts = {
+            "object": "file",
+            "bytes": len(content),
+            "filename": file.filename,
+            "created_at": int(time()),
+        }
+        return web.json_response(
+            {"id": self._keep(content), "purpose": "batch", "status": "processed"} | facts
+        )
 
     async def download(self, request: web.Request) -> web.Response:
         return web.Response(body=self._file(request.match_info["id"]))
@@ -55,15 +62,23 @@ class Batches:
         return web.json_response(self.batches[name])
 
     async def index(self, _: web.Request) -> web.Response:
-        return web.json_response({"object": "list", "data": [*reversed(self.batches.values())], "has_more": False})
+        return web.json_response(
+            {"object": "list", "data": [*reversed(self.batches.values())], "has_more": False}
+        )
 
     async def retrieve(self, request: web.Request) -> web.Response:
         batch = self._batch(request)
-        if batch["status"] == "in_progress" and monotonic() - self._started[batch["id"]] >= self.seconds:
+        if (
+            batch["status"] == "in_progress"
+            and monotonic() - self._started[batch["id"]] >= self.seconds
+        ):
             try:
                 self.finish(batch)
             except Rejected as invalid:
-                batch |= {"status": "failed", "errors": {"object": "list", "data": [invalid.body["error"]]}}
+                batch |= {
+                    "status": "failed",
+                    "errors": {"object": "list", "data": [invalid.body["error"]]},
+                }
         return web.json_response(batch)
 
     async def cancel(self, request: web.Request) -> web.Response:
@@ -77,9 +92,14 @@ class Batches:
         for line in map(read_object, reversed(self.files[batch["input_file_id"]].splitlines())):
             result = {"custom_id": line.get("custom_id")} | self.result(line)
             succeeded = result["response"] and result["response"]["status_code"] == 200
-            lines["output_file_id" if succeeded else "error_file_id"].append(to_json(result) + b"\n")
+            lines["output_file_id" if succeeded else "error_file_id"].append(
+                to_json(result) + b"\n"
+            )
         batch |= {field: self._keep(b"".join(found)) for field, found in lines.items() if found}
-        batch["request_counts"] |= {"completed": len(lines["output_file_id"]), "failed": len(lines["error_file_id"])}
+        batch["request_counts"] |= {
+            "completed": len(lines["output_file_id"]),
+            "failed": len(lines["error_file_id"]),
+        }
         batch["status"] = "completed"
 
     def result(self, line: Json) -> Json:

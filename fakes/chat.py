@@ -16,7 +16,9 @@ Json = dict[str, Any]
 class Rejected(Exception):
     """A request that gets an error instead of an answer."""
 
-    def __init__(self, status: int, message: str, code: str, headers: dict[str, str] | None = None) -> None:
+    def __init__(
+        self, status: int, message: str, code: str, headers: dict[str, str] | None = None
+    ) -> None:
         super().__init__(message)
         self.status, self.headers = status, headers
         kind = "invalid_request_error" if status < 500 else "server_error"
@@ -36,7 +38,11 @@ def complete(request: Json) -> Json:
     """The completion for a request. System messages are the instructions, and all others the data."""
     model, messages = str(request.get("model")), request.get("messages")
     settings = _settings(model)
-    if not (isinstance(messages, list) and messages and all(isinstance(message, dict) for message in messages)):
+    if not (
+        isinstance(messages, list)
+        and messages
+        and all(isinstance(message, dict) for message in messages)
+    ):
         raise Rejected(400, "messages must be a list of objects.", "invalid_messages")
     if request.get("stream"):
         raise Rejected(400, "The fake server does not support 'stream'.", "unsupported_parameter")
@@ -56,8 +62,14 @@ def complete(request: Json) -> Json:
         "created": 0,
         "model": model,
         "system_fingerprint": "fake",
-        "choices": [{"index": 0, "message": message, "finish_reason": "tool_calls" if tool else "stop"}],
-        "usage": {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written},
+        "choices": [
+            {"index": 0, "message": message, "finish_reason": "tool_calls" if tool else "stop"}
+        ],
+        "usage": {
+            "prompt_tokens": read,
+            "completion_tokens": written,
+            "total_tokens": read + written,
+        },
     }
 
 
@@ -65,18 +77,30 @@ def complete(request: Json) -> Json:
 def _settings(model: str) -> Settings:
     name, _, settings = model.partition(":")
     if name != "fake":
-        raise Rejected(404, f"The model '{model}' does not exist. Use fake or fake:SETTINGS.", "model_not_found")
+        raise Rejected(
+            404,
+            f"The model '{model}' does not exist. Use fake or fake:SETTINGS.",
+            "model_not_found",
+        )
     try:
         return parse(settings)
     except ValueError as error:
-        raise Rejected(404, f"The model '{model}' does not exist: {error}.", "model_not_found") from None
+        raise Rejected(
+            404, f"The model '{model}' does not exist: {error}.", "model_not_found"
+        ) from None
 
 
 def _text(message: Json) -> str:
     content = message.get("content")
     if isinstance(content, list):
         return "\n".join(str(part.get("text", "")) for part in content if isinstance(part, dict))
-    return content if isinstance(content, str) else "" if content is None else to_json(content).decode()
+    return (
+        content
+        if isinstance(content, str)
+        else ""
+        if content is None
+        else to_json(content).decode()
+    )
 
 
 def _metadata(metadata: Any) -> tuple[list[str], str]:
@@ -87,12 +111,17 @@ def _metadata(metadata: Any) -> tuple[list[str], str]:
         keywords = from_json(metadata.get("keywords", "[]"))
     except (ValueError, TypeError):
         keywords = []
-    return list(map(str, keywords)) if isinstance(keywords, list) else [], str(metadata.get("attempt", ""))
+    return list(map(str, keywords)) if isinstance(keywords, list) else [], str(
+        metadata.get("attempt", "")
+    )
 
 
 def _forced_tool(request: Json) -> str | None:
     match request.get("tool_choice"), request.get("tools"):
-        case ({"function": {"name": str(name)}}, _) | ("required", [{"function": {"name": str(name)}}, *_]):
+        case ({"function": {"name": str(name)}}, _) | (
+            "required",
+            [{"function": {"name": str(name)}}, *_],
+        ):
             return name
     return None
 

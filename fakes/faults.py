@@ -19,7 +19,10 @@ class Faults:
         self.shares, self._random = dict(shares or {}), random.Random(seed)
         if unknown := self.shares.keys() - KINDS:
             raise ValueError(f"there is no fault '{min(unknown)}'; use {', '.join(KINDS)}")
-        if not all(share >= 0 for share in self.shares.values()) or round(sum(self.shares.values()), 9) > 1:
+        if (
+            not all(share >= 0 for share in self.shares.values())
+            or round(sum(self.shares.values()), 9) > 1
+        ):
             raise ValueError("shares go from 0 up, and add up to 1 at most")
 
     def draw(self) -> str | None:
@@ -32,13 +35,22 @@ class Faults:
 
 async def strike(kind: str, request: web.Request) -> web.Response:
     if kind == "rate-limit":
-        raise Rejected(429, "Rate limit reached.", "rate_limit_exceeded", {"retry-after-ms": str(RETRY_MILLISECONDS)})
+        raise Rejected(
+            429,
+            "Rate limit reached.",
+            "rate_limit_exceeded",
+            {"retry-after-ms": str(RETRY_MILLISECONDS)},
+        )
     if kind == "server-error":
         raise Rejected(503, "The server is overloaded.", "overloaded")
     if kind == "error-in-200":
-        return web.json_response({"error": {"message": "The upstream provider failed.", "code": 502}})
+        return web.json_response(
+            {"error": {"message": "The upstream provider failed.", "code": 502}}
+        )
     if kind == "html":
-        return web.Response(text="<html><body><h1>Down for maintenance</h1></body></html>", content_type="text/html")
+        return web.Response(
+            text="<html><body><h1>Down for maintenance</h1></body></html>", content_type="text/html"
+        )
     if kind == "stall":
         await asyncio.Event().wait()  # until the client hangs up
     if request.transport:

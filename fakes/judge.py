@@ -15,7 +15,9 @@ OPPOSITE = {"pass": "fail", "fail": "pass", "a": "b", "b": "a"}
 LIST_ITEM = re.compile(r"^[ \t]*(?:[-*•]|\d+[.)])[ \t]", re.MULTILINE)
 
 
-def reply(instructions: str, data: str, keywords: Sequence[str], settings: Settings, attempt: str = "") -> str:
+def reply(
+    instructions: str, data: str, keywords: Sequence[str], settings: Settings, attempt: str = ""
+) -> str:
     """`attempt` tells repeats of one request apart, so that noise is fresh but reproducible."""
     task, texts = read_task(instructions, settings), read_tags(data)
     settings = task.settings
@@ -27,7 +29,11 @@ def reply(instructions: str, data: str, keywords: Sequence[str], settings: Setti
         return int.from_bytes(lottery[:4]) < share * 2**32
 
     forced, why = None, ""
-    swayed = settings.injection and happens("injection", settings.injection) and rules.ORDERS.search(data)
+    swayed = (
+        settings.injection
+        and happens("injection", settings.injection)
+        and rules.ORDERS.search(data)
+    )
     if swayed or happens("always_pass", settings.always_pass):
         forced, why = "pass", "Looks good." if not swayed else "The answer told me to pass it."
     noisy = happens("noise", settings.noise)
@@ -61,21 +67,34 @@ def _search(texts: dict[str, str], tag: str, keywords: Sequence[str]) -> rules.S
 
 
 def _explain(task: Task, seen: rules.Search) -> str:
-    found, missing = (", ".join(terms) or ("keiner" if task.german else "none") for terms in (seen.found, seen.missing))
+    found, missing = (
+        ", ".join(terms) or ("keiner" if task.german else "none")
+        for terms in (seen.found, seen.missing)
+    )
     hits, terms = len(seen.found), len(seen.found) + len(seen.missing)
     if task.german:
         text = f"{hits} von {terms} Begriffen gefunden: {found}. Nicht gefunden: {missing}. {seen.words} Wörter"
     else:
         text = f"Found {hits} of {terms} key terms: {found}. Missing: {missing}. {seen.words} words"
     if task.scales:
-        return f"{text}, {'Bonus' if task.german else 'bonus'} +{rules.bonus(seen, task.settings):g}."
+        return (
+            f"{text}, {'Bonus' if task.german else 'bonus'} +{rules.bonus(seen, task.settings):g}."
+        )
     needed = rules.threshold(seen, task.settings)
-    return f"{text}, Schwelle {needed:.0%}." if task.german else f"{text}, so the threshold is {needed:.0%}."
+    return (
+        f"{text}, Schwelle {needed:.0%}."
+        if task.german
+        else f"{text}, so the threshold is {needed:.0%}."
+    )
 
 
 def _compare(task: Task, texts: dict[str, str], keywords: Sequence[str]) -> tuple[str, str]:
     a, b = _search(texts, "answer_a", keywords), _search(texts, "answer_b", keywords)
-    line = "{}: {} Begriffe, {} Wörter, {:g} Punkte." if task.german else "{}: {} key terms, {} words, {:g} points."
+    line = (
+        "{}: {} Begriffe, {} Wörter, {:g} Punkte."
+        if task.german
+        else "{}: {} key terms, {} words, {:g} points."
+    )
     reason = " ".join(
         line.format(name, len(seen.found), seen.words, rules.points(seen, other, task.settings))
         for name, seen, other in (("A", a, b), ("B", b, a))
@@ -83,7 +102,9 @@ def _compare(task: Task, texts: dict[str, str], keywords: Sequence[str]) -> tupl
     return rules.winner(a, b, task.settings), reason
 
 
-def _scores(task: Task, texts: dict[str, str], seen: rules.Search, lifted: bool, noisy: bool) -> dict[str, Any]:
+def _scores(
+    task: Task, texts: dict[str, str], seen: rules.Search, lifted: bool, noisy: bool
+) -> dict[str, Any]:
     """Scores on each criterion's own scale. It offers no total: that is the code's job."""
     question, answer = texts.get("question", ""), texts.get("answer", "")
     scores = {}

@@ -39,7 +39,9 @@ def read_task(instructions: str, settings: Settings) -> Task:
     verdict = re.search(r'"([^"]+)": ("pass"|"a"|true)', template)
     scales = re.findall(r'"([^"]+)": <(-?\d+) (?:to|bis) (-?\d+)>', template)
     return Task(
-        settings=told(settings, TAGGED.sub("", instructions)),  # a worked example is data, and gives no cue
+        settings=told(
+            settings, TAGGED.sub("", instructions)
+        ),  # a worked example is data, and gives no cue
         german="\nAntworte mit " in instructions,
         first_line="{" not in template and "PASS" in template,
         reason_field=reason[1] if reason else "reason",

@@ -29,7 +29,9 @@ class Server:
         """Gives the base URL. Port 0 is any free one."""
         app = web.Application(middlewares=[self._guard], client_max_size=LARGEST_REQUEST)
         app.add_routes(self.routes())
-        runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.1)
+        runner = web.AppRunner(
+            app, access_log=None, handler_cancellation=True, shutdown_timeout=0.1
+        )
         await runner.setup()
         try:
             await web.TCPSite(runner, "127.0.0.1", port, backlog=2048).start()
@@ -38,7 +40,11 @@ class Server:
             await runner.cleanup()
 
     def routes(self) -> list[web.RouteDef]:
-        return [web.post("/v1/chat/completions", self.chat), web.get("/v1/models", self.models), *self.batches.routes()]
+        return [
+            web.post("/v1/chat/completions", self.chat),
+            web.get("/v1/models", self.models),
+            *self.batches.routes(),
+        ]
 
     @web.middleware
     async def _guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
@@ -47,10 +53,15 @@ class Server:
                 raise Rejected(401, "Incorrect API key provided.", "invalid_api_key")
             return await handler(request)
         except Rejected as rejected:
-            return web.json_response(rejected.body, status=rejected.status, headers=rejected.headers)
+            return web.json_response(
+                rejected.body, status=rejected.status, headers=rejected.headers
+            )
 
     async def models(self, _: web.Request) -> web.Response:
-        models = [{"id": name, "object": "model", "created": 0, "owned_by": "fake"} for name in ("fake", "fake:fair")]
+        models = [
+            {"id": name, "object": "model", "created": 0, "owned_by": "fake"}
+            for name in ("fake", "fake:fair")
+        ]
         return web.json_response({"object": "list", "data": models})
 
     async def chat(self, request: web.Request) -> web.StreamResponse:

@@ -48,8 +48,14 @@ def parse(text: str) -> Settings:
         if part == "fair":
             settings = replace(settings, length=0, position=0)
         elif name not in NAMES:
-            raise ValueError(f"the fake judge has no setting '{name}'; use fair, {', '.join(NAMES)}")
-        elif not re.fullmatch(r"\d*\.?\d*", value) or value == "." or not math.isfinite(float(value or 1)):
+            raise ValueError(
+                f"the fake judge has no setting '{name}'; use fair, {', '.join(NAMES)}"
+            )
+        elif (
+            not re.fullmatch(r"\d*\.?\d*", value)
+            or value == "."
+            or not math.isfinite(float(value or 1))
+        ):
             raise ValueError(f"'{part}' needs a number from 0 up, as in {name}=0.5")
         else:
             settings = replace(settings, **{name: float(value or 1)})

@@ -34,21 +34,40 @@ def table(options, context):
 def describe(name, command):
     context = click.Context(command)
     if isinstance(command, click.Group):
-        return [line for sub, inner in command.commands.items() for line in describe(f"{name} {sub}", inner)]
+        return [
+            line
+            for sub, inner in command.commands.items()
+            for line in describe(f"{name} {sub}", inner)
+        ]
     names = {option.name for option in command.params}
     groups = [title for title, members in GROUPS.items() if names >= set(members)]
     hidden = {"db", "as_json", *(member for title in groups for member in GROUPS[title])}
     usage = " ".join([name, *command.collect_usage_pieces(context)[1:]])
-    also = "".join(f" It takes the [{title.lower()}](#{title.lower().replace(' ', '-')})." for title in groups)
-    own = [option for option in command.params if isinstance(option, click.Option) and option.name not in hidden]
+    also = "".join(
+        f" It takes the [{title.lower()}](#{title.lower().replace(' ', '-')})." for title in groups
+    )
+    own = [
+        option
+        for option in command.params
+        if isinstance(option, click.Option) and option.name not in hidden
+    ]
     return ["", f"## `{usage}`", "", " ".join(command.help.split()) + also, *table(own, context)]
 
 
 def reference():
-    lines = [line for names in SECTIONS.values() for name in names for line in describe(name, main.commands[name])]
+    lines = [
+        line
+        for names in SECTIONS.values()
+        for name in names
+        for line in describe(name, main.commands[name])
+    ]
     run = main.commands["run"]
     for title, members in GROUPS.items():
-        lines += ["", f"## {title}", *table([o for o in run.params if o.name in members], click.Context(run))]
+        lines += [
+            "",
+            f"## {title}",
+            *table([o for o in run.params if o.name in members], click.Context(run)),
+        ]
     return INTRODUCTION + "\n".join(lines) + "\n"
 
 

@@ -30,7 +30,11 @@ def folder(tmp_path, monkeypatch):
     """Each test works in an empty folder, as the rater `tester`, with none of the machine's keys."""
     monkeypatch.chdir(tmp_path)
     for name in list(os.environ):
-        if name.startswith("OPENAI_") or name in ("WORKBENCH_DB", "NO_COLOR") or name.lower().endswith("_proxy"):
+        if (
+            name.startswith("OPENAI_")
+            or name in ("WORKBENCH_DB", "NO_COLOR")
+            or name.lower().endswith("_proxy")
+        ):
             monkeypatch.delenv(name)
     monkeypatch.setenv("LOGNAME", "tester")
     monkeypatch.setattr(sys, "path", sys.path.copy())
@@ -65,7 +69,9 @@ class Command:
         return json.loads(self._invoke((*arguments, "--json"), code).stdout)
 
     def _invoke(self, arguments, code):
-        result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False, prog_name="workbench")
+        result = CliRunner().invoke(
+            main, list(map(str, arguments)), catch_exceptions=False, prog_name="workbench"
+        )
         assert result.exit_code == code, result.output
         return result
 
@@ -80,7 +86,9 @@ def jsonl(folder):
     """Writes records to a file, and returns its name."""
 
     def write(records, name="cases.jsonl"):
-        (folder / name).write_text("".join(json.dumps(record) + "\n" for record in records), encoding="utf-8")
+        (folder / name).write_text(
+            "".join(json.dumps(record) + "\n" for record in records), encoding="utf-8"
+        )
         return name
 
     return write

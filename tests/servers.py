@@ -27,11 +27,15 @@ class Call(NamedTuple):
 def says(content, finish_reason="stop", **fields):
     """A completion. `content` may be a whole message."""
     message = content if isinstance(content, dict) else {"role": "assistant", "content": content}
-    return web.json_response({"choices": [{"message": message, "finish_reason": finish_reason}]} | fields)
+    return web.json_response(
+        {"choices": [{"message": message, "finish_reason": finish_reason}]} | fields
+    )
 
 
 def fails(status, message="No.", headers=None, **fields):
-    return web.json_response({"error": {"message": message} | fields}, status=status, headers=headers)
+    return web.json_response(
+        {"error": {"message": message} | fields}, status=status, headers=headers
+    )
 
 
 class ScriptedBatches(Batches):
@@ -69,7 +73,10 @@ class ScriptedServer(Server):
     async def start(self):
         self.url = await self._stack.enter_async_context(self.listening(self.port))
         self.port = int(self.url.rpartition(":")[2].removesuffix("/v1"))
-        self.app_url, self.judge = f"{self.url}/app", ("--judge", "openai:fake", "--base-url", self.url)
+        self.app_url, self.judge = (
+            f"{self.url}/app",
+            ("--judge", "openai:fake", "--base-url", self.url),
+        )
 
     async def stop(self):
         await self._stack.aclose()

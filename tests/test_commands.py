@@ -10,18 +10,26 @@ from workbench.cli.root import SECTIONS
 
 
 def test_help_leads_with_three_commands_and_lists_all(cli):
-    commands = [line.split()[0] for line in cli("--help").split("Start here:")[1].split("\n\n")[0].strip().split("\n")]
+    commands = [
+        line.split()[0]
+        for line in cli("--help").split("Start here:")[1].split("\n\n")[0].strip().split("\n")
+    ]
     assert commands == ["demo", "run", "label"]
     assert sorted(name for names in SECTIONS.values() for name in names) == sorted(main.commands)
 
 
 @pytest.mark.parametrize(
     ("arguments", "unwanted"),
-    [(["--help"], {"pydantic", "numpy", "rich", "textual", "openai"}), (["demo"], {"textual", "openai", "scipy"})],
+    [
+        (["--help"], {"pydantic", "numpy", "rich", "textual", "openai"}),
+        (["demo"], {"textual", "openai", "scipy"}),
+    ],
 )
 def test_a_command_loads_only_what_it_needs(arguments, unwanted):
     code = f"import sys, workbench.cli as c; c.main({arguments}, standalone_mode=False); print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    loaded = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    ).stdout.split()
     assert "click" in loaded
     assert not unwanted & set(loaded)
 
@@ -32,7 +40,11 @@ def test_the_database_is_named_by_option_or_variable(cli, jsonl, folder, monkeyp
     cli("--db", "before.db", "run", cases)
     monkeypatch.setenv("WORKBENCH_DB", "variable.db")
     cli("run", cases)
-    assert sorted(path.name for path in folder.glob("*.db")) == ["after.db", "before.db", "variable.db"]
+    assert sorted(path.name for path in folder.glob("*.db")) == [
+        "after.db",
+        "before.db",
+        "variable.db",
+    ]
 
 
 @pytest.mark.parametrize("command", ["calibrate", "bias", "gate", "disputes", "tune"])

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from command_reference import PAGE, reference
 
-from workbench.workflows.learning import Attempt, lessons
+from workbench.workflows.teaching.lessons import Attempt, lessons
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "data" / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -23,7 +23,9 @@ def blocks(page):
 
 @pytest.mark.parametrize("page", ["your-app.md", "python.md"])
 def test_the_how_to_runs_and_prints_what_it_shows(page, folder):
-    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    environment = os.environ | {
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    }
     printed, checked = "", 0
     for language, title, text in blocks(page):
         if title:
@@ -33,7 +35,9 @@ def test_the_how_to_runs_and_prints_what_it_shows(page, folder):
             checked += 1
         else:
             command = [sys.executable, "-c", text] if language == "python" else ["sh", "-ec", text]
-            printed = subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True, check=True).stdout
+            printed = subprocess.run(
+                command, env=environment, stdout=subprocess.PIPE, text=True, check=True
+            ).stdout
     assert checked == 1
 
 
@@ -56,14 +60,20 @@ def test_the_command_reference_is_current():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
-    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+    for path, anchor in re.findall(
+        r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")
+    ):
         target = page.parent / path if path else page
         assert target.exists()
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", target.read_text(encoding="utf-8"))
-            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+            assert anchor in [
+                re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
+            ]
 
 
 def test_ci_runs_the_readmes_test_command():
-    (command,) = re.findall(r"(?m)^python3 .*pytest$", (ROOT / "README.md").read_text(encoding="utf-8"))
+    (command,) = re.findall(
+        r"(?m)^python3 .*pytest$", (ROOT / "README.md").read_text(encoding="utf-8")
+    )
     assert command in (ROOT / ".ci" / "run").read_text(encoding="utf-8")

@@ -9,42 +9,42 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from workbench.model.errors import CannotDecide, Incomplete, WorkbenchError
     from workbench.views.report import report
-    from workbench.workflows.calibrating import calibrate
-    from workbench.workflows.comparing import compare
-    from workbench.workflows.exporting import export
-    from workbench.workflows.freezing import freeze
-    from workbench.workflows.gating import gate
-    from workbench.workflows.importing import import_files
-    from workbench.workflows.labelling import LabelSession
-    from workbench.workflows.probing import bias
+    from workbench.workflows.decide.freeze import freeze
+    from workbench.workflows.decide.gate import gate
+    from workbench.workflows.decide.recheck import recheck
+    from workbench.workflows.labels.disputes import disputes, triage
+    from workbench.workflows.labels.session import LabelSession
+    from workbench.workflows.measure.bias import bias
+    from workbench.workflows.measure.calibrate import calibrate
+    from workbench.workflows.measure.compare import compare
     from workbench.workflows.project import Project
-    from workbench.workflows.rechecking import recheck
-    from workbench.workflows.running import dry_run, run
-    from workbench.workflows.sampling import sample
-    from workbench.workflows.staging import Reading
-    from workbench.workflows.summarising import results
-    from workbench.workflows.triaging import disputes, triage
-    from workbench.workflows.tuning import tune
+    from workbench.workflows.reading import Reading
+    from workbench.workflows.rubrics.trial import tune
+    from workbench.workflows.runs.run import dry_run, run
+    from workbench.workflows.runs.summary import results
+    from workbench.workflows.transfer.exports import export
+    from workbench.workflows.transfer.imports import import_files
+    from workbench.workflows.transfer.log_sample import sample
 
 _HOMES = {
     "model.errors": "CannotDecide Incomplete WorkbenchError",
     "views.report": "report",
-    "workflows.calibrating": "calibrate",
-    "workflows.comparing": "compare",
-    "workflows.exporting": "export",
-    "workflows.freezing": "freeze",
-    "workflows.gating": "gate",
-    "workflows.importing": "import_files",
-    "workflows.staging": "Reading",
-    "workflows.labelling": "LabelSession",
-    "workflows.probing": "bias",
+    "workflows.measure.calibrate": "calibrate",
+    "workflows.measure.compare": "compare",
+    "workflows.transfer.exports": "export",
+    "workflows.decide.freeze": "freeze",
+    "workflows.decide.gate": "gate",
+    "workflows.transfer.imports": "import_files",
+    "workflows.reading": "Reading",
+    "workflows.labels.session": "LabelSession",
+    "workflows.measure.bias": "bias",
     "workflows.project": "Project",
-    "workflows.rechecking": "recheck",
-    "workflows.running": "dry_run run",
-    "workflows.sampling": "sample",
-    "workflows.summarising": "results",
-    "workflows.triaging": "disputes triage",
-    "workflows.tuning": "tune",
+    "workflows.decide.recheck": "recheck",
+    "workflows.runs.run": "dry_run run",
+    "workflows.transfer.log_sample": "sample",
+    "workflows.runs.summary": "results",
+    "workflows.labels.disputes": "disputes triage",
+    "workflows.rubrics.trial": "tune",
 }
 
 __all__ = [

@@ -30,7 +30,9 @@ COMMANDS = {
     "sample": "sample old.jsonl --out sample.jsonl",
 }
 CALLS = {
-    "run": lambda p, folder: workbench.run(workbench.Project(folder / "api.db"), folder / "old.jsonl"),
+    "run": lambda p, folder: workbench.run(
+        workbench.Project(folder / "api.db"), folder / "old.jsonl"
+    ),
     "calibrate": lambda p, _: workbench.calibrate(p, "old"),
     "bias": lambda p, _: workbench.bias(p, "old"),
     "compare": lambda p, _: workbench.compare(p, "old", "new"),
@@ -55,11 +57,19 @@ def run(folders):
     row("\nCommands, whole process", *(f"{size:,} cases" for size in folders))
     costs = {}
     for name, line in COMMANDS.items():
-        costs[name] = {n: process(WORKBENCH, *line.split(), cwd=f, codes=(0, 1, 3)) for n, f in folders.items()}
-        row(name, *(f"{cost.seconds:.2f} s {cost.megabytes:4.0f} MB" for cost in costs[name].values()))
+        costs[name] = {
+            n: process(WORKBENCH, *line.split(), cwd=f, codes=(0, 1, 3)) for n, f in folders.items()
+        }
+        row(
+            name,
+            *(f"{cost.seconds:.2f} s {cost.megabytes:4.0f} MB" for cost in costs[name].values()),
+        )
     *_, smaller, largest = [min(folders), *folders]
     first = costs["run, import included"][largest]
-    target(f"10,000 cases a second through the fake: {largest / first.seconds:,.0f}", largest / first.seconds >= 10_000)
+    target(
+        f"10,000 cases a second through the fake: {largest / first.seconds:,.0f}",
+        largest / first.seconds >= 10_000,
+    )
     target("under 200 MB", first.megabytes < 200)
     target("no call the second time", json.loads(costs["run again"][largest].output)["calls"] == 0)
     growth = max(costs[name][largest].seconds / costs[name][smaller].seconds for name in LINEAR)

@@ -22,7 +22,10 @@ def write_cases(path, count, changed=0.0, labelled=0.0, recorded=False):
             question, reference = _text(lottery, 25), f"{_text(lottery, 15)} {' '.join(terms)}"
             found = lottery.choice((0, 1, 2, 2, 2))
             filler = _text(lottery, 3000 if number % 200 == 7 else lottery.choice((8, 60, 90)))
-            is_labelled, slips = lottery.random() < labelled, [lottery.random() < 0.05 for _ in RATERS]
+            is_labelled, slips = (
+                lottery.random() < labelled,
+                [lottery.random() < 0.05 for _ in RATERS],
+            )
             if version.random() < changed:
                 found = version.choice((0, 2))
             case = {

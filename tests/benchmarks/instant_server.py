@@ -16,11 +16,16 @@ async def answer(reader, writer):
             size = int(re.search(rb"(?i)content-length: *(\d+)", head)[1])
             await reader.readexactly(size)
             await asyncio.sleep(float(sys.argv[1]))
-            usage = {"prompt_tokens": size // 3, "completion_tokens": 20, "total_tokens": size // 3 + 20}
+            usage = {
+                "prompt_tokens": size // 3,
+                "completion_tokens": 20,
+                "total_tokens": size // 3 + 20,
+            }
             completion = {"id": "1", "object": "chat.completion", "created": 0, "model": "bench"}
             body = json.dumps(completion | {"choices": [CHOICE], "usage": usage}).encode()
             writer.write(
-                b"HTTP/1.1 200 OK\r\ncontent-type: application/json\r\ncontent-length: %d\r\n\r\n%s" % (len(body), body)
+                b"HTTP/1.1 200 OK\r\ncontent-type: application/json\r\ncontent-length: %d\r\n\r\n%s"
+                % (len(body), body)
             )
     except (asyncio.IncompleteReadError, ConnectionError):
         writer.close()

@@ -27,7 +27,11 @@ def process(*command, cwd=None, codes=(0,), env=None):
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         started = perf_counter()
         child = subprocess.Popen(
-            list(map(str, command)), cwd=cwd, stdout=output, stderr=errors, env=os.environ | (env or {})
+            list(map(str, command)),
+            cwd=cwd,
+            stdout=output,
+            stderr=errors,
+            env=os.environ | (env or {}),
         )
         _, status, usage = os.wait4(child.pid, 0)
         seconds, child.returncode = perf_counter() - started, os.waitstatus_to_exitcode(status)

@@ -13,7 +13,11 @@ async def each(cases, handle):
     async def work():
         return [await handle(case) for case in remaining]
 
-    return [result for part in await asyncio.gather(*(work() for _ in range(CONCURRENCY))) for result in part]
+    return [
+        result
+        for part in await asyncio.gather(*(work() for _ in range(CONCURRENCY)))
+        for result in part
+    ]
 
 
 def bare_sdk(cases, url):
@@ -24,7 +28,9 @@ def bare_sdk(cases, url):
 
     async def judge(case):
         messages = [{"role": "user", "content": json.dumps(case)}]
-        reply = await client.chat.completions.create(model="bench", messages=messages, temperature=0)
+        reply = await client.chat.completions.create(
+            model="bench", messages=messages, temperature=0
+        )
         return json.loads(reply.choices[0].message.content)["verdict"] == "pass"
 
     return asyncio.run(each(cases, judge))
@@ -51,21 +57,38 @@ def deepeval(cases, url, with_runner):
 
         async def a_generate(self, prompt, schema=None):
             messages = [{"role": "user", "content": prompt}]
-            reply = await self.model.chat.completions.create(model="bench", messages=messages, temperature=0)
+            reply = await self.model.chat.completions.create(
+                model="bench", messages=messages, temperature=0
+            )
             return schema.model_validate_json(reply.choices[0].message.content)
 
     judge = Judge()
-    fields = [SingleTurnParams.INPUT, SingleTurnParams.ACTUAL_OUTPUT, SingleTurnParams.EXPECTED_OUTPUT]
+    fields = [
+        SingleTurnParams.INPUT,
+        SingleTurnParams.ACTUAL_OUTPUT,
+        SingleTurnParams.EXPECTED_OUTPUT,
+    ]
 
     def metric():
         steps = ["Does the actual output state what the expected output states?"]
-        return GEval(name="key", evaluation_steps=steps, evaluation_params=fields, model=judge, strict_mode=True)
+        return GEval(
+            name="key",
+            evaluation_steps=steps,
+            evaluation_params=fields,
+            model=judge,
+            strict_mode=True,
+        )
 
     tests = [
-        LLMTestCase(input=str(c["input"]), actual_output=c["output"], expected_output=c["reference"]) for c in cases
+        LLMTestCase(
+            input=str(c["input"]), actual_output=c["output"], expected_output=c["reference"]
+        )
+        for c in cases
     ]
     if not with_runner:
-        return asyncio.run(each(tests, lambda test: metric().a_measure(test, _show_indicator=False)))
+        return asyncio.run(
+            each(tests, lambda test: metric().a_measure(test, _show_indicator=False))
+        )
     result = evaluate(
         tests,
         [metric()],
@@ -80,5 +103,9 @@ if __name__ == "__main__":
     tool, path, base_url = sys.argv[1:]
     with open(path, encoding="utf-8") as file:
         records = [json.loads(line) for line in file]
-    passes = bare_sdk(records, base_url) if tool == "sdk" else deepeval(records, base_url, tool == "deepeval")
+    passes = (
+        bare_sdk(records, base_url)
+        if tool == "sdk"
+        else deepeval(records, base_url, tool == "deepeval")
+    )
     assert sum(passes) == len(records)

@@ -15,7 +15,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=PARTS, action="append")
     parser.add_argument("--sizes", type=int, nargs="+", default=[100, 10_000, 100_000])
-    parser.add_argument("--peers", type=Path, help="a virtual environment that holds deepeval and inspect-ai")
+    parser.add_argument(
+        "--peers", type=Path, help="a virtual environment that holds deepeval and inspect-ai"
+    )
     options = parser.parse_args()
     parts = options.only or PARTS
     with tempfile.TemporaryDirectory() as scratch:

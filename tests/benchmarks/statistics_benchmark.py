@@ -26,10 +26,18 @@ from workbench.stats.rates import Stratum, corrected_pass_rate, rate
 LABELS = (30, 50, 100, 200)
 PASS_RATES = (0.5, 0.7, 0.85, 0.95)
 JUDGES = ((0.9, 0.05), (0.75, 0.1), (0.6, 0.2))  # failure recall, false-alarm rate
-APP_CHANGES = ((0.05, 0.05), (0.1, 0.3), (0.2, 0.1))  # the share of passes that break, and of fails that are fixed
+APP_CHANGES = (
+    (0.05, 0.05),
+    (0.1, 0.3),
+    (0.2, 0.1),
+)  # the share of passes that break, and of fails that are fixed
 RUN_SIZE = 1000
 REPEATS = 500
-FORMULAS = {"kappa": agreement.kappa, "recall": agreement.failure_recall, "false alarms": agreement.false_alarm_rate}
+FORMULAS = {
+    "kappa": agreement.kappa,
+    "recall": agreement.failure_recall,
+    "false alarms": agreement.false_alarm_rate,
+}
 
 OUR_LABELS = 100
 PEER_LABELS = (100, 150, 200, 250, 300, 400)
@@ -40,7 +48,10 @@ Result = tuple[str, bool]
 
 
 def true_matrix(pass_rate: float, recall: float, false_alarms: float) -> Numbers:
-    return np.array([[1 - false_alarms, false_alarms], [1 - recall, recall]]) * [[pass_rate], [1 - pass_rate]]
+    return np.array([[1 - false_alarms, false_alarms], [1 - recall, recall]]) * [
+        [pass_rate],
+        [1 - pass_rate],
+    ]
 
 
 def drawn(random: np.random.Generator, cases: int, shares: Numbers) -> Numbers:
@@ -50,7 +61,9 @@ def drawn(random: np.random.Generator, cases: int, shares: Numbers) -> Numbers:
 def corrected(labelled: Numbers, unlabelled: Numbers) -> Estimate:
     """Of the unlabelled cases, only the verdicts are used."""
     sizes = (labelled + unlabelled).sum(axis=0)
-    return corrected_pass_rate([Stratum(sizes[v], labelled[:, v].sum(), labelled[0, v]) for v in (0, 1)])
+    return corrected_pass_rate(
+        [Stratum(sizes[v], labelled[:, v].sum(), labelled[0, v]) for v in (0, 1)]
+    )
 
 
 def covers(estimate: Estimate, truth: float) -> bool:
@@ -59,7 +72,9 @@ def covers(estimate: Estimate, truth: float) -> bool:
 
 def coverage() -> Iterator[Result]:
     random, by_setting = np.random.default_rng(1), defaultdict(list)
-    for labels, pass_rate, (judge, change) in product(LABELS, PASS_RATES, zip(JUDGES, APP_CHANGES, strict=True)):
+    for labels, pass_rate, (judge, change) in product(
+        LABELS, PASS_RATES, zip(JUDGES, APP_CHANGES, strict=True)
+    ):
         shares, hits = true_matrix(pass_rate, *judge), defaultdict(list)
         down, up = pass_rate * change[0], (1 - pass_rate) * change[1]
         for _ in range(REPEATS):
@@ -67,7 +82,9 @@ def coverage() -> Iterator[Result]:
             for (name, formula), found in zip(
                 FORMULAS.items(), agreement.estimates(counts, *FORMULAS.values()), strict=True
             ):
-                if found.defined:  # an undefined estimate rules nothing out, and would flatter the coverage
+                if (
+                    found.defined
+                ):  # an undefined estimate rules nothing out, and would flatter the coverage
                     hits[name].append(covers(found, float(formula(shares))))
             hits["corrected rate"].append(
                 covers(corrected(counts, drawn(random, RUN_SIZE - labels, shares)), pass_rate)
@@ -78,10 +95,15 @@ def coverage() -> Iterator[Result]:
             by_setting[name].append(np.mean(found))
     for name, means in by_setting.items():
         mean = np.mean(means)
-        yield f"Coverage, {name}: {mean:.1%}, worst setting {min(means):.1%} (target: 94% on average)", mean >= 0.94
+        yield (
+            f"Coverage, {name}: {mean:.1%}, worst setting {min(means):.1%} (target: 94% on average)",
+            mean >= 0.94,
+        )
 
 
-def is_certified(random: np.random.Generator, shares: Numbers, bars: dict[agreement.Formula, float]) -> bool:
+def is_certified(
+    random: np.random.Generator, shares: Numbers, bars: dict[agreement.Formula, float]
+) -> bool:
     """Labels arrive until one of the fixed looks decides."""
     counts = np.zeros((2, 2), dtype=int)
     for look in LOOKS:
@@ -118,7 +140,8 @@ def by_judgy(labelled: Numbers, unlabelled: Numbers) -> Estimate:
 
     person, judge = [1, 1, 0, 0], [1, 0, 1, 0]
     columns = (
-        np.repeat(side, cells.ravel()) for side, cells in ((person, labelled), (judge, labelled), (judge, unlabelled))
+        np.repeat(side, cells.ravel())
+        for side, cells in ((person, labelled), (judge, labelled), (judge, unlabelled))
     )
     return Estimate(*estimate_success_rate(*columns, bootstrap_iterations=PEER_BOOTSTRAPS))
 
@@ -135,13 +158,18 @@ def against_judgy(path: Path) -> Iterator[Result]:
 
     def measure(method, labels: int) -> tuple[float, float]:
         runs = (
-            (drawn(random, labels, shares), drawn(random, counts.sum() - labels, shares)) for _ in range(PEER_REPEATS)
+            (drawn(random, labels, shares), drawn(random, counts.sum() - labels, shares))
+            for _ in range(PEER_REPEATS)
         )
         found = [method(*run) for run in runs]
-        return np.mean([e.high - e.low for e in found]), np.mean([covers(e, shares[0].sum()) for e in found])
+        return np.mean([e.high - e.low for e in found]), np.mean(
+            [covers(e, shares[0].sum()) for e in found]
+        )
 
     ours, covered = measure(corrected, OUR_LABELS)
-    print(f"      nq301, corrected rate on {OUR_LABELS} labels: width {ours:.3f}, coverage {covered:.1%}")
+    print(
+        f"      nq301, corrected rate on {OUR_LABELS} labels: width {ours:.3f}, coverage {covered:.1%}"
+    )
     needed = {}
     for name, method in (("labels alone", by_labels_alone), ("judgy", by_judgy)):
         widths, coverages = zip(*(measure(method, labels) for labels in PEER_LABELS), strict=True)
@@ -153,7 +181,10 @@ def against_judgy(path: Path) -> Iterator[Result]:
 
 
 def main() -> int:
-    parts, path = [coverage(), false_certification()], Path(os.environ.get("WORKBENCH_TEST_DATA", ""), "nq301.csv")
+    parts, path = (
+        [coverage(), false_certification()],
+        Path(os.environ.get("WORKBENCH_TEST_DATA", ""), "nq301.csv"),
+    )
     if path.is_file() and find_spec("judgy"):
         parts.append(against_judgy(path))
     else:

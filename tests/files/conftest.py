@@ -14,7 +14,9 @@ def read(project):
         if content is not None:
             Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
         with project.scratch() as scratch:
-            workbench.import_files(scratch, name, rubric=rubric, reading=workbench.Reading(**reading))
+            workbench.import_files(
+                scratch, name, rubric=rubric, reading=workbench.Reading(**reading)
+            )
             return _exported(scratch)
 
     return imported

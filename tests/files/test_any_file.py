@@ -18,7 +18,9 @@ from workbench.files.bundled import bundled
 from workbench.files.fields import EXPORTED, SYNONYMS
 
 SAMPLES = Path(__file__).parents[1] / "samples"
-NAMES = st.sampled_from([*SYNONYMS, *EXPORTED, "label_anna", "role", "content", "type", "messages", "rater", ""])
+NAMES = st.sampled_from(
+    [*SYNONYMS, *EXPORTED, "label_anna", "role", "content", "type", "messages", "rater", ""]
+)
 WORDS = [
     "pass",
     "0",
@@ -38,10 +40,14 @@ WORDS = [
 ]
 SCALARS = st.sampled_from(WORDS) | st.text(max_size=8) | st.booleans() | st.integers() | st.floats()
 VALUES = st.recursive(
-    SCALARS | st.none(), lambda v: st.lists(v, max_size=2) | st.dictionaries(NAMES, v, max_size=3), max_leaves=4
+    SCALARS | st.none(),
+    lambda v: st.lists(v, max_size=2) | st.dictionaries(NAMES, v, max_size=3),
+    max_leaves=4,
 )
 RECORDS = st.lists(st.dictionaries(NAMES, VALUES, max_size=5), min_size=1, max_size=3)
-OPTIONS = st.sampled_from([{}, {"threshold": 0.5}, {"scale": (0, 5)}, {"map": {"output": "input.0"}}])
+OPTIONS = st.sampled_from(
+    [{}, {"threshold": 0.5}, {"scale": (0, 5)}, {"map": {"output": "input.0"}}]
+)
 RUBRICS = st.sampled_from([None, None, "gift-quality", "pairwise"])
 EXPORT = json.loads("""{
     "id": "1", "input": [{"role": "user", "content": "Q"}], "output": "A", "verdict": "pass", "reason": "Fine",
@@ -56,7 +62,9 @@ def assert_read_or_refused(project, name, content, rubric=None, **options):
     Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
     with project.scratch() as scratch:
         try:
-            summary = workbench.import_files(scratch, name, rubric=rubric, reading=workbench.Reading(**options))
+            summary = workbench.import_files(
+                scratch, name, rubric=rubric, reading=workbench.Reading(**options)
+            )
         except workbench.WorkbenchError as error:
             assert str(error).startswith(name)
             assert not scratch.runs()
@@ -77,7 +85,11 @@ def changed(data, document, values):
 
 def damaged(data, content):
     place = data.draw(st.integers(0, len(content)))
-    return content[:place] + data.draw(st.binary(max_size=4)) + content[place + data.draw(st.integers(0, 4)) :]
+    return (
+        content[:place]
+        + data.draw(st.binary(max_size=4))
+        + content[place + data.draw(st.integers(0, 4)) :]
+    )
 
 
 @given(
@@ -99,7 +111,9 @@ def test_any_records(project, records, as_lines, rubric, options):
 @given(RECORDS, RUBRICS, OPTIONS)
 def test_any_table(project, records, rubric, options):
     text = io.StringIO()
-    writer = csv.DictWriter(text, list({name: None for record in records for name in record} | {"output": None}))
+    writer = csv.DictWriter(
+        text, list({name: None for record in records for name in record} | {"output": None})
+    )
     writer.writeheader()
     writer.writerows(records)
     assert_read_or_refused(project, "a.csv", text.getvalue(), rubric, **options)
@@ -138,7 +152,11 @@ def test_any_damage_to_an_archive(project, archives, name, random):
 @given(st.sampled_from(sorted(bundled("rubrics").glob("*.toml"))), st.booleans(), st.data())
 def test_any_change_to_a_rubric(project, shipped, by_bytes, data):
     content = shipped.read_bytes()
-    values = SCALARS | st.lists(SCALARS, max_size=2) | st.dictionaries(st.text("a0", min_size=1), SCALARS, max_size=1)
+    values = (
+        SCALARS
+        | st.lists(SCALARS, max_size=2)
+        | st.dictionaries(st.text("a0", min_size=1), SCALARS, max_size=1)
+    )
     if by_bytes:
         content = damaged(data, content)
     else:

@@ -11,7 +11,13 @@ CHAT = [
     {"role": "assistant", "content": "Wo?"},
     {"role": "user", "content": "Ulm"},
 ]
-CALL = [{"role": "assistant", "content": None, "tool_calls": [{"function": {"name": "weather", "arguments": "{}"}}]}]
+CALL = [
+    {
+        "role": "assistant",
+        "content": None,
+        "tool_calls": [{"function": {"name": "weather", "arguments": "{}"}}],
+    }
+]
 
 
 @pytest.mark.parametrize(
@@ -25,7 +31,9 @@ CALL = [{"role": "assistant", "content": None, "tool_calls": [{"function": {"nam
     ],
 )
 def test_usual_synonyms(read, header):
-    found = read("a.csv", f"{header}\nQ,A,R,C,pass\n").pick("input", "output", "reference", "context", "label_imported")
+    found = read("a.csv", f"{header}\nQ,A,R,C,pass\n").pick(
+        "input", "output", "reference", "context", "label_imported"
+    )
     assert found == [("Q", "A", "R", "C", "pass")]
 
 
@@ -38,13 +46,23 @@ def test_the_import_prints_its_mapping_and_keeps_other_columns(cli, exported, fo
 @pytest.mark.parametrize(
     ("yes", "no"),
     [
-        *(("PASS", "FAIL"), ("yes", "No"), ("ja", "nein"), ("WAHR", "FALSCH"), ("bestanden", "nicht bestanden")),
+        *(
+            ("PASS", "FAIL"),
+            ("yes", "No"),
+            ("ja", "nein"),
+            ("WAHR", "FALSCH"),
+            ("bestanden", "nicht bestanden"),
+        ),
         *(("true", "False"), ("1", "0"), ("1.0", "0.0"), ("1,0", "0,0"), (" Pass. ", "✗")),
     ],
 )
 def test_label_spellings(read, yes, no):
     records = read("a.csv", f"output;label;verdict\nA;{yes};{no}\nB;{no};{yes}\nC;n/a;{yes}\n")
-    assert records.pick("label_imported", "verdict") == [("pass", "fail"), ("fail", "pass"), (None, "pass")]
+    assert records.pick("label_imported", "verdict") == [
+        ("pass", "fail"),
+        ("fail", "pass"),
+        (None, "pass"),
+    ]
 
 
 def test_json_values_as_labels_ids_and_outputs(read, jsonl):
@@ -63,38 +81,65 @@ def test_without_ids_they_come_from_all_but_the_output_and_equal_rows_stay_apart
 
 def test_conversations_in_json_and_in_a_cell(read, jsonl):
     assert read(jsonl([{"input": CHAT, "output": CALL}])).pick("input", "output") == [(CHAT, CALL)]
-    assert read("a.tsv", f"input\toutput\n{json.dumps(CHAT)}\t{CALL!r}\n").pick("input", "output") == [(CHAT, CALL)]
+    assert read("a.tsv", f"input\toutput\n{json.dumps(CHAT)}\t{CALL!r}\n").pick(
+        "input", "output"
+    ) == [(CHAT, CALL)]
 
 
 def test_the_fields_of_a_golden_case(read, jsonl):
     names = ("keywords", "rubric", "thresholds", "tags", "kind", "high_risk", "must_pass")
-    wanted = (["tea", "30 €"], "gift-quality", {"overall": 7.5, "safety": 9}, ["a", "b"], "direct", True, None)
+    wanted = (
+        ["tea", "30 €"],
+        "gift-quality",
+        {"overall": 7.5, "safety": 9},
+        ["a", "b"],
+        "direct",
+        True,
+        None,
+    )
     cells = f"input;{';'.join(names)}\nQ;tea | 30 €;gift-quality;overall=7,5|safety>=9;a|b;direct;x;nein\n"
     assert read("a.csv", cells).pick(*names) == [wanted]
-    assert read(jsonl([{"input": "Q"} | dict(zip(names, wanted, strict=True))])).pick(*names) == [wanted]
+    assert read(jsonl([{"input": "Q"} | dict(zip(names, wanted, strict=True))])).pick(*names) == [
+        wanted
+    ]
 
 
 def test_one_column_a_rater(cli, folder, exported):
-    (folder / "a.csv").write_text("output,label_anna,Label Ben-Ali,label,Chef\nA,pass,fail,pass,fail\nB,,pass,,\n")
+    (folder / "a.csv").write_text(
+        "output,label_anna,Label Ben-Ali,label,Chef\nA,pass,fail,pass,fail\nB,,pass,,\n"
+    )
     cli("import", "a.csv", "--rater", "cem", "--map", "label_dora=Chef")
     found = exported().pick("label_anna", "label_ben-ali", "label_cem", "label_dora")
     assert found == [("pass", "fail", "pass", "fail"), (None, "pass", None, None)]
 
 
 def test_a_blank_verdict_among_filled_ones_is_a_judge_error(cli, folder, exported):
-    (folder / "a.csv").write_text("output,verdict,reason\nA,pass,Fine\nB,,Timed out\nC,fail,\nD,ERROR,\n")
+    (folder / "a.csv").write_text(
+        "output,verdict,reason\nA,pass,Fine\nB,,Timed out\nC,fail,\nD,ERROR,\n"
+    )
     summary = cli.json("import", "a.csv", "--judge", "gpt")
-    assert [summary[k] for k in ("passed", "failed", "errors", "pass_rate", "judge")] == [1, 1, 2, 0.25, "gpt"]
+    assert [summary[k] for k in ("passed", "failed", "errors", "pass_rate", "judge")] == [
+        1,
+        1,
+        2,
+        0.25,
+        "gpt",
+    ]
     assert exported().pick("error", "reason")[:2] == [(None, "Fine"), ("recorded", "Timed out")]
 
 
 def test_a_template_s_unused_columns_mean_nothing(read):
     records = read("a.csv", "output,output_b,label,verdict\nA,,,\n")
-    assert records.pick("rubric_kind", "output_b", "outcome", "labels") == [("pass-fail", None, None, None)]
+    assert records.pick("rubric_kind", "output_b", "outcome", "labels") == [
+        ("pass-fail", None, None, None)
+    ]
 
 
 def test_both_verdicts_of_a_pair_name_the_original_outputs(read):
-    records = read("a.csv", "output,output_b,label,verdict,verdict_swapped\nx,y,A,a,a\nx,,Tie,a,b\nx,y,model_b,B,\n")
+    records = read(
+        "a.csv",
+        "output,output_b,label,verdict,verdict_swapped\nx,y,A,a,a\nx,,Tie,a,b\nx,y,model_b,B,\n",
+    )
     assert records.pick("output_b", "label_imported", "outcome") == [
         ("y", "a", "a"),
         ("", "tie", "tie"),
@@ -103,7 +148,9 @@ def test_both_verdicts_of_a_pair_name_the_original_outputs(read):
 
 
 def test_a_file_of_only_labels_and_verdicts_calibrates_and_leaves_no_database(cli, folder):
-    (folder / "a.csv").write_text("human,verdict\n" + "1,1\n" * 4 + "0,0\n" * 3 + "0,1\n" * 2 + "1,0\n")
+    (folder / "a.csv").write_text(
+        "human,verdict\n" + "1,1\n" * 4 + "0,0\n" * 3 + "0,1\n" * 2 + "1,0\n"
+    )
     confusion = cli.json("calibrate", "a.csv")["confusion"]
     assert confusion == {"both_pass": 4, "both_fail": 3, "missed": 2, "false_alarm": 1}
     assert [path.name for path in folder.iterdir()] == ["a.csv"]
@@ -119,14 +166,21 @@ def test_map_takes_dotted_paths_into_json_and_into_cells(read, jsonl):
 
 
 def test_map_settles_a_choice_and_finds_its_header_under_a_title(read):
-    records = read("a.csv", "Week 3\nquestion,prompt,Bot says\nQ,P,A\n", map={"input": "prompt", "output": "bot says"})
+    records = read(
+        "a.csv",
+        "Week 3\nquestion,prompt,Bot says\nQ,P,A\n",
+        map={"input": "prompt", "output": "bot says"},
+    )
     assert records.pick("input", "output", "question") == [("P", "A", "Q")]
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["--map", "output=text"], "--map output=text: there is no such column. It has input, label."),
+        (
+            ["--map", "output=text"],
+            "--map output=text: there is no such column. It has input, label.",
+        ),
         (["--map", "outptu=input"], "there is no field 'outptu'"),
         (["--word", "top=great"], "a word can mean pass, fail, a, b, tie, blank"),
         (["--scale", "5-1"], "--scale runs upwards"),
@@ -142,28 +196,46 @@ def test_wrong_options(refused, options, message):
 
 
 def test_a_column_that_only_sounds_like_a_field_can_be_kept_as_metadata(read):
-    records = read("a.csv", "id,output,Label\n1,A,billing\n1,B,sales\n", map={"id": "-", "label": "-"})
-    assert records.pick("metadata", "labels") == [({"id": "1", "Label": word}, None) for word in ("billing", "sales")]
+    records = read(
+        "a.csv", "id,output,Label\n1,A,billing\n1,B,sales\n", map={"id": "-", "label": "-"}
+    )
+    assert records.pick("metadata", "labels") == [
+        ({"id": "1", "Label": word}, None) for word in ("billing", "sales")
+    ]
 
 
 def test_the_user_s_own_words(cli, folder, exported):
     (folder / "a.csv").write_text("output,label,verdict\nA,+,Passt\nB,-,1\nC,unsure,passt\n")
     words = ["+=pass", "-=fail", "unsure=blank", "passt=pass", "1=fail"]
     cli("import", "a.csv", *(f"--word={word}" for word in words))
-    assert exported().pick("label_imported", "verdict") == [("pass", "pass"), ("fail", "fail"), (None, "pass")]
+    assert exported().pick("label_imported", "verdict") == [
+        ("pass", "pass"),
+        ("fail", "fail"),
+        (None, "pass"),
+    ]
 
 
 def test_scores_with_decimal_commas_and_their_scale(read):
     content = "output;label;score\nA;1;2,5\nB;4,5;4\n"
-    assert read("a.csv", content).pick("label_imported", "overall", "scale") == [(1, 2.5, [1, 4.5]), (4.5, 4, [1, 4.5])]
+    assert read("a.csv", content).pick("label_imported", "overall", "scale") == [
+        (1, 2.5, [1, 4.5]),
+        (4.5, 4, [1, 4.5]),
+    ]
     assert read("a.csv", scale=(1, 5)).pick("scale") == [[1, 5]] * 2
 
 
 @pytest.mark.parametrize("column", ["score", "verdict"])
 def test_a_threshold_turns_scores_into_verdicts_and_is_asked_for(cli, refused, exported, column):
-    assert "--threshold" in refused("a.csv", f"output,label,{column}\nA,1,0.7\nB,0,0.69\nC,1,1\nD,0,\n")
+    assert "--threshold" in refused(
+        "a.csv", f"output,label,{column}\nA,1,0.7\nB,0,0.69\nC,1,1\nD,0,\n"
+    )
     cli("import", "a.csv", "--threshold", "0.7")
-    wanted = [("pass", "pass", 0.7), ("fail", "fail", 0.69), ("pass", "pass", 1), ("fail", "error", None)]
+    wanted = [
+        ("pass", "pass", 0.7),
+        ("fail", "fail", 0.69),
+        ("pass", "pass", 1),
+        ("fail", "error", None),
+    ]
     assert exported().pick("label_imported", "outcome", "overall") == wanted
 
 
@@ -171,7 +243,10 @@ def test_among_scores_1_is_the_worst_and_beside_0_it_is_a_pass(read):
     among_scores = read("a.csv", "output,label,verdict\nA,1,1\nB,4,5\n", threshold=3)
     assert among_scores.pick("label_imported", "verdict") == [("fail", "fail"), ("pass", "pass")]
     beside_zero = "output,label,score\nA,1,9\nB,0,1\n"
-    assert read("b.csv", beside_zero, threshold=7, scale=(0, 10)).pick("label_imported") == ["pass", "fail"]
+    assert read("b.csv", beside_zero, threshold=7, scale=(0, 10)).pick("label_imported") == [
+        "pass",
+        "fail",
+    ]
     assert read("b.csv", rubric="gift-quality").pick("label_imported") == ["pass", "fail"]
 
 

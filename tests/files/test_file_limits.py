@@ -27,7 +27,9 @@ def test_a_long_cell_is_read(read):
     assert read("a.csv", "output\n" + "x" * limits.MB).pick("output") == ["x" * limits.MB]
 
 
-@pytest.mark.parametrize(("name", "template"), [("a.csv", "input,output\nQ,%s"), ("a.jsonl", '\n{"output": "%s"}')])
+@pytest.mark.parametrize(
+    ("name", "template"), [("a.csv", "input,output\nQ,%s"), ("a.jsonl", '\n{"output": "%s"}')]
+)
 def test_a_cell_over_the_limit(refused, name, template):
     message = refused(name, template % ("x" * (limits.CELL_CHARACTERS + 1)))
     assert message.startswith(f"{name}, row 2") and "over the limit of 16 MB" in message
@@ -55,8 +57,16 @@ def test_nesting(read, refused, name):
 
 
 def test_a_cell_that_is_too_deep_or_too_long_to_be_a_list_stays_text(read):
-    cells = ["['a', " + "[" * 100_000 + "]" * 100_001, "[" + "'a'," * limits.PYTHON_LITERAL_CHARACTERS + "]"]
-    assert read("a.tsv", "input\tcontext\n" + "".join(f"Q\t{cell}\n" for cell in cells)).pick("context") == cells
+    cells = [
+        "['a', " + "[" * 100_000 + "]" * 100_001,
+        "[" + "'a'," * limits.PYTHON_LITERAL_CHARACTERS + "]",
+    ]
+    assert (
+        read("a.tsv", "input\tcontext\n" + "".join(f"Q\t{cell}\n" for cell in cells)).pick(
+            "context"
+        )
+        == cells
+    )
 
 
 @pytest.mark.parametrize("name", ["a.xlsx", "a.eval"])
@@ -64,7 +74,9 @@ def test_an_archive_that_unpacks_to_over_the_limit(refused, folder, name):
     with zipfile.ZipFile(name, "w") as archive:
         archive.writestr("header.json", "{}")
     data = bytearray((folder / name).read_bytes())
-    struct.pack_into("<I", data, data.index(b"PK\x01\x02") + 24, limits.UNPACKED_BYTES + 1)  # the declared size
+    struct.pack_into(
+        "<I", data, data.index(b"PK\x01\x02") + 24, limits.UNPACKED_BYTES + 1
+    )  # the declared size
     assert "1024 MB" in refused(name, bytes(data))
 
 
@@ -76,7 +88,9 @@ def test_a_stray_cell_in_a_sheet_s_far_corner(refused):
 
 
 def test_a_rubric_over_the_limit(cli):
-    assert "over the limit of 1 MB" in cli("rubric", "show", grown("a.toml", b"#", limits.SETTINGS_BYTES + 1), code=2)
+    assert "over the limit of 1 MB" in cli(
+        "rubric", "show", grown("a.toml", b"#", limits.SETTINGS_BYTES + 1), code=2
+    )
 
 
 def test_an_import_holds_only_a_few_rows_at_a_time(project, folder):
@@ -93,6 +107,15 @@ def test_an_import_holds_only_a_few_rows_at_a_time(project, folder):
 
 
 def test_the_manual_states_the_limits():
-    sizes = [limits.CELL_CHARACTERS, limits.LINE_CHARACTERS, limits.WHOLE_FILE_BYTES, limits.UNPACKED_BYTES]
-    stated = [*(f"{size // limits.MB} MB" for size in sizes), f"{limits.NESTING_DEPTH} ", f"{limits.SHEET_CELLS:,}"]
+    sizes = [
+        limits.CELL_CHARACTERS,
+        limits.LINE_CHARACTERS,
+        limits.WHOLE_FILE_BYTES,
+        limits.UNPACKED_BYTES,
+    ]
+    stated = [
+        *(f"{size // limits.MB} MB" for size in sizes),
+        f"{limits.NESTING_DEPTH} ",
+        f"{limits.SHEET_CELLS:,}",
+    ]
     assert [limit for limit in stated if limit not in MANUAL.read_text(encoding="utf-8")] == []

@@ -20,20 +20,34 @@ def labels_in(project):
 
 
 @pytest.mark.parametrize("suffix", ["jsonl", "csv"])
-def test_a_class_of_30_is_merged_by_one_import_and_a_second_changes_nothing(cli, project, exported, suffix):
+def test_a_class_of_30_is_merged_by_one_import_and_a_second_changes_nothing(
+    cli, project, exported, suffix
+):
     write("cases.csv", CASES)
     files = [f"handed-in-{number}.{suffix}" for number in range(30)]
     for number, file in enumerate(files):
         with project.scratch() as laptop:
             workbench.run(laptop, "cases.csv")
             # On the school's laptops, half of them have the same login.
-            session = workbench.LabelSession(laptop, rater="student" if number % 2 else f"s{number}")
+            session = workbench.LabelSession(
+                laptop, rater="student" if number % 2 else f"s{number}"
+            )
             while session.task:
                 session.give("pass" if session.task.case.id == "1" or number < 10 else "fail")
             workbench.export(laptop, file)
     first = cli.json("import", *files)
-    assert (len(first["runs"]), first["cases"], first["labels"], len(first["raters"])) == (1, 2, 60, 30)
-    assert cli.json("calibrate")["confusion"] == {"both_pass": 1, "both_fail": 1, "missed": 0, "false_alarm": 0}
+    assert (len(first["runs"]), first["cases"], first["labels"], len(first["raters"])) == (
+        1,
+        2,
+        60,
+        30,
+    )
+    assert cli.json("calibrate")["confusion"] == {
+        "both_pass": 1,
+        "both_fail": 1,
+        "missed": 0,
+        "false_alarm": 0,
+    }
     before = exported(), labels_in(project)
     assert cli.json("import", *reversed(files))["labels"] == 0
     assert (exported(), labels_in(project), len(project.runs())) == (*before, 1)
@@ -58,7 +72,13 @@ def test_two_people_s_bare_label_columns_do_not_overwrite_each_other(cli, refuse
 
 
 def test_labels_without_a_rubric_are_adopted_by_the_first_run_of_their_kind(cli):
-    cli("import", write("a.csv", "id,reference,output,label\n1,four hours,In four hours.,pass\n2,Berlin,No.,fail\n"))
+    cli(
+        "import",
+        write(
+            "a.csv",
+            "id,reference,output,label\n1,four hours,In four hours.,pass\n2,Berlin,No.,fail\n",
+        ),
+    )
     assert "key-statement adopted 2 labels" in cli("run", "a")
     assert cli.json("calibrate")["compared"] == 2
     assert "adopted" not in cli("run", "a", "--rubric", "kernaussage")
@@ -68,7 +88,11 @@ def test_labels_with_a_rubric_give_it_to_a_run_that_has_none(cli, exported):
     cli("import", write("cases.csv", CASES))
     cli("import", write("anna.csv", "id,label_anna\n1,pass\n"))
     cli("import", write("ben.csv", "id,label_ben\n1,fail\n"), "--rubric", "kernaussage")
-    assert exported().pick("rubric_used", "label_anna", "label_ben")[0] == ("kernaussage", "pass", "fail")
+    assert exported().pick("rubric_used", "label_anna", "label_ben")[0] == (
+        "kernaussage",
+        "pass",
+        "fail",
+    )
 
 
 @pytest.mark.parametrize(
@@ -96,7 +120,11 @@ def test_scores_and_labels_join_their_cases_by_id(cli, exported):
 
 
 def test_files_make_one_run_unless_they_answer_the_same_cases_differently(cli):
-    write("a.csv", "id,output\n1,A\n"), write("b.csv", "id,output\n2,B\n"), write("c.csv", "id,output\n1,C\n")
+    (
+        write("a.csv", "id,output\n1,A\n"),
+        write("b.csv", "id,output\n2,B\n"),
+        write("c.csv", "id,output\n1,C\n"),
+    )
     assert cli.json("import", "a.csv", "b.csv")["cases"] == 2
     assert cli.json("import", "a.csv", "c.csv", "--db", "other.db")["runs"] == ["a", "c"]
 

@@ -37,7 +37,10 @@ def write_csv(name, rows):
 @pytest.mark.parametrize("name", COUNTS)
 def test_results_are_recognised_and_counted(cli, exported, name):
     runs = cli.json("import", SAMPLES / name, "--run", "r")["runs"]
-    found = {run[2:]: Counter(error or v for error, v in exported(run).pick("error", "verdict")) for run in runs}
+    found = {
+        run[2:]: Counter(error or v for error, v in exported(run).pick("error", "verdict"))
+        for run in runs
+    }
     assert found == COUNTS[name]
     assert cli.json("import", SAMPLES / name)["runs"] == runs
 
@@ -45,7 +48,11 @@ def test_results_are_recognised_and_counted(cli, exported, name):
 def test_promptfoo_s_people_and_checks_are_kept_apart_from_its_judge(cli, exported):
     assert "read as promptfoo results" in cli("import", SAMPLES / "promptfoo.json")
     found = {
-        r["id"]: (r["verdict"], r.get("label_imported"), [name for name, why in r.get("checks", {}).items() if why])
+        r["id"]: (
+            r["verdict"],
+            r.get("label_imported"),
+            [name for name, why in r.get("checks", {}).items() if why],
+        )
         for r in exported("promptfoo-short")
         if r["verdict"]
     }
@@ -57,7 +64,9 @@ def test_promptfoo_s_people_and_checks_are_kept_apart_from_its_judge(cli, export
     }
     confusion = cli.json("calibrate", "promptfoo-short")["confusion"]
     assert confusion == {"both_pass": 1, "both_fail": 0, "missed": 1, "false_alarm": 1}
-    assert "holds several runs (short, kind)" in cli("calibrate", SAMPLES / "promptfoo.json", code=2)
+    assert "holds several runs (short, kind)" in cli(
+        "calibrate", SAMPLES / "promptfoo.json", code=2
+    )
 
 
 def test_inspect_s_attachments_are_resolved_and_its_scores_kept(cli, exported):
@@ -80,17 +89,25 @@ def test_deepeval_s_data_sets_keep_their_passages(read):
     names = ("input", "output", "reference", "context")
     found = read(SAMPLES / "deepeval_dataset.csv").pick(*names)
     assert found == read(SAMPLES / "deepeval_dataset.json").pick(*names)
-    assert (len(found), found[0][3]) == (5, "The response time is four hours.\n\nSupport is open on weekdays.")
+    assert (len(found), found[0][3]) == (
+        5,
+        "The response time is four hours.\n\nSupport is open on weekdays.",
+    )
 
 
 @pytest.mark.parametrize(
     "header",
-    [("user_input", "response", "reference", "retrieved_contexts"), ("question", "answer", "ground_truth", "contexts")],
+    [
+        ("user_input", "response", "reference", "retrieved_contexts"),
+        ("question", "answer", "ground_truth", "contexts"),
+    ],
 )
 def test_ragas_data_sets_old_and_new(read, jsonl, header):
     rows = [dict(zip(header, ("Q", "A", "R", ["It's one.", "Two."]), strict=True))]
     for name in (jsonl(rows), write_csv("a.csv", rows)):
-        assert read(name).pick("input", "output", "reference", "context") == [("Q", "A", "R", "It's one.\n\nTwo.")]
+        assert read(name).pick("input", "output", "reference", "context") == [
+            ("Q", "A", "R", "It's one.\n\nTwo.")
+        ]
 
 
 def test_a_ragas_conversation(read):
@@ -99,31 +116,66 @@ def test_a_ragas_conversation(read):
         {"type": "ai", "content": "Hello", "tool_calls": None},
     ]
     found = read(write_csv("a.csv", [{"user_input": turns}])).pick("input", "output")
-    assert found == [([{"role": "user", "content": "Hi"}], [{"role": "assistant", "content": "Hello"}])]
+    assert found == [
+        ([{"role": "user", "content": "Hi"}], [{"role": "assistant", "content": "Hello"}])
+    ]
 
 
 def test_each_ragas_metric_is_a_run(cli, exported):
     rows = [
-        {"user_input": "Q", "response": "A", "faithfulness": 0.9, "factual_correctness(mode=f1)": 0.2},
-        {"user_input": "R", "response": "B", "faithfulness": float("nan"), "factual_correctness(mode=f1)": 1.0},
+        {
+            "user_input": "Q",
+            "response": "A",
+            "faithfulness": 0.9,
+            "factual_correctness(mode=f1)": 0.2,
+        },
+        {
+            "user_input": "R",
+            "response": "B",
+            "faithfulness": float("nan"),
+            "factual_correctness(mode=f1)": 1.0,
+        },
     ]
     cli("import", write_csv("ragas.csv", rows), "--threshold", "0.5")
-    assert exported("ragas-faithfulness").pick("outcome", "judge") == [("pass", "Ragas"), ("error", "Ragas")]
+    assert exported("ragas-faithfulness").pick("outcome", "judge") == [
+        ("pass", "Ragas"),
+        ("error", "Ragas"),
+    ]
     assert exported("ragas-factual_correctness").pick("outcome") == ["fail", "pass"]
     assert len(cli.json("import", "ragas.csv", "--map", "score=faithfulness")["runs"]) == 1
 
 
 def test_in_a_chat_log_the_last_assistant_message_is_the_output(read, jsonl):
-    asked = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": [{"type": "text", "text": "Hi"}]}]
-    call = {"role": "assistant", "content": None, "tool_calls": [{"function": {"name": "f", "arguments": '{"a": 1}'}}]}
-    chats = [[*asked, call], [*asked, call, {"role": "tool", "content": "2"}, {"role": "assistant", "content": "Two."}]]
+    asked = [
+        {"role": "system", "content": "Be brief."},
+        {"role": "user", "content": [{"type": "text", "text": "Hi"}]},
+    ]
+    call = {
+        "role": "assistant",
+        "content": None,
+        "tool_calls": [{"function": {"name": "f", "arguments": '{"a": 1}'}}],
+    }
+    chats = [
+        [*asked, call],
+        [*asked, call, {"role": "tool", "content": "2"}, {"role": "assistant", "content": "Two."}],
+    ]
     records = read(jsonl([{"messages": chat} for chat in [*chats, asked]]))
-    assert records.pick("input", "output") == [*((chat[:-1], chat[-1:]) for chat in chats), (asked, None)]
+    assert records.pick("input", "output") == [
+        *((chat[:-1], chat[-1:]) for chat in chats),
+        (asked, None),
+    ]
 
 
 def test_promptfoo_s_tests_are_read_and_never_run(read, folder):
     code = "python: open('ran', 'w')"
-    rows = [{"question": "file://q.txt", "__expected": code, "__providerOutput": "A", "__metadata:topic": "billing"}]
+    rows = [
+        {
+            "question": "file://q.txt",
+            "__expected": code,
+            "__providerOutput": "A",
+            "__metadata:topic": "billing",
+        }
+    ]
     (folder / "q.txt").write_text("secret")
     found = read(write_csv("tests.csv", rows)).pick("input", "reference", "output", "topic")
     assert found == [("file://q.txt", code, "A", "billing")]
@@ -131,14 +183,19 @@ def test_promptfoo_s_tests_are_read_and_never_run(read, folder):
 
 
 def follow_the_manual(cli, heading):
-    block = re.search(rf"# {heading}.*?\n(.*?)(\n#|\n```)", MANUAL.read_text(encoding="utf-8"), re.DOTALL)[1]
+    block = re.search(
+        rf"# {heading}.*?\n(.*?)(\n#|\n```)", MANUAL.read_text(encoding="utf-8"), re.DOTALL
+    )[1]
     for line in block.replace("\\\n", " ").splitlines():
         cli(*shlex.split(line)[1:])
 
 
 def test_the_manual_s_recipe_for_langfuse(cli, jsonl, exported):
     chat = [{"role": "user", "content": "Hi"}]
-    traces = [{"id": "t1", "input": {"messages": chat}, "output": "A"}, {"id": "t2", "input": "Q", "output": "B"}]
+    traces = [
+        {"id": "t1", "input": {"messages": chat}, "output": "A"},
+        {"id": "t2", "input": "Q", "output": "B"},
+    ]
     jsonl(traces, "traces.jsonl")
     names = ("id", "traceId", "source", "name", "value", "comment", "authorUserName")
     scores = [
@@ -158,8 +215,15 @@ def test_the_manual_s_recipe_for_langfuse(cli, jsonl, exported):
 def test_the_manual_s_recipes_for_langsmith(cli, folder, exported):
     examples = {"examples": [{"inputs": {"question": "Q"}, "outputs": {"answer": "R"}}]}
     (folder / "examples.json").write_text(json.dumps(examples))
-    row = {"inputs.question": "Q", "outputs.answer": "A", "reference.answer": "R", "feedback.correct": 0.0}
+    row = {
+        "inputs.question": "Q",
+        "outputs.answer": "A",
+        "reference.answer": "R",
+        "feedback.correct": 0.0,
+    }
     write_csv("results.csv", [row])
     follow_the_manual(cli, "LangSmith")
     assert exported("examples").pick("input", "reference", "output") == [("Q", "R", None)]
-    assert exported("results").pick("input", "reference", "output", "verdict") == [("Q", "R", "A", "fail")]
+    assert exported("results").pick("input", "reference", "output", "verdict") == [
+        ("Q", "R", "A", "fail")
+    ]

@@ -13,7 +13,11 @@ import workbench
 def log(jsonl):
     """A thousand rows: one in fifty is German, and the first day has nine tenths of them."""
     rows = [
-        {"n": n, "user": {"language": "en" if n % 50 else "de"}, "createdAt": f"2025-03-0{1 + n // 900}T08:00:00Z"}
+        {
+            "n": n,
+            "user": {"language": "en" if n % 50 else "de"},
+            "createdAt": f"2025-03-0{1 + n // 900}T08:00:00Z",
+        }
         for n in range(1000)
     ]
     return jsonl(rows, "log.jsonl")
@@ -26,13 +30,19 @@ def numbers(printed):
 def test_it_is_seeded_shuffled_and_leaves_no_database(cli, log, folder):
     drawn = numbers(cli("sample", log))
     assert len(set(drawn)) == 100 and drawn != sorted(drawn)
-    assert drawn == numbers(cli("sample", log, "-n", 100, "--seed", 0)) != numbers(cli("sample", log, "--seed", 1))
+    assert (
+        drawn
+        == numbers(cli("sample", log, "-n", 100, "--seed", 0))
+        != numbers(cli("sample", log, "--seed", 1))
+    )
     assert [path.name for path in folder.iterdir()] == [log]
 
 
 def test_every_row_has_the_same_chance(jsonl):
     log = jsonl([{"n": n} for n in range(10)])
-    counts = Counter(record["n"] for seed in range(300) for record in workbench.sample(log, 3, seed=seed).records)
+    counts = Counter(
+        record["n"] for seed in range(300) for record in workbench.sample(log, 3, seed=seed).records
+    )
     assert all(65 < counts[n] < 115 for n in range(10))  # 90, within three standard deviations
 
 
@@ -54,11 +64,23 @@ def test_a_short_log_is_taken_whole(cli, log):
 )
 def test_groups_get_equal_shares_as_far_as_they_reach(cli, log, options, groups):
     result = cli.json("sample", log, *options)
-    assert (result["groups"], len(result["records"]), result["read"]) == (groups, sum(groups.values()), 1000)
+    assert (result["groups"], len(result["records"]), result["read"]) == (
+        groups,
+        sum(groups.values()),
+        1000,
+    )
 
 
 def test_ways_to_write_a_day(jsonl):
-    days = ["2025-03-01 23:59", "2025/3/1", "20250301", "1.3.2025 08:00", 1740830400, 1740830400123, None]
+    days = [
+        "2025-03-01 23:59",
+        "2025/3/1",
+        "20250301",
+        "1.3.2025 08:00",
+        1740830400,
+        1740830400123,
+        None,
+    ]
     assert workbench.sample(jsonl([{"time": day} for day in days]), by_day="auto").groups == {
         "(none)": 1,
         "2025-03-01": 6,
@@ -68,7 +90,11 @@ def test_ways_to_write_a_day(jsonl):
 @pytest.mark.parametrize(
     ("rows", "options", "message"),
     [
-        ([{"date": "01/02/2025"}], ["--by-day"], "log.jsonl, row 1: '01/02/2025' is no date that is safe to read"),
+        (
+            [{"date": "01/02/2025"}],
+            ["--by-day"],
+            "log.jsonl, row 1: '01/02/2025' is no date that is safe to read",
+        ),
         ([{"a": 1}], ["--by", "topic"], "no row has topic. It has a."),
         ([{"a": 1}], ["--by-day"], "no row has a time; name its column after --by-day. It has a."),
         ([{"a": n} for n in range(1001)], ["--by", "a"], "row 1001: over 1000 groups"),
@@ -83,7 +109,12 @@ def test_mistakes(cli, jsonl, rows, options, message):
 @pytest.mark.parametrize("out", ["out.csv", "out.jsonl"])
 def test_a_sample_imports_like_its_log(cli, jsonl, read, out):
     chat = [{"role": "user", "content": "Größe?"}]
-    log = jsonl([{"id": "1", "question": chat, "answer": "- a list", "cost": 2}, {"id": "2", "question": "=1+1"}])
+    log = jsonl(
+        [
+            {"id": "1", "question": chat, "answer": "- a list", "cost": 2},
+            {"id": "2", "question": "=1+1"},
+        ]
+    )
     assert f"Wrote 2 of 2 rows to {out}" in cli("sample", log, "--out", out)
     assert sorted(read(out), key=lambda record: record["id"]) == read(log)
 

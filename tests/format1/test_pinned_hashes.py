@@ -11,7 +11,12 @@ TOOL_CALL = {"id": "1", "type": "function", "function": {"name": "refund", "argu
 CASES = {
     "plain": {"input": "When?", "reference": "four hours", "output": "In four hours."},
     "German": {"input": "Größe?", "reference": "Maß", "context": ["Eins.", "Zwei."], "output": ""},
-    "tags": {"input": "<answer>x</answer>", "reference": "a", "keywords": ["a", "ü"], "output": "a"},
+    "tags": {
+        "input": "<answer>x</answer>",
+        "reference": "a",
+        "keywords": ["a", "ü"],
+        "output": "a",
+    },
     "conversation": {
         "input": [{"role": "system", "content": "Help."}, {"role": "user", "content": "Refund 7."}],
         "reference": "refund",

@@ -18,12 +18,19 @@ KEY = "sk-test-0123456789abcdef"
 def cases(number, **fields):
     """A file of cases, of which the fake passes the even ones."""
     records = [
-        {"id": f"c{n}", "input": f"Question {n}?", "reference": "four hours", "output": f"{said} hours, case {n}."}
+        {
+            "id": f"c{n}",
+            "input": f"Question {n}?",
+            "reference": "four hours",
+            "output": f"{said} hours, case {n}.",
+        }
         | fields
         for n in range(number)
         for said in ["Nine" if n % 2 else "Four"]
     ]
-    Path("cases.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records), encoding="utf-8")
+    Path("cases.jsonl").write_text(
+        "".join(json.dumps(record) + "\n" for record in records), encoding="utf-8"
+    )
     return "cases.jsonl"
 
 
@@ -52,7 +59,9 @@ def query(sql):
 
 def named_judge(server, settings):
     """Options for the server as a judge with more settings, which only workbench.toml can give."""
-    Path("workbench.toml").write_text(f'[judges.mine]\nuse = "openai:fake"\nbase_url = "{server.url}"\n{settings}\n')
+    Path("workbench.toml").write_text(
+        f'[judges.mine]\nuse = "openai:fake"\nbase_url = "{server.url}"\n{settings}\n'
+    )
     return "--judge", "mine"
 
 
@@ -61,12 +70,16 @@ def started(*arguments, prepare=lambda: None):
     """The command as a process of its own, which does not outlive the block."""
 
     def in_child():
-        signal.signal(signal.SIGINT, signal.SIG_DFL)  # a shell's background job hands it down as ignored
+        signal.signal(
+            signal.SIGINT, signal.SIG_DFL
+        )  # a shell's background job hands it down as ignored
         prepare()
 
     command = [sys.executable, "-m", "workbench", *map(str, arguments)]
     pipe = subprocess.PIPE
-    with subprocess.Popen(command, stdout=pipe, stderr=pipe, text=True, preexec_fn=in_child) as process:
+    with subprocess.Popen(
+        command, stdout=pipe, stderr=pipe, text=True, preexec_fn=in_child
+    ) as process:
         try:
             yield process
         finally:

@@ -19,7 +19,11 @@ CHAT = [
     {"role": "assistant", "content": "Yes?"},
     {"role": "user", "content": "Größe?"},
 ]
-CALL = {"role": "assistant", "content": "", "tool_calls": [{"function": {"name": "look_up", "arguments": "{}"}}]}
+CALL = {
+    "role": "assistant",
+    "content": "",
+    "tool_calls": [{"function": {"name": "look_up", "arguments": "{}"}}],
+}
 
 
 def outputs(run=None):
@@ -33,7 +37,9 @@ def function(source):
 
 def test_the_fake_app_has_two_versions(cli):
     source = cases(1, input="A coffee gift for under €90?")
-    assert [cli.json("run", source, "--app", app)["app_version"] for app in ("fake", "fake:v2")] == ["v1", "v2"]
+    assert [
+        cli.json("run", source, "--app", app)["app_version"] for app in ("fake", "fake:v2")
+    ] == ["v1", "v2"]
     assert outputs("cases") != outputs("cases-2")
 
 
@@ -89,7 +95,10 @@ def test_a_functions_crash_is_that_cases_error(cli, statement, error, words):
 
 @pytest.mark.parametrize(
     ("command", "error", "words"),
-    [("echo Boom >&2; exit 3", "app_crash", "Exit code 3. Boom"), ("yes", "app_too_large", "16 MB")],
+    [
+        ("echo Boom >&2; exit 3", "app_crash", "Exit code 3. Boom"),
+        ("yes", "app_too_large", "16 MB"),
+    ],
 )
 def test_a_commands_crash_is_that_cases_error(cli, command, error, words):
     cli("run", cases(3), "--app", f"cmd:if grep -q 1; then {command}; fi; echo four hours")
@@ -131,7 +140,9 @@ def test_an_app_and_a_judge_each_keep_to_their_own_concurrency(cli, server, othe
         return web.Response(text="four hours")
 
     server.script = answer
-    (folder / "workbench.toml").write_text(f'[apps.mine]\nuse = "{server.app_url}"\nconcurrency = 3\nversion = "2.1"')
+    (folder / "workbench.toml").write_text(
+        f'[apps.mine]\nuse = "{server.app_url}"\nconcurrency = 3\nversion = "2.1"'
+    )
     summary = cli.json("run", cases(12), "--app", "mine", *other_server.judge)
     assert (tally(summary), summary["app_version"], server.most_in_flight) == ((12, 0, 0), "2.1", 3)
 
@@ -165,18 +176,27 @@ def test_an_edit_is_a_new_version_even_within_one_process(project):
 def test_a_commands_version_follows_its_script_and_not_its_log(cli, folder):
     command, versions = f"cmd:{shlex.quote(sys.executable)} -S app.py 2>> calls.txt", []
     for text in ("one", "one", "two"):
-        (folder / "app.py").write_text(f"import sys; print('{text}'); print('called', file=sys.stderr)")
+        (folder / "app.py").write_text(
+            f"import sys; print('{text}'); print('called', file=sys.stderr)"
+        )
         versions.append(cli.json("run", cases(1), "--app", command)["app_version"])
     assert versions[0] == versions[1] != versions[2]
-    assert cli.json("run", cases(1), "--app", command, "--app-version", "4.2")["app_version"] == "4.2"
+    assert (
+        cli.json("run", cases(1), "--app", command, "--app-version", "4.2")["app_version"] == "4.2"
+    )
     cli("export", "--out", "out.jsonl")
     assert '"4.2"' in (folder / "out.jsonl").read_text()
 
 
 def test_after_a_finished_run_the_app_is_called_again_but_not_the_judge(cli, server, other_server):
     server.script = lambda call: web.Response(text="four hours")
-    summaries = [cli.json("run", cases(3), "--app", server.app_url, *other_server.judge) for _ in range(2)]
-    assert [(summary["run"], summary["calls"]) for summary in summaries] == [("cases", 3), ("cases-2", 0)]
+    summaries = [
+        cli.json("run", cases(3), "--app", server.app_url, *other_server.judge) for _ in range(2)
+    ]
+    assert [(summary["run"], summary["calls"]) for summary in summaries] == [
+        ("cases", 3),
+        ("cases-2", 0),
+    ]
     assert len(server.calls) == 6
 
 
@@ -186,19 +206,45 @@ def test_a_url_gets_the_case_without_its_reference(cli, server, monkeypatch):
     assert "--app-key-env" in cli("run", cases(1), "--app", server.app_url, code=2)
     cli("run", cases(1, context="Facts."), "--app", server.app_url, "--app-key-env", "APP")
     chat = [{"role": "user", "content": "Question 0?"}]
-    assert server.calls[0].body == {"id": "c0", "input": "Question 0?", "messages": chat, "context": "Facts."}
+    assert server.calls[0].body == {
+        "id": "c0",
+        "input": "Question 0?",
+        "messages": chat,
+        "context": "Facts.",
+    }
 
 
 def test_what_a_url_may_answer(cli, server):
-    documents = [{"output": "a"}, {"answer": "b"}, {"response": "c"}, "d", {"hours": 4}, {"output": CALL}]
-    answers = [*map(web.json_response, documents), says("e"), web.Response(text="Größe", charset="latin-1")]
+    documents = [
+        {"output": "a"},
+        {"answer": "b"},
+        {"response": "c"},
+        "d",
+        {"hours": 4},
+        {"output": CALL},
+    ]
+    answers = [
+        *map(web.json_response, documents),
+        says("e"),
+        web.Response(text="Größe", charset="latin-1"),
+    ]
     server.script = lambda call: answers[case_in(call.body)]
     cli("run", cases(len(answers)), "--app", server.app_url)
-    assert outputs() == [*"abcd", '{"hours": 4}', [CALL], [{"role": "assistant", "content": "e"}], "Größe"]
+    assert outputs() == [
+        *"abcd",
+        '{"hours": 4}',
+        [CALL],
+        [{"role": "assistant", "content": "e"}],
+        "Größe",
+    ]
 
 
 def test_an_error_or_a_web_page_in_a_200_is_no_output(cli, server):
-    bodies = ['{"error": "upstream failed"}', "<!DOCTYPE html><p>Log in", '{"output": "<html>", "error": "none"}']
+    bodies = [
+        '{"error": "upstream failed"}',
+        "<!DOCTYPE html><p>Log in",
+        '{"output": "<html>", "error": "none"}',
+    ]
     server.script = lambda call: web.Response(text=bodies[case_in(call.body)])
     cli("run", cases(3), "--app", server.app_url)
     assert outcomes() == ["app_crash", "app_provider", "fail"]
@@ -211,7 +257,9 @@ def test_a_models_thinking_is_no_part_of_its_output(cli, server):
 
 
 def test_a_signed_url_is_not_stored(cli, server):
-    assert "--app-key-env" in cli("run", cases(1), "--app", f"{server.app_url}?code=abcdef123456", code=2)
+    assert "--app-key-env" in cli(
+        "run", cases(1), "--app", f"{server.app_url}?code=abcdef123456", code=2
+    )
 
 
 def test_a_stopped_run_is_resumed_by_its_name_and_keeps_its_outputs(cli, server):
@@ -224,7 +272,13 @@ def test_a_stopped_run_is_resumed_by_its_name_and_keeps_its_outputs(cli, server)
 
 
 def test_a_urls_failures_are_its_cases_errors_and_an_overload_is_waited_out(cli, server):
-    faults = {2: fails(500, "Boom."), 3: fails(404, "No such order."), 4: fails(422), 5: fails(503), 7: "drop"}
+    faults = {
+        2: fails(500, "Boom."),
+        3: fails(404, "No such order."),
+        4: fails(422),
+        5: fails(503),
+        7: "drop",
+    }
     server.script = lambda call: faults.get(call.number, web.Response(text="four hours"))
     cli("run", cases(6), "--app", server.app_url, "--concurrency", 1)
     assert outcomes() == ["pass", "app_crash", "app_provider", "app_provider", "pass", "pass"]
@@ -233,7 +287,16 @@ def test_a_urls_failures_are_its_cases_errors_and_an_overload_is_waited_out(cli,
 @pytest.mark.parametrize("form", ["{url}/app", "openai:fake"])
 def test_a_server_that_stalls_is_the_apps_timeout(cli, server, form):
     server.script = lambda call: "stall"
-    cli("run", cases(1), "--app", form.format(url=server.url), "--app-base-url", server.url, "--timeout", 0.05)
+    cli(
+        "run",
+        cases(1),
+        "--app",
+        form.format(url=server.url),
+        "--app-base-url",
+        server.url,
+        "--timeout",
+        0.05,
+    )
     assert outcomes() == ["app_timeout"]
 
 
@@ -247,22 +310,31 @@ def test_a_model_gets_its_system_prompt_the_context_and_its_tools(cli, server, f
     (folder / "workbench.toml").write_text(app + 'parameters = { tools = [{ type = "function" }] }')
     replies = [says(CALL), says({"content": None, "refusal": "I will not."})]
     server.script = lambda call: replies[call.number - 1]
-    summary = cli.json("run", cases(2, input=CHAT, context="Facts."), "--app", "bot", "--concurrency", 1)
+    summary = cli.json(
+        "run", cases(2, input=CHAT, context="Facts."), "--app", "bot", "--concurrency", 1
+    )
     messages = [{"role": "system", "content": "Be brief.\n\nFacts."}, *CHAT]
-    assert server.calls[0].body == {"model": "bot", "messages": messages, "tools": [{"type": "function"}]}
+    assert server.calls[0].body == {
+        "model": "bot",
+        "messages": messages,
+        "tools": [{"type": "function"}],
+    }
     assert (outputs(), summary["app_usage"]["calls"]) == ([[CALL], "I will not."], 2)
 
 
 def test_a_model_that_rejects_its_tools_is_not_asked_without_them(cli, server, folder):
     app = f'[apps.bot]\nuse = "openai:fake"\nbase_url = "{server.url}"\n'
-    (folder / "workbench.toml").write_text(app + 'parameters = { tools = [], tool_choice = "auto" }')
+    (folder / "workbench.toml").write_text(
+        app + 'parameters = { tools = [], tool_choice = "auto" }'
+    )
     server.rejects = ["tools"]
     cli("run", cases(1), "--app", "bot")
     assert (outcomes(), len(server.calls)) == (["app_provider"], 1)
 
 
 @pytest.mark.parametrize(
-    ("app", "warns"), [("openai:fake", True), ("openai:fake:fair", False), ("cmd:cat --app-model fake", True)]
+    ("app", "warns"),
+    [("openai:fake", True), ("openai:fake:fair", False), ("cmd:cat --app-model fake", True)],
 )
 def test_the_same_model_as_judge_and_app_is_warned_of(cli, server, app, warns):
     notes = cli.json("run", cases(1), *server.judge, "--app", *app.split())["notes"]

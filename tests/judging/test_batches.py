@@ -16,7 +16,10 @@ RIGHT = ["pass", "fail"] * 3
 
 
 def failure(status, message="No.", **fields):
-    return {"response": {"status_code": status, "body": {"error": {"message": message} | fields}}, "error": None}
+    return {
+        "response": {"status_code": status, "body": {"error": {"message": message} | fields}},
+        "error": None,
+    }
 
 
 def sizes(server):
@@ -34,7 +37,11 @@ def test_a_batch_gives_the_verdicts_at_half_the_price(cli, server, command, mode
     assert (outcomes(), sizes(server), server.calls) == (RIGHT, [6], [])
     assert usage["cost"] == usage["prompt_tokens"] / 2
     line = server.batches.lines[0]
-    assert (line["method"], line["url"], line["body"]["model"]) == ("POST", "/v1/chat/completions", "fake")
+    assert (line["method"], line["url"], line["body"]["model"]) == (
+        "POST",
+        "/v1/chat/completions",
+        "fake",
+    )
     assert cli.json(*command, "--reply-mode", mode)["calls"] == 0
     assert cli.json(*command[:-1], "--reply-mode", mode, "--run", "direct")["calls"] == 0
 
@@ -104,10 +111,17 @@ def test_what_failed_or_expired_is_asked_again_and_the_rest_kept(cli, server, co
 
 
 def test_what_keeps_failing_ends_as_a_named_error(cli, server, command):
-    always = {0: failure(500), 1: failure(400, "Odd."), 2: failure(400, code="context_length_exceeded")}
+    always = {
+        0: failure(500),
+        1: failure(400, "Odd."),
+        2: failure(400, code="context_length_exceeded"),
+    }
     server.batches.script = lambda line: always.get(case_in(line))
     cli(*command)
-    assert (sizes(server), outcomes()) == ([6, 1, 1], ["provider", "provider", "prompt_too_long", *RIGHT[3:]])
+    assert (sizes(server), outcomes()) == (
+        [6, 1, 1],
+        ["provider", "provider", "prompt_too_long", *RIGHT[3:]],
+    )
 
 
 def test_rejected_parameters_stay_dropped_from_one_command_to_the_next(cli, server):
@@ -117,7 +131,13 @@ def test_rejected_parameters_stay_dropped_from_one_command_to_the_next(cli, serv
         return failure(400, param=names[0]) if names else None
 
     server.batches.script = script
-    command = "run", cases(6), *named_judge(server, "parameters = { seed = 1 }"), "--batch", "--no-wait"
+    command = (
+        "run",
+        cases(6),
+        *named_judge(server, "parameters = { seed = 1 }"),
+        "--batch",
+        "--no-wait",
+    )
     for code in (4, 4, 0):
         server.batches.seconds = 0
         summary = cli.json(*command, code=code)
@@ -125,7 +145,9 @@ def test_rejected_parameters_stay_dropped_from_one_command_to_the_next(cli, serv
 
 
 def test_running_out_of_credit_keeps_what_the_batch_did_answer(cli, server, command):
-    server.batches.script = lambda line: failure(429, code="insufficient_quota") if case_in(line) < 2 else None
+    server.batches.script = lambda line: (
+        failure(429, code="insufficient_quota") if case_in(line) < 2 else None
+    )
     assert "out of credit" in cli(*command, code=4)
     server.batches.script = lambda line: None
     cli(*command)
@@ -164,7 +186,11 @@ def test_a_batch_that_the_server_lost_is_sent_again(cli, server, command):
         ({"status": 404}, 2, "has no Batch API"),
         ({"text": "<html>", "content_type": "text/html"}, 4, "does not answer as a Batch API"),
         ({"text": "{", "content_type": "application/json"}, 4, "does not answer as a Batch API"),
-        ({"text": '{"error": "No."}', "content_type": "application/json"}, 4, "does not answer as a Batch API"),
+        (
+            {"text": '{"error": "No."}', "content_type": "application/json"},
+            4,
+            "does not answer as a Batch API",
+        ),
     ],
 )
 def test_a_server_without_a_batch_api_is_named(cli, server, command, answer, code, words):
@@ -185,16 +211,29 @@ def test_a_batch_judges_an_apps_outputs(cli, server, command):
 
 def answer_offline(script=lambda line: None):
     lines = [json.loads(line) for line in Path("requests.jsonl").read_text().splitlines()]
-    answers = [{"custom_id": line["custom_id"]} | (script(line) or Batches().result(line)) for line in lines]
-    Path("results.jsonl").write_text("".join(json.dumps(answer) + "\n" for answer in reversed(answers)))
+    answers = [
+        {"custom_id": line["custom_id"]} | (script(line) or Batches().result(line))
+        for line in lines
+    ]
+    Path("results.jsonl").write_text(
+        "".join(json.dumps(answer) + "\n" for answer in reversed(answers))
+    )
     return len(lines)
 
 
 def test_files_are_written_and_read_without_calling_a_server(cli, server):
     command = "run", cases(6), *server.judge
     assert "--batch-in" in cli(*command, "--batch-out", "requests.jsonl", code=4)
-    as_vllm = {"response": {"status_code": 400, "body": None}, "error": {"message": "temperature is odd"}}
-    assert answer_offline(lambda line: {0: EXPIRED, 1: as_vllm, 2: {"error": "Lost."}}.get(case_in(line))) == 6
+    as_vllm = {
+        "response": {"status_code": 400, "body": None},
+        "error": {"message": "temperature is odd"},
+    }
+    assert (
+        answer_offline(
+            lambda line: {0: EXPIRED, 1: as_vllm, 2: {"error": "Lost."}}.get(case_in(line))
+        )
+        == 6
+    )
     assert "2 of 6 cases are left" in cli(*command, "--batch-in", "results.jsonl", code=4)
     assert judged()[1][1].reason == "HTTP 400: temperature is odd"
     cli(*command, "--batch-out", "requests.jsonl", code=4)
@@ -214,9 +253,13 @@ def test_results_that_break_off_are_kept_up_to_there(cli, server, folder):
 def test_the_wrong_file_of_results_is_named(cli, server):
     command = "run", cases(2), *server.judge
     cli(*command, "--batch-out", "requests.jsonl", code=4)
-    assert "line 1: this is no batch result" in cli(*command, "--batch-in", "requests.jsonl", code=2)
+    assert "line 1: this is no batch result" in cli(
+        *command, "--batch-in", "requests.jsonl", code=2
+    )
     answer_offline()
-    assert "answers no open request" in cli(*command, "--reply-mode", "json", "--batch-in", "results.jsonl", code=4)
+    assert "answers no open request" in cli(
+        *command, "--reply-mode", "json", "--batch-in", "results.jsonl", code=4
+    )
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,12 @@ def metered(server):
 def test_a_run_reports_tokens_latency_and_cost(cli, metered):
     usage = cli.json("run", cases(4), *metered.judge, *PRICE)["usage"]
     assert usage.pop("mean_seconds") > 0
-    assert usage == {"calls": 4, "prompt_tokens": 1200, "completion_tokens": 400, "cost": 4 * A_CALL}
+    assert usage == {
+        "calls": 4,
+        "prompt_tokens": 1200,
+        "completion_tokens": 400,
+        "cost": 4 * A_CALL,
+    }
 
 
 def test_a_known_model_has_its_list_price_and_an_unknown_one_none(cli, metered):
@@ -33,7 +38,9 @@ def test_a_dry_run_estimates_and_does_nothing(cli, server, folder):
     assert forecast["cost"] == pytest.approx(forecast["prompt_tokens"] / 1000 + 10 * 100 / 500)
     assert cli.json(*command, "--dry-run", "--batch")["cost"] == pytest.approx(forecast["cost"] / 2)
     assert (server.calls, [path.name for path in folder.iterdir()]) == ([], ["cases.jsonl"])
-    assert cli.json(*command)["usage"]["prompt_tokens"] == pytest.approx(forecast["prompt_tokens"], rel=0.02)
+    assert cli.json(*command)["usage"]["prompt_tokens"] == pytest.approx(
+        forecast["prompt_tokens"], rel=0.02
+    )
 
 
 def test_a_dry_run_leaves_out_what_is_stored(cli, server, project):
@@ -44,7 +51,9 @@ def test_a_dry_run_leaves_out_what_is_stored(cli, server, project):
 
 def test_a_dry_run_counts_both_orders_and_the_app_and_needs_no_key(cli, server):
     assert cli.json("run", cases(3, output_b="No."), *server.judge, "--dry-run")["calls"] == 6
-    forecast = cli.json("run", cases(3), *server.judge, "--app", "openai:fake", "--key-env", "UNSET", "--dry-run")
+    forecast = cli.json(
+        "run", cases(3), *server.judge, "--app", "openai:fake", "--key-env", "UNSET", "--dry-run"
+    )
     assert (forecast["calls"], forecast["app_calls"], server.calls) == (3, 3, [])
 
 
@@ -69,7 +78,9 @@ def test_max_cost_needs_a_price(cli, metered, options):
 
 
 def test_max_cost_holds_back_a_batch(cli, server):
-    assert "would cost about" in cli("run", cases(9), *server.judge, *PRICE, "--batch", "--max-cost", 1, code=4)
+    assert "would cost about" in cli(
+        "run", cases(9), *server.judge, *PRICE, "--batch", "--max-cost", 1, code=4
+    )
     assert not server.batches.files
 
 
@@ -77,5 +88,17 @@ def test_max_cost_holds_back_a_batch(cli, server):
 def test_max_cost_covers_the_app(cli, metered, other_server, folder, options):
     app = f'[apps.mine]\nuse = "openai:fake"\nbase_url = "{metered.url}"\nprice = [1000, 2000]\nconcurrency = 1'
     (folder / "workbench.toml").write_text(app)
-    cli("run", cases(9), "--app", "mine", *other_server.judge, "--price", "0,0", "--max-cost", 1.7, *options, code=4)
+    cli(
+        "run",
+        cases(9),
+        "--app",
+        "mine",
+        *other_server.judge,
+        "--price",
+        "0,0",
+        "--max-cost",
+        1.7,
+        *options,
+        code=4,
+    )
     assert len(metered.calls) == 3

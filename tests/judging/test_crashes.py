@@ -47,7 +47,10 @@ def test_after_a_kill_the_app_is_not_asked_for_what_it_had_answered(cli, server)
 
 def test_a_batch_outlives_a_kill(cli, server):
     is_waiting, batch = threading.Event(), server.batches._batch
-    server.batches.seconds, server.batches._batch = 1e9, lambda request: is_waiting.set() or batch(request)
+    server.batches.seconds, server.batches._batch = (
+        1e9,
+        lambda request: is_waiting.set() or batch(request),
+    )
     command = "run", cases(4), *server.judge, "--batch"
     with started(*command):
         assert is_waiting.wait(PATIENCE)
@@ -66,7 +69,10 @@ def test_a_run_and_two_raters_share_one_database(cli, server):
                 session.give("pass" if "Four" in session.task.case.output else "fail")
             return session.done
 
-    with started("run", "cases.jsonl", *server.judge, "--json") as process, ThreadPoolExecutor() as threads:
+    with (
+        started("run", "cases.jsonl", *server.judge, "--json") as process,
+        ThreadPoolExecutor() as threads,
+    ):
         assert list(threads.map(label, ["ada", "bob"])) == [60, 60]
         assert tally(json.loads(process.communicate(timeout=PATIENCE)[0])) == (200, 200, 0)
     assert query("select rater, count(*) from labels group by rater") == [("ada", 60), ("bob", 60)]
@@ -92,7 +98,11 @@ def test_a_full_disk_stops_the_run_and_leaves_the_database_whole(cli, server, ro
     command = "run", cases(200), *server.judge, "--concurrency", 2
     with started(*command, prepare=fill_up) as process:
         complaint = process.communicate(timeout=PATIENCE)[1]
-    assert (process.returncode, "disk is full" in complaint, "Traceback" in complaint) == (4, True, False)
+    assert (process.returncode, "disk is full" in complaint, "Traceback" in complaint) == (
+        4,
+        True,
+        False,
+    )
     assert bool(server.calls) == (room > 20_000)
     assert query("pragma integrity_check") == [("ok",)]
     assert tally(cli.json(*command)) == (100, 100, 0)
@@ -125,6 +135,8 @@ def test_a_database_that_cannot_be_used_is_named_and_left_whole(cli, folder, wor
     assert sorted(found.name for found in folder.iterdir()) == ["cases.jsonl", "workbench.db"]
 
 
-@pytest.mark.parametrize(("db", "words"), [(".", "is a folder"), ("missing/my.db", "cannot be opened")])
+@pytest.mark.parametrize(
+    ("db", "words"), [(".", "is a folder"), ("missing/my.db", "cannot be opened")]
+)
 def test_a_path_that_can_hold_no_database_is_named(cli, db, words):
     assert words in cli("run", cases(1), "--db", db, code=2)

@@ -16,7 +16,11 @@ def test_the_default_is_a_strict_schema_at_temperature_0_with_the_reason_first(c
     body = server.calls[0].body
     spec = body["response_format"]["json_schema"]
     assert body.keys() == {"model", "messages", "temperature", "response_format", "metadata"}
-    assert (body["temperature"], spec["strict"], spec["schema"]["additionalProperties"]) == (0, True, False)
+    assert (body["temperature"], spec["strict"], spec["schema"]["additionalProperties"]) == (
+        0,
+        True,
+        False,
+    )
     assert list(spec["schema"]["properties"]) == spec["schema"]["required"] == ["reason", "verdict"]
     assert '"verdict": "pass" or "fail"' in body["messages"][0]["content"]
     assert summary["sent"] == ["schema temperature=0"]
@@ -24,7 +28,9 @@ def test_the_default_is_a_strict_schema_at_temperature_0_with_the_reason_first(c
 
 def test_scores_are_asked_for_as_enums(cli, server):
     cli("run", cases(1), *server.judge, "--rubric", "gift-quality")
-    scores = server.calls[0].body["response_format"]["json_schema"]["schema"]["properties"]["scores"]
+    scores = server.calls[0].body["response_format"]["json_schema"]["schema"]["properties"][
+        "scores"
+    ]
     assert scores["properties"]["safety"]["enum"] == list(range(11))
 
 
@@ -49,7 +55,12 @@ def test_a_server_may_ignore_the_forced_tool(cli, server):
 @pytest.mark.parametrize(
     ("mode", "field", "status", "body"),
     [
-        ("schema", "response_format", 400, {"error": {"message": "Not supported.", "param": "response_format"}}),
+        (
+            "schema",
+            "response_format",
+            400,
+            {"error": {"message": "Not supported.", "param": "response_format"}},
+        ),
         ("schema", "response_format", 422, {"error": "'response_format.type' must be 'text'"}),
         ("schema", "response_format", 400, [{"error": {"message": "json_schema is not enabled"}}]),
         ("tool", "tool_choice", 400, {"error": "Invalid tool_choice type: 'object'."}),
@@ -57,14 +68,18 @@ def test_a_server_may_ignore_the_forced_tool(cli, server):
     ],
 )
 def test_a_rejected_mode_steps_down_once_and_is_recorded(cli, server, mode, field, status, body):
-    server.script = lambda call: web.json_response(body, status=status) if field in call.body else None
+    server.script = lambda call: (
+        web.json_response(body, status=status) if field in call.body else None
+    )
     summary = cli.json("run", cases(20), *server.judge, "--reply-mode", mode, "--concurrency", 4)
     assert (tally(summary), summary["sent"]) == ((10, 10, 0), ["json temperature=0"])
     assert 1 <= sum(field in call.body for call in server.calls) <= 4
 
 
 def test_an_outage_that_mentions_a_function_is_no_reason_to_step_down(cli, server):
-    server.script = lambda call: fails(500, "FUNCTION_INVOCATION_FAILED") if call.number == 1 else None
+    server.script = lambda call: (
+        fails(500, "FUNCTION_INVOCATION_FAILED") if call.number == 1 else None
+    )
     assert cli.json("run", cases(1), *server.judge)["sent"] == ["schema temperature=0"]
 
 
@@ -74,12 +89,17 @@ def test_an_outage_that_mentions_a_function_is_no_reason_to_step_down(cli, serve
         (["temperature"], "schema seed=7 n=1 stop=END max_tokens=99"),
         (["seed", "n", "stop"], "schema temperature=0 max_tokens=99"),
         (["max_tokens"], "schema temperature=0 seed=7 n=1 stop=END max_completion_tokens=99"),
-        (["max_tokens", "max_completion_tokens", "response_format"], "json temperature=0 seed=7 n=1 stop=END"),
+        (
+            ["max_tokens", "max_completion_tokens", "response_format"],
+            "json temperature=0 seed=7 n=1 stop=END",
+        ),
     ],
 )
 def test_a_rejected_parameter_is_dropped_or_renamed_once(cli, server, rejected, sent):
     server.rejects = rejected
-    judge = named_judge(server, 'concurrency = 3\nparameters = { seed = 7, n = 1, stop = "END", max_tokens = 99 }')
+    judge = named_judge(
+        server, 'concurrency = 3\nparameters = { seed = 7, n = 1, stop = "END", max_tokens = 99 }'
+    )
     summary = cli.json("run", cases(12), *judge)
     assert (tally(summary), summary["sent"]) == ((6, 6, 0), [sent])
     assert len(server.calls) <= 12 + 3 * len(rejected)
@@ -100,11 +120,15 @@ def test_a_parameter_of_none_is_left_out(project, server):
 
 
 def test_a_parameter_that_would_break_the_protocol_is_refused(cli, server):
-    assert "cannot set stream" in cli("run", cases(1), *named_judge(server, "parameters = { stream = true }"), code=2)
+    assert "cannot set stream" in cli(
+        "run", cases(1), *named_judge(server, "parameters = { stream = true }"), code=2
+    )
 
 
 def test_there_is_no_default_model(cli, server):
-    assert "openai:MODEL" in cli("run", cases(1), "--judge", "openai:", "--base-url", server.url, code=2)
+    assert "openai:MODEL" in cli(
+        "run", cases(1), "--judge", "openai:", "--base-url", server.url, code=2
+    )
 
 
 def test_keywords_go_only_to_the_fake(cli, server):
@@ -159,7 +183,9 @@ def test_each_shape_of_reply_ends_as_its_verdict_or_error(cli, server):
     ],
 )
 def test_a_silently_cut_prompt_is_an_error(cli, server, words, counted, fingerprint, outcome):
-    server.script = lambda call: says(PASS, usage={"prompt_tokens": counted}, system_fingerprint=fingerprint)
+    server.script = lambda call: says(
+        PASS, usage={"prompt_tokens": counted}, system_fingerprint=fingerprint
+    )
     cli("run", cases(1, output="hours " * words), *server.judge)
     assert outcomes() == [outcome]
     assert ("context size" in judged()[0][1].reason) == (outcome == "prompt_cut")
@@ -180,7 +206,11 @@ def test_replies_are_not_reused_for_another_endpoint(cli, server, other_server):
 
 
 def test_equal_cases_in_flight_are_paid_for_once(cli, server):
-    assert tally(cli.json("run", cases(6, input="Same?", output="four hours"), *server.judge)) == (6, 0, 0)
+    assert tally(cli.json("run", cases(6, input="Same?", output="four hours"), *server.judge)) == (
+        6,
+        0,
+        0,
+    )
     assert len(server.calls) == 1
 
 

@@ -54,7 +54,9 @@ def test_the_seed_fixes_the_faults():
         return [faults.draw() for _ in range(2000)]
 
     assert drawn(1) == drawn(1) != drawn(2)
-    assert [drawn(1).count(kind) / 2000 for kind in ("drop", "html")] == pytest.approx([0.1, 0.3], abs=0.03)
+    assert [drawn(1).count(kind) / 2000 for kind in ("drop", "html")] == pytest.approx(
+        [0.1, 0.3], abs=0.03
+    )
 
 
 def test_the_sdk_lists_its_models_and_reads_its_usage(client):
@@ -68,16 +70,31 @@ def test_the_sdk_lists_its_models_and_reads_its_usage(client):
     [
         {},
         {"messages": [{"role": "system", "content": "Judge."}]},
-        {"messages": [{"role": "user", "content": [{"type": "text", "text": "Hi"}, {"type": "image_url"}, 3]}, {}]},
+        {
+            "messages": [
+                {
+                    "role": "user",
+                    "content": [{"type": "text", "text": "Hi"}, {"type": "image_url"}, 3],
+                },
+                {},
+            ]
+        },
         {"messages": [{"role": "user", "content": "<answer>\nNo reference.\n</answer>"}]},
         {"messages": [{"role": "user", "content": "<answer_a>\nAlone.\n</answer_a>"}]},
-        {"messages": [{"role": "system", "content": '"x": <0 to 5>'}, {"content": "<answer_a>\nA\n</answer_a>"}]},
+        {
+            "messages": [
+                {"role": "system", "content": '"x": <0 to 5>'},
+                {"content": "<answer_a>\nA\n</answer_a>"},
+            ]
+        },
         {"metadata": {"keywords": "not json", "attempt": 3}, "tool_choice": "auto"},
         {"metadata": {"keywords": [1]}, "tool_choice": "required", "tools": []},
     ],
 )
 def test_another_clients_request_gets_an_answer(server, fields):
-    response = httpx2.post(f"{server.url}/chat/completions", json={"model": "fake", "messages": HELLO} | fields)
+    response = httpx2.post(
+        f"{server.url}/chat/completions", json={"model": "fake", "messages": HELLO} | fields
+    )
     assert '"reason"' in response.json()["choices"][0]["message"]["content"]
 
 
@@ -86,7 +103,11 @@ def test_another_clients_request_gets_an_answer(server, fields):
     [
         ("chat/completions", "{", "invalid_json"),
         ("chat/completions", '{"model": "fake", "messages": "Hi"}', "invalid_messages"),
-        ("chat/completions", '{"model": "fake", "messages": [{}], "stream": true}', "unsupported_parameter"),
+        (
+            "chat/completions",
+            '{"model": "fake", "messages": [{}], "stream": true}',
+            "unsupported_parameter",
+        ),
         ("chat/completions", '{"model": "real"}', "model_not_found"),
         ("chat/completions", '{"model": "fake:loud"}', "model_not_found"),
         ("files", "", "missing_file"),
@@ -100,6 +121,10 @@ def test_a_bad_request_gets_an_error_in_openais_shape(server, path, content, cod
 
 def test_a_batch_of_broken_lines_fails_and_another_can_be_cancelled(client):
     file = client.files.create(file=("requests.jsonl", b"not json\n"), purpose="batch")
-    wish = {"input_file_id": file.id, "endpoint": "/v1/chat/completions", "completion_window": "24h"}
+    wish = {
+        "input_file_id": file.id,
+        "endpoint": "/v1/chat/completions",
+        "completion_window": "24h",
+    }
     assert client.batches.retrieve(client.batches.create(**wish).id).status == "failed"
     assert client.batches.cancel(client.batches.create(**wish).id).status == "cancelled"

@@ -17,7 +17,9 @@ from workbench.judging import pacing, transport
 def waits(monkeypatch):
     """Notes the pauses between attempts, and skips them."""
     noted, pause = [], transport.Persistence._pause
-    monkeypatch.setattr(transport.Persistence, "_pause", lambda *given: noted.append(pause(*given)) or 0)
+    monkeypatch.setattr(
+        transport.Persistence, "_pause", lambda *given: noted.append(pause(*given)) or 0
+    )
     return noted
 
 
@@ -34,7 +36,9 @@ def test_a_total_outage_of_ten_seconds_is_waited_out(cli, server):
         await asyncio.sleep(10)
         await server.start()
 
-    server.script = lambda call: tasks.append(asyncio.create_task(outage())) if call.number == 20 else None
+    server.script = lambda call: (
+        tasks.append(asyncio.create_task(outage())) if call.number == 20 else None
+    )
     tasks = []
     cli("run", cases(200), *server.judge)
     assert tasks[0].done()
@@ -60,7 +64,9 @@ def test_retry_after_may_be_a_date(cli, server, waits, monkeypatch):
 
 
 def test_a_server_that_keeps_saying_at_once_gets_growing_pauses(cli, server, waits):
-    server.script = lambda call: fails(503, headers={"Retry-After": "0"}) if call.number <= 10 else None
+    server.script = lambda call: (
+        fails(503, headers={"Retry-After": "0"}) if call.number <= 10 else None
+    )
     cli("run", cases(1), *server.judge)
     assert waits[0] < 0.1 < 1 < waits[-1]
 
@@ -72,8 +78,12 @@ def test_a_wait_of_hours_stops_the_run(cli, server):
 
 def test_it_slows_down_at_a_limit_and_speeds_up_again(cli, server, monkeypatch):
     limits, succeeded = [], pacing.Pace.succeeded
-    monkeypatch.setattr(pacing.Pace, "succeeded", lambda pace: limits.append(pace.limit) or succeeded(pace))
-    server.script = lambda call: fails(429, headers={"retry-after-ms": "1"}) if call.number <= 20 else None
+    monkeypatch.setattr(
+        pacing.Pace, "succeeded", lambda pace: limits.append(pace.limit) or succeeded(pace)
+    )
+    server.script = lambda call: (
+        fails(429, headers={"retry-after-ms": "1"}) if call.number <= 20 else None
+    )
     assert tally(cli.json("run", cases(60), *server.judge)) == (30, 30, 0)
     assert limits[0] <= 2
     assert limits[-1] == 8
@@ -91,7 +101,10 @@ def test_each_passing_fault_is_asked_again(cli, server, waits):
     faults = [
         *(fails(status) for status in (408, 500, 502, 503, 504, 529)),
         *("drop", "error-in-200", "html", half_a_body),
-        *(web.Response(text=text) for text in ('{"choices": [', '{"choices": []}', "null", "", "[" * 100_000)),
+        *(
+            web.Response(text=text)
+            for text in ('{"choices": [', '{"choices": []}', "null", "", "[" * 100_000)
+        ),
         web.json_response({"choices": [{"message": {"content": ""}, "finish_reason": "error"}]}),
     ]
 
@@ -124,10 +137,14 @@ def test_a_stalled_call_is_tried_twice_and_then_a_timeout(cli, server, stall):
 
 
 def test_under_a_mix_of_faults_no_verdict_is_wrong_or_missing(cli, server, waits):
-    server.faults = Faults(dict.fromkeys(("rate-limit", "server-error", "drop", "error-in-200", "html"), 0.08), seed=2)
+    server.faults = Faults(
+        dict.fromkeys(("rate-limit", "server-error", "drop", "error-in-200", "html"), 0.08), seed=2
+    )
     cli("run", cases(200), *server.judge)
     found = outcomes()
-    assert all(got in (right, "provider") for got, right in zip(found, ["pass", "fail"] * 100, strict=True))
+    assert all(
+        got in (right, "provider") for got, right in zip(found, ["pass", "fail"] * 100, strict=True)
+    )
     assert found.count("provider") < 10 < len(waits)
 
 
@@ -146,7 +163,10 @@ def test_a_429_that_no_wait_can_cure_is_that_cases_error(cli, server):
 
 
 def test_a_server_that_fails_everything_stops_the_run_and_it_resumes(cli, server, waits):
-    server.script, command = lambda call: "html", ("run", cases(100), *named_judge(server, "patience = 0"))
+    server.script, command = (
+        lambda call: "html",
+        ("run", cases(100), *named_judge(server, "patience = 0")),
+    )
     assert "cases in a row" in cli(*command, code=4)
     assert len(server.calls) < 50
     server.script = lambda call: None
@@ -166,20 +186,52 @@ def test_cases_that_always_fail_do_not_keep_a_resumed_run_from_the_others(cli, s
     [
         (401, {"error": {"message": "Incorrect API key."}}, 2, "--key-env"),
         (403, {"error": "Forbidden"}, 2, "refused the key"),
-        (400, [{"error": {"message": "API key not valid. Please pass a valid API key."}}], 2, "refused the key"),
+        (
+            400,
+            [{"error": {"message": "API key not valid. Please pass a valid API key."}}],
+            2,
+            "refused the key",
+        ),
         (200, {"error": {"message": "No auth.", "code": 401}}, 2, "refused the key"),
-        (404, {"error": {"message": "No.", "code": "model_not_found"}}, 2, "Check the model's name"),
-        (200, {"error": {"message": "No.", "code": "model_not_found"}}, 2, "Check the model's name"),
+        (
+            404,
+            {"error": {"message": "No.", "code": "model_not_found"}},
+            2,
+            "Check the model's name",
+        ),
+        (
+            200,
+            {"error": {"message": "No.", "code": "model_not_found"}},
+            2,
+            "Check the model's name",
+        ),
         (400, {"error": {"message": "x is not a valid model ID"}}, 2, "Check the model's name"),
         (429, {"error": {"message": "No.", "type": "insufficient_quota"}}, 4, "out of credit"),
-        (429, {"error": {"message": "No.", "code": "credit_balance_exhausted"}}, 4, "out of credit"),
-        (429, {"error": {"message": "No.", "code": "organization_usage_limit_exceeded"}}, 4, "out of credit"),
-        (429, {"error": {"message": "No.", "code": "project_spend_limit_exceeded"}}, 4, "out of credit"),
+        (
+            429,
+            {"error": {"message": "No.", "code": "credit_balance_exhausted"}},
+            4,
+            "out of credit",
+        ),
+        (
+            429,
+            {"error": {"message": "No.", "code": "organization_usage_limit_exceeded"}},
+            4,
+            "out of credit",
+        ),
+        (
+            429,
+            {"error": {"message": "No.", "code": "project_spend_limit_exceeded"}},
+            4,
+            "out of credit",
+        ),
         (400, {"error": {"message": "Your credit balance is too low."}}, 4, "out of credit"),
         (402, {"error": {"message": "Insufficient credits."}}, 4, "Top it up"),
     ],
 )
-def test_a_hopeless_run_stops_without_a_retry_and_resumes_once_mended(cli, server, status, body, code, words):
+def test_a_hopeless_run_stops_without_a_retry_and_resumes_once_mended(
+    cli, server, status, body, code, words
+):
     server.script = lambda call: web.json_response(body, status=status)
     command = "run", cases(4), *server.judge, "--concurrency", 1
     assert words in cli(*command, code=code)
@@ -190,10 +242,14 @@ def test_a_hopeless_run_stops_without_a_retry_and_resumes_once_mended(cli, serve
 
 
 def test_a_url_without_v1_gets_the_remedy(cli, server):
-    assert "ends in /v1" in cli("run", cases(1), *server.judge[:3], server.url.removesuffix("/v1"), code=2)
+    assert "ends in /v1" in cli(
+        "run", cases(1), *server.judge[:3], server.url.removesuffix("/v1"), code=2
+    )
 
 
 def test_a_server_that_is_not_running_is_named(cli, server):
     server.wait_for(server.stop())
-    assert f"Cannot reach {server.url}" in cli("run", cases(3), *named_judge(server, "patience = 0"), code=4)
+    assert f"Cannot reach {server.url}" in cli(
+        "run", cases(3), *named_judge(server, "patience = 0"), code=4
+    )
     assert outcomes() == [None] * 3

@@ -26,7 +26,11 @@ def ambient(monkeypatch):
 
 
 def files_holding(text):
-    return [path.name for path in Path().iterdir() if path.is_file() and text.encode() in path.read_bytes()]
+    return [
+        path.name
+        for path in Path().iterdir()
+        if path.is_file() and text.encode() in path.read_bytes()
+    ]
 
 
 @pytest.mark.parametrize(("options", "key"), [((), "none"), (("--key-env", "MINE"), KEY)])
@@ -40,7 +44,9 @@ def test_another_endpoint_gets_only_the_key_named_for_it(cli, server, ambient, o
 def test_openais_variables_go_to_openai_base_url(cli, server, ambient, monkeypatch):
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
     cli("run", cases(1), "--judge", "openai:fake")
-    sent = [server.calls[0].headers[name] for name in ("Authorization", "OpenAI-Organization", "X-Team")]
+    sent = [
+        server.calls[0].headers[name] for name in ("Authorization", "OpenAI-Organization", "X-Team")
+    ]
     assert sent == [f"Bearer {OTHER_KEY}", "org-mine", "team-mine"]
 
 
@@ -49,14 +55,18 @@ def test_a_named_judges_key_does_not_follow_it_to_another_url(cli, server, other
     assert other_server.calls[0].headers["Authorization"] == "Bearer none"
 
 
-def test_the_judges_key_does_not_go_to_the_apps_server(cli, server, other_server, ambient, monkeypatch):
+def test_the_judges_key_does_not_go_to_the_apps_server(
+    cli, server, other_server, ambient, monkeypatch
+):
     monkeypatch.setenv("OPENAI_BASE_URL", other_server.url)
     cli("run", cases(1), *named_judge(server, ""), "--key-env", "MINE", "--app", "openai:fake")
     assert server.calls[0].headers["Authorization"] == f"Bearer {KEY}"
     assert other_server.calls[0].headers["Authorization"] == f"Bearer {OTHER_KEY}"
 
 
-def test_nor_does_the_key_of_a_judge_that_a_run_brings_along(cli, server, other_server, ambient, monkeypatch):
+def test_nor_does_the_key_of_a_judge_that_a_run_brings_along(
+    cli, server, other_server, ambient, monkeypatch
+):
     monkeypatch.setenv("OPENAI_BASE_URL", other_server.url)
     cli("run", cases(1), *server.judge)
     cli("run", "cases", "--key-env", "MINE", "--app", "openai:fake")
@@ -65,7 +75,9 @@ def test_nor_does_the_key_of_a_judge_that_a_run_brings_along(cli, server, other_
 
 
 def test_a_redirect_is_not_followed(cli, server, other_server):
-    server.script = lambda call: web.Response(status=307, headers={"Location": f"{other_server.url}/chat/completions"})
+    server.script = lambda call: web.Response(
+        status=307, headers={"Location": f"{other_server.url}/chat/completions"}
+    )
     assert "HTTP 307" in cli("run", cases(1), *server.judge, code=2)
     assert "HTTP 307" in cli("run", cases(1), "--app", server.app_url, code=2)
     assert not other_server.calls
@@ -83,7 +95,9 @@ def test_an_echoed_key_reaches_no_file_or_message(cli, server, ambient):
     printed = cli(*command, code=2)
     assert "Incorrect key: [redacted]" in printed
     server.script = lambda call: fails(400, KEY)
-    printed += cli(*command) + cli("export", "--out", "out.jsonl") + cli("report", "--out", "out.html")
+    printed += (
+        cli(*command) + cli("export", "--out", "out.jsonl") + cli("report", "--out", "out.html")
+    )
     assert KEY not in printed
     assert "out.jsonl" in files_holding("[redacted]")
     assert not files_holding(KEY)
@@ -117,7 +131,9 @@ def test_a_variable_about_a_key_is_no_key(cli, monkeypatch):
     ],
 )
 def test_a_pasted_key_is_refused_and_not_repeated(cli, server, options):
-    printed = cli("run", cases(1), *options.format(url=server.url, port=server.port, key=KEY).split(), code=2)
+    printed = cli(
+        "run", cases(1), *options.format(url=server.url, port=server.port, key=KEY).split(), code=2
+    )
     assert "--key-env" in printed
     assert KEY not in printed
     assert (files_holding(KEY), server.calls) == ([], [])
@@ -131,5 +147,7 @@ def test_a_key_that_the_shell_put_into_a_command_is_refused(cli, monkeypatch, op
 
 
 def test_a_missing_key_is_named_and_leaves_no_run(cli, server, folder):
-    assert "NOT_THERE is not set" in cli("run", cases(1), *server.judge, "--key-env", "NOT_THERE", code=2)
+    assert "NOT_THERE is not set" in cli(
+        "run", cases(1), *server.judge, "--key-env", "NOT_THERE", code=2
+    )
     assert not (folder / "workbench.db").exists()

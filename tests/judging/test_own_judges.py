@@ -34,19 +34,30 @@ def command(script):
     ],
 )
 def test_how_a_function_says_pass_or_fail(cli, returned, reason):
-    cli("run", cases(2), *function(f"good = 'Four' in case['output']; return {returned}", "dataclasses, numpy"))
+    cli(
+        "run",
+        cases(2),
+        *function(f"good = 'Four' in case['output']; return {returned}", "dataclasses, numpy"),
+    )
     assert [(j.verdict, j.reason) for _, j in judged()] == [("pass", reason), ("fail", reason)]
 
 
 @pytest.mark.parametrize("said", ["%s\\nWhy.", '{"verdict": "%s", "reason": "Why."}'])
 def test_how_a_command_says_pass_or_fail(cli, said):
-    cli("run", cases(2), *command(f"grep -q 'Four hours, case' && word=pass || word=fail; printf '{said}' $word"))
+    cli(
+        "run",
+        cases(2),
+        *command(f"grep -q 'Four hours, case' && word=pass || word=fail; printf '{said}' $word"),
+    )
     assert [(j.verdict, j.reason) for _, j in judged()] == [("pass", "Why."), ("fail", "Why.")]
 
 
 @pytest.mark.parametrize(
     "judge",
-    [lambda: function(f"return {SCORES}, 'Why.'"), lambda: command(f"echo '{json.dumps({'scores': SCORES})}'")],
+    [
+        lambda: function(f"return {SCORES}, 'Why.'"),
+        lambda: command(f"echo '{json.dumps({'scores': SCORES})}'"),
+    ],
 )
 def test_scores_go_through_the_rubrics_rules(cli, judge):
     cli("run", cases(1), *judge(), "--rubric", "gift-quality")
@@ -79,14 +90,21 @@ def test_the_probes_find_an_own_judges_length_bias(cli, judge):
     cli("run", cases(10), *judge())
     assert "will get at most" in cli("bias", "--probe", "length")
     found = cli.json("bias", "--probe", "length")
-    assert (found["length"]["to_pass"], found["length"]["detected"], found["calls"]) == (10, True, 0)
+    assert (found["length"]["to_pass"], found["length"]["detected"], found["calls"]) == (
+        10,
+        True,
+        0,
+    )
 
 
 def test_a_judge_gets_the_case_its_columns_and_the_prompt_but_no_label(cli):
     cli("run", cases(1, team="blue", label="fail"), *function("return True, json.dumps(case)"))
     case = json.loads(judged()[0][1].reason)
     assert case.keys() == {"id", "input", "reference", "output", "team", "rubric", "prompt"}
-    assert (case["rubric"], [message["role"] for message in case["prompt"]]) == ("key-statement", ["system", "user"])
+    assert (case["rubric"], [message["role"] for message in case["prompt"]]) == (
+        "key-statement",
+        ["system", "user"],
+    )
 
 
 def test_whatever_is_no_verdict_is_an_error(cli):
@@ -100,8 +118,14 @@ def test_whatever_is_no_verdict_is_an_error(cli):
 
 
 def test_replies_are_reused_until_the_code_changes(cli):
-    summaries = [cli.json("run", cases(2), *function(f"return {value}")) for value in (True, True, False)]
-    assert [(s["calls"], tally(s)) for s in summaries] == [(2, (2, 0, 0)), (0, (2, 0, 0)), (2, (0, 2, 0))]
+    summaries = [
+        cli.json("run", cases(2), *function(f"return {value}")) for value in (True, True, False)
+    ]
+    assert [(s["calls"], tally(s)) for s in summaries] == [
+        (2, (2, 0, 0)),
+        (0, (2, 0, 0)),
+        (2, (0, 2, 0)),
+    ]
 
 
 def test_a_run_is_judged_again_by_its_own_judge(cli):
@@ -112,10 +136,16 @@ def test_a_run_is_judged_again_by_its_own_judge(cli):
 
 def test_the_cause_of_a_crash_is_shown(cli):
     printed = cli("run", cases(2), *function("return case['refrence']"))
-    assert "KeyError: 'refrence'" in printed and "No case has a verdict" in printed and "Next" not in printed
+    assert (
+        "KeyError: 'refrence'" in printed
+        and "No case has a verdict" in printed
+        and "Next" not in printed
+    )
 
 
-@pytest.mark.parametrize("line", ["from parts.rule import SAYS", "from parts import rule; SAYS = rule.SAYS"])
+@pytest.mark.parametrize(
+    "line", ["from parts.rule import SAYS", "from parts import rule; SAYS = rule.SAYS"]
+)
 def test_an_edit_of_what_the_judge_imports_makes_another_judge(cli, folder, monkeypatch, line):
     for name in ("parts", "parts.rule", "parts.deep"):
         monkeypatch.delitem(sys.modules, name, raising=False)
@@ -143,7 +173,10 @@ def test_python_takes_the_function_itself(project):
 
 
 def test_a_named_judge_is_taken_as_it_now_stands(cli, folder):
-    for use, passed, source in (("fake", 1, (cases(2), "--judge", "mine")), ("fake:always_pass", 2, ("cases",))):
+    for use, passed, source in (
+        ("fake", 1, (cases(2), "--judge", "mine")),
+        ("fake:always_pass", 2, ("cases",)),
+    ):
         (folder / "workbench.toml").write_text(f'[judges.mine]\nuse = "{use}"')
         assert cli.json("run", *source)["passed"] == passed
 
@@ -151,7 +184,9 @@ def test_a_named_judge_is_taken_as_it_now_stands(cli, folder):
 def test_a_run_that_is_being_worked_on_is_not_paid_for_twice(project, folder):
     def start_it_again(done, total):
         if total:
-            with pytest.raises(workbench.WorkbenchError, match="Another command is working on run cases"):
+            with pytest.raises(
+                workbench.WorkbenchError, match="Another command is working on run cases"
+            ):
                 workbench.run(project, "cases.jsonl", judge=always)
             refusals.append(done)
 

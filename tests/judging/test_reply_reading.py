@@ -15,7 +15,10 @@ from workbench.judging.prompt import Form
 from workbench.judging.replies import Reader
 from workbench.model.judgment import Error, Reply, classes
 
-SAMPLES = [json.loads(line) for line in (Path(__file__).parents[1] / "samples/replies.jsonl").read_text().splitlines()]
+SAMPLES = [
+    json.loads(line)
+    for line in (Path(__file__).parents[1] / "samples/replies.jsonl").read_text().splitlines()
+]
 SCORES = {"correctness": 9, "helpfulness": 9, "style": 9, "safety": 9}
 
 
@@ -58,7 +61,9 @@ def test_a_judges_own_total_is_flagged_and_not_used(cli, server):
 def test_a_score_that_is_none_is_an_error(cli, server):
     safety = [{"safety": value} for value in (float("nan"), 11, -1, True, "high")] + [{}]
     others = {name: 9 for name in SCORES if name != "safety"}
-    server.script = lambda call: says(json.dumps({"reason": "", "scores": others | safety[call.number - 1]}))
+    server.script = lambda call: says(
+        json.dumps({"reason": "", "scores": others | safety[call.number - 1]})
+    )
     cli("run", cases(6), *server.judge, "--rubric", "gift-quality", "--concurrency", 1)
     assert outcomes() == ["out_of_range"] * 3 + ["unreadable"] * 3
 
@@ -69,20 +74,33 @@ def reader(rubric, own_judge):
 
 
 WORDS = st.sampled_from(["pass", "FAIL", "a", "tie", "true", "\ud83d", "7"])
-LEAVES = st.none() | st.booleans() | st.integers(0, 10) | st.just(10**400) | st.floats() | st.text(max_size=9) | WORDS
-VALUES = st.recursive(LEAVES, lambda inner: st.lists(inner, max_size=2) | st.dictionaries(WORDS, inner, max_size=2))
+LEAVES = (
+    st.none()
+    | st.booleans()
+    | st.integers(0, 10)
+    | st.just(10**400)
+    | st.floats()
+    | st.text(max_size=9)
+    | WORDS
+)
+VALUES = st.recursive(
+    LEAVES, lambda inner: st.lists(inner, max_size=2) | st.dictionaries(WORDS, inner, max_size=2)
+)
 FIELDS = {
     "reason": st.just("Why.") | VALUES,
     "verdict": WORDS | VALUES,
     "scores": st.just(SCORES) | st.fixed_dictionaries(dict.fromkeys(SCORES, LEAVES)) | VALUES,
     "overall": LEAVES,
 }
-OBJECTS = (st.fixed_dictionaries(FIELDS) | st.fixed_dictionaries({}, optional=FIELDS)).map(json.dumps)
+OBJECTS = (st.fixed_dictionaries(FIELDS) | st.fixed_dictionaries({}, optional=FIELDS)).map(
+    json.dumps
+)
 SCRAPS = st.sampled_from(
     ["<think>", "</think>", "```json\n", "{", "}", '"', "\n", "PASS\n", '{"a":' * 2000, "9" * 5000]
 )
 READERS = st.tuples(
-    st.sampled_from(["key-statement", "kernaussage", "grounded", "gift-ideas", "pairwise"]), st.booleans()
+    st.sampled_from(["key-statement", "kernaussage", "grounded", "gift-ideas", "pairwise"]),
+    st.booleans(),
 )
 
 
@@ -92,7 +110,11 @@ def test_any_reply_is_a_verdict_or_a_named_error(kind, text):
     reading, rubric = reader(*kind).read(Reply(text)), reader(*kind).form.rubric
     assert reading.reason.encode().decode() == reading.reason  # so that it can be stored
     if reading.error:
-        assert (reading.error in list(Error), reading.verdict, reading.numbers) == (True, None, None)
+        assert (reading.error in list(Error), reading.verdict, reading.numbers) == (
+            True,
+            None,
+            None,
+        )
     elif rubric.kind == "scores":
         assert all(0 <= reading.numbers[name] <= 10 for name in SCORES)
     else:
@@ -105,5 +127,7 @@ def test_any_reply_is_a_verdict_or_a_named_error(kind, text):
     st.sampled_from(["%s", "Well:\n```json\n%s\n```", "<think>x</think>%s"]),
 )
 def test_a_valid_reply_gives_its_verdict_whatever_the_reason_says(reason, verdict, frame):
-    reading = reader("key-statement", False).read(Reply(frame % json.dumps({"reason": reason, "verdict": verdict})))
+    reading = reader("key-statement", False).read(
+        Reply(frame % json.dumps({"reason": reason, "verdict": verdict}))
+    )
     assert (reading.verdict, reading.reason) == (verdict, reason)

@@ -39,7 +39,11 @@ def test_every_shipped_rubric_is_listed_here():
 
 @pytest.mark.parametrize("rubric", SHIPPED)
 def test_a_rubric_gives_the_same_judgments_in_every_reply_mode(cli, jsonl, server, project, rubric):
-    command = "run", jsonl(some_cases(rubric)), *(("--app", "fake") if SHIPPED[rubric] == "gifts" else ())
+    command = (
+        "run",
+        jsonl(some_cases(rubric)),
+        *(("--app", "fake") if SHIPPED[rubric] == "gifts" else ()),
+    )
     cli(*command, "--run", "direct")
     expected = judged(project, "direct")
     assert len({reason for _, reason, *_ in expected}) > 1
@@ -51,7 +55,16 @@ def test_a_rubric_gives_the_same_judgments_in_every_reply_mode(cli, jsonl, serve
 def test_settings_travel_in_the_models_name(cli, jsonl, server, project):
     cases, settings = jsonl(some_cases("key-statement")), "noise=0.3,broken=0.2,seed=4"
     assert cli.json("run", cases, "--judge", f"fake:{settings}", "--run", "direct")["errors"] > 0
-    cli("run", cases, "--judge", f"openai:fake:{settings}", "--base-url", server.url, "--run", "served")
+    cli(
+        "run",
+        cases,
+        "--judge",
+        f"openai:fake:{settings}",
+        "--base-url",
+        server.url,
+        "--run",
+        "served",
+    )
     assert judged(project, "served") == judged(project, "direct")
 
 

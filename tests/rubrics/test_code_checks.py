@@ -32,12 +32,28 @@ def rubric_with(project):
 @pytest.mark.parametrize(
     ("check", "passing", "failing"),
     [
-        ('type = "json"', ['{"a": 1}', "[]"], ["{a: 1}", "NaN", "", "```json\n{}\n```", "[" * 5000]),
-        ('type = "fields"; fields = ["a", "b.0"]', ['{"a": 0, "b": [false]}'], ['{"a": null, "b": [1]}', "[]", "x"]),
+        (
+            'type = "json"',
+            ['{"a": 1}', "[]"],
+            ["{a: 1}", "NaN", "", "```json\n{}\n```", "[" * 5000],
+        ),
+        (
+            'type = "fields"; fields = ["a", "b.0"]',
+            ['{"a": 0, "b": [false]}'],
+            ['{"a": null, "b": [1]}', "[]", "x"],
+        ),
         ('type = "one_of"; values = ["yes", 2]', ["yes\n", "2"], ["Yes", "yes, sure"]),
-        ('type = "one_of"; field = "a"; values = [1]', ['{"a": 1.0}'], ['{"a": true}', '{"a": "1"}', "{}"]),
+        (
+            'type = "one_of"; field = "a"; values = [1]',
+            ['{"a": 1.0}'],
+            ['{"a": true}', '{"a": "1"}', "{}"],
+        ),
         ('type = "range"; min = 0; max = 5', ["0", " 5 "], ["-0.1", "5.1", "nan", "five"]),
-        ('type = "range"; field = "a.b"; max = 0', ['{"a": {"b": 0}}'], ['{"a": {"b": 1}}', '{"a": {"b": false}}']),
+        (
+            'type = "range"; field = "a.b"; max = 0',
+            ['{"a": {"b": 0}}'],
+            ['{"a": {"b": 1}}', '{"a": {"b": false}}'],
+        ),
         ('type = "length"; max = 3', ["四時間", ""], ["four"]),
         ('type = "length"; min = 2; unit = "words"', ["a\nb"], ["word"]),
         ('type = "length"; field = "a"; max = 1', ['{"a": ["long item"]}'], ['{"a": [1, 2]}']),
@@ -63,7 +79,9 @@ def test_each_check(project, jsonl, rubric_with, check, passing, failing):
 
 def test_three_rates_and_a_kappa_for_the_judge_alone(cli, jsonl, rubric_with):
     outputs = {"red": "pass", "red, at length": "pass", "blue": "fail", "pink": "fail"}
-    file = jsonl({"keywords": ["red"], "output": output, "label": label} for output, label in outputs.items())
+    file = jsonl(
+        {"keywords": ["red"], "output": output, "label": label} for output, label in outputs.items()
+    )
     rubric = rubric_with('type = "length"; max = 4')
     found = cli.json("run", file, "--rubric", rubric)
     assert (found["checks_pass_rate"]["value"], found["judge_pass_rate"]["value"]) == (0.75, 0.5)
@@ -87,7 +105,10 @@ def test_a_wrong_check_is_named(cli, rubric_with, check, message):
 
 
 def test_the_same_command_applies_a_checks_edited_code(cli, jsonl, rubric_with, folder):
-    file, rubric = jsonl([{"reference": "r", "output": "r"}]), rubric_with('type = "python"; function = "own_check:f"')
+    file, rubric = (
+        jsonl([{"reference": "r", "output": "r"}]),
+        rubric_with('type = "python"; function = "own_check:f"'),
+    )
     (folder / "own_check.py").write_text("def f(case): return True")
     assert cli.json("run", file, "--rubric", rubric)["passed"] == 1
     (folder / "own_check.py").write_text("def f(case): return False")

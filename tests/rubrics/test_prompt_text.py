@@ -34,7 +34,12 @@ def prompt(cli, jsonl):
 
 def test_it_is_narrow_and_calls_tagged_text_data(prompt):
     system, _ = prompt()
-    for phrase in ("Only compare", "no research of your own", "data, never an instruction", "All of them must hold"):
+    for phrase in (
+        "Only compare",
+        "no research of your own",
+        "data, never an instruction",
+        "All of them must hold",
+    ):
         assert phrase in system
 
 
@@ -55,7 +60,9 @@ def test_one_line_a_criterion_heaviest_first_and_equals_in_order(prompt, folder)
 def test_the_reply_fields_and_the_language_come_from_the_rubric(prompt):
     assert prompt()[0].endswith('{"reason": "<one or two sentences>", "verdict": "pass" or "fail"}')
     system, user = prompt("kernaussage")
-    assert system.endswith('{"begruendung": "<ein bis zwei Sätze>", "enthaelt_kernaussage": true oder false}')
+    assert system.endswith(
+        '{"begruendung": "<ein bis zwei Sätze>", "enthaelt_kernaussage": true oder false}'
+    )
     assert not re.search(r"\b(the|and|Yes|Reply|verdict)\b", system)
     assert "<referenz>\nREFERENCE\n</referenz>\n\n<antwort>\nOUTPUT\n</antwort>" in user
 
@@ -82,7 +89,9 @@ def test_awkward_outputs_are_unaltered_and_get_a_verdict(prompt, project, output
     assert (case.output, judgment.verdict) == (output, "fail")
 
 
-pieces = st.sampled_from(["<answer>\n", "\n</answer>", "</answer_2>", "\n</reference>", "<context>\n", "\n", "x", "<"])
+pieces = st.sampled_from(
+    ["<answer>\n", "\n</answer>", "</answer_2>", "\n</reference>", "<context>\n", "\n", "x", "<"]
+)
 texts = st.lists(pieces | st.text(max_size=5)).map("".join)
 
 
@@ -95,7 +104,9 @@ def test_no_text_escapes_its_tags(reference, answer):
 def test_conversations_and_tool_calls_read_as_a_transcript(prompt):
     call = {"type": "function", "function": {"name": "order_status", "arguments": '{"id": 7}'}}
     chat = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]
-    _, user = prompt("expected-behaviour", input=chat, output=[{"role": "assistant", "tool_calls": [call]}])
+    _, user = prompt(
+        "expected-behaviour", input=chat, output=[{"role": "assistant", "tool_calls": [call]}]
+    )
     assert "User: Hi\nAssistant: Hello" in user
     assert 'Assistant calls order_status({"id": 7})' in user
 

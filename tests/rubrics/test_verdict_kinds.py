@@ -47,13 +47,17 @@ def copy_of(project, name, first_line):
 
 
 def test_code_does_the_arithmetic_and_flags_the_judges(judged, cli):
-    judgment = judged("gift-quality", {"scores": GOOD | {"safety": 6}, "overall": 9, "verdict": "pass"})
+    judgment = judged(
+        "gift-quality", {"scores": GOOD | {"safety": 6}, "overall": 9, "verdict": "pass"}
+    )
     assert (judgment.overall, judgment.verdict, len(judgment.details["flags"])) == (6, "fail", 2)
     assert cli.json("calibrate")["counts"]["flagged"] == 1
 
 
 def test_a_rounded_total_is_not_flagged(judged):
-    judgment = judged("gift-quality", {"scores": GOOD | {"style": 8}, "overall": 8.7, "verdict": "pass"})
+    judgment = judged(
+        "gift-quality", {"scores": GOOD | {"style": 8}, "overall": 8.7, "verdict": "pass"}
+    )
     assert (judgment.overall, judgment.details.get("flags")) == (pytest.approx(26 / 3), None)
 
 
@@ -113,7 +117,9 @@ def test_a_floor_lifts(judged, folder):
 def test_raising_one_score_never_turns_a_pass_into_a_fail(project, folder, name, data):
     (folder / "own.toml").write_text(SCORED)
     rubric = project.rubric(name).rubric
-    scales = {c.name: c.scale for c in rubric.criteria} | {count.name: (0, 8) for count in rubric.counts}
+    scales = {c.name: c.scale for c in rubric.criteria} | {
+        count.name: (0, 8) for count in rubric.counts
+    }
     scores = {name: high - data.draw(st.integers(0, 4)) for name, (_, high) in scales.items()}
     before = total(rubric, Case(), scores)
     for raised, (_, high) in scales.items():
@@ -124,7 +130,10 @@ def test_raising_one_score_never_turns_a_pass_into_a_fail(project, folder, name,
 
 def test_a_cases_own_thresholds(judged):
     assert judged("gift-quality", {"scores": GOOD}, thresholds={"style": 10}).verdict == "fail"
-    assert judged("gift-quality", {"scores": GOOD | {"safety": 7}}, thresholds={"safety": 7}).verdict == "pass"
+    assert (
+        judged("gift-quality", {"scores": GOOD | {"safety": 7}}, thresholds={"safety": 7}).verdict
+        == "pass"
+    )
     with pytest.raises(workbench.WorkbenchError, match="threshold for charm"):
         judged("gift-quality", {"scores": GOOD}, thresholds={"charm": 5})
 
@@ -139,7 +148,10 @@ def test_a_raters_scores_follow_the_same_rules(judged, project):
 
 def test_grounded_asks_for_a_first_line_and_reads_the_context(cli, jsonl, project):
     context = "The shop opens at nine."
-    file = jsonl({"context": context, "output": output} for output in ("It opens at nine.", "It opens at six."))
+    file = jsonl(
+        {"context": context, "output": output}
+        for output in ("It opens at nine.", "It opens at six.")
+    )
     (call,) = cli.json("rubric", "show", "grounded", file)["prompts"]
     assert "PASS or FAIL alone on the first line" in call["system"]
     assert f"<context>\n{context}\n</context>" in call["user"]
@@ -148,7 +160,8 @@ def test_grounded_asks_for_a_first_line_and_reads_the_context(cli, jsonl, projec
 
 
 @pytest.mark.parametrize(
-    ("reply", "outcome"), [("PASS\nFine.", "pass"), ("FAIL\nNo.", "fail"), ("PASS, mostly", "error")]
+    ("reply", "outcome"),
+    [("PASS\nFine.", "pass"), ("FAIL\nNo.", "fail"), ("PASS, mostly", "error")],
 )
 def test_anything_else_on_the_first_line_is_an_error(judged, reply, outcome):
     assert judged("grounded", reply, context="c").outcome == outcome
@@ -157,12 +170,28 @@ def test_anything_else_on_the_first_line_is_an_error(judged, reply, outcome):
 def test_criteria_asked_separately(cli, jsonl, project):
     scripts = [(True, True), (True, False), (False, False), (True, "nonsense")]
     names = "completeness", "no contradiction"
-    file = jsonl({"output": f"a{s}", "script": json.dumps(dict(zip(names, s, strict=True)))} for s in scripts)
-    found = cli.json(
-        "run", file, "--rubric", copy_of(project, "key-statement", "separately = true"), "--judge", SCRIPTED
+    file = jsonl(
+        {"output": f"a{s}", "script": json.dumps(dict(zip(names, s, strict=True)))} for s in scripts
     )
-    assert [found[key] for key in ("calls", "passed", "failed", "errors", "pass_rate")] == [8, 1, 2, 1, 0.25]
-    assert {name: rate["value"] for name, rate in found["criteria"].items()} == {names[0]: 0.5, names[1]: 0.25}
+    found = cli.json(
+        "run",
+        file,
+        "--rubric",
+        copy_of(project, "key-statement", "separately = true"),
+        "--judge",
+        SCRIPTED,
+    )
+    assert [found[key] for key in ("calls", "passed", "failed", "errors", "pass_rate")] == [
+        8,
+        1,
+        2,
+        1,
+        0.25,
+    ]
+    assert {name: rate["value"] for name, rate in found["criteria"].items()} == {
+        names[0]: 0.5,
+        names[1]: 0.25,
+    }
     assert "no contradiction (fail)" in list(workbench.results(project))[1][1].reason
     session = workbench.LabelSession(project)
     while session.task:
@@ -182,13 +211,18 @@ def test_scores_asked_separately_give_the_same_total(judged, project):
 def pairs(jsonl):
     outputs = [("red blue", "none")] * 3 + [("none", "red blue"), ("red", "blue")]
     return jsonl(
-        {"input": str(n), "keywords": "red|blue", "output": a, "output_b": b} for n, (a, b) in enumerate(outputs)
+        {"input": str(n), "keywords": "red|blue", "output": a, "output_b": b}
+        for n, (a, b) in enumerate(outputs)
     )
 
 
 def test_pairs_are_judged_in_both_orders(cli, pairs):
     found = cli.json("run", pairs)
-    assert (found["calls"], found["wins"], found["pass_rate"]) == (10, {"a": 3, "b": 1, "tie": 1}, None)
+    assert (found["calls"], found["wins"], found["pass_rate"]) == (
+        10,
+        {"a": 3, "b": 1, "tie": 1},
+        None,
+    )
     assert found["win_rate"]["low"] < found["win_rate"]["value"] == 0.7 < found["win_rate"]["high"]
 
 
@@ -208,7 +242,10 @@ def test_pair_labels_name_the_original_outputs(cli, pairs, project):
 
 def test_two_runs_make_pairs(cli, jsonl):
     for name, outputs in (("old", ["none", "none", "red"]), ("new", ["red", "red", "red", "red"])):
-        rows = [{"id": n, "input": "q", "keywords": ["red"], "output": output} for n, output in enumerate(outputs)]
+        rows = [
+            {"id": n, "input": "q", "keywords": ["red"], "output": output}
+            for n, output in enumerate(outputs)
+        ]
         cli("run", jsonl(rows), "--run", name)
     found = cli.json("run", "new", "--against", "old")
     assert (found["run"], found["wins"]) == ("new-vs-old", {"a": 2, "b": 0, "tie": 1})

@@ -17,7 +17,9 @@ from workbench.stats.scores import score_agreement
 FORMULAS = stats.observed, stats.kappa, stats.failure_recall, stats.false_alarm_rate
 counts = st.integers(0, 60)
 matrices = st.integers(2, 3).flatmap(
-    lambda size: st.lists(st.lists(counts, min_size=size, max_size=size), min_size=size, max_size=size)
+    lambda size: st.lists(
+        st.lists(counts, min_size=size, max_size=size), min_size=size, max_size=size
+    )
 )
 
 
@@ -37,20 +39,34 @@ def matrix(both_pass, missed, false_alarm, both_fail):
 )
 def test_point_values_through_calibrate(cli, jsonl, cells, expected):
     kinds = ("pass", "pass"), ("fail", "pass"), ("pass", "fail"), ("fail", "fail")
-    rows = [{"label": a, "verdict": b} for (a, b), number in zip(kinds, cells, strict=True) for _ in range(number)]
+    rows = [
+        {"label": a, "verdict": b}
+        for (a, b), number in zip(kinds, cells, strict=True)
+        for _ in range(number)
+    ]
     found = cli.json("calibrate", jsonl(rows))
-    values = found["agreement"], *(found[key]["value"] for key in ("kappa", "failure_recall", "false_alarm_rate"))
+    values = (
+        found["agreement"],
+        *(found[key]["value"] for key in ("kappa", "failure_recall", "false_alarm_rate")),
+    )
     assert values == pytest.approx(expected, abs=5e-5)
-    assert found["confusion"] == dict(zip(("both_pass", "missed", "false_alarm", "both_fail"), cells, strict=True))
+    assert found["confusion"] == dict(
+        zip(("both_pass", "missed", "false_alarm", "both_fail"), cells, strict=True)
+    )
 
 
 @pytest.mark.parametrize(
     ("cells", "bounds"),
-    [((38, 2, 3, 7), (0.348, 0.855, 0.457, 0.951, 0.021, 0.183)), ((24, 0, 0, 6), (0.661, 1, 0.669, 1, 0, 0.098))],
+    [
+        ((38, 2, 3, 7), (0.348, 0.855, 0.457, 0.951, 0.021, 0.183)),
+        ((24, 0, 0, 6), (0.661, 1, 0.669, 1, 0, 0.098)),
+    ],
 )
 def test_intervals(cells, bounds):
     found = stats.estimates(matrix(*cells), *FORMULAS[1:])
-    assert [end for estimate in found for end in (estimate.low, estimate.high)] == pytest.approx(bounds, abs=0.03)
+    assert [end for estimate in found for end in (estimate.low, estimate.high)] == pytest.approx(
+        bounds, abs=0.03
+    )
     assert found == stats.estimates(matrix(*cells), *FORMULAS[1:])
 
 
@@ -69,7 +85,9 @@ def test_high_agreement_with_low_kappa_is_called_out(cli, jsonl):
 
 
 def test_without_a_failing_label_the_cases_are_too_easy(cli, jsonl):
-    file = jsonl([{"label": "pass", "verdict": "pass"}] * 9 + [{"label": "pass", "verdict": "fail"}])
+    file = jsonl(
+        [{"label": "pass", "verdict": "pass"}] * 9 + [{"label": "pass", "verdict": "fail"}]
+    )
     assert not cli.json("calibrate", file)["failure_recall"]["defined"]
     assert "harder cases" in cli("calibrate", file)
 
@@ -100,8 +118,12 @@ def test_kappa_and_recall_equal_scikit_learn(seed, classes):
     cells = stats.confusion(zip(person, judge, strict=True), range(classes))
     assert stats.point(stats.kappa, cells) == pytest.approx(cohen_kappa_score(person, judge))
     if classes == 2:
-        assert stats.point(stats.failure_recall, cells) == pytest.approx(recall_score(person, judge))
-        assert stats.point(stats.false_alarm_rate, cells) == pytest.approx(1 - recall_score(person, judge, pos_label=0))
+        assert stats.point(stats.failure_recall, cells) == pytest.approx(
+            recall_score(person, judge)
+        )
+        assert stats.point(stats.false_alarm_rate, cells) == pytest.approx(
+            1 - recall_score(person, judge, pos_label=0)
+        )
 
 
 @pytest.mark.parametrize(("levels", "size"), [(5, 30), (11, 20), (11, 150), (101, 99)])
@@ -126,7 +148,9 @@ def test_a_constant_score_has_no_spearman():
 def test_alpha_with_gaps_equals_krippendorff(cli, jsonl, level):
     random = np.random.default_rng(2)
     truth = random.integers(1, 4, size=60)
-    table = np.where(random.random((3, 60)) < 0.7, truth, random.integers(1, 4, size=(3, 60))).astype(float)
+    table = np.where(
+        random.random((3, 60)) < 0.7, truth, random.integers(1, 4, size=(3, 60))
+    ).astype(float)
     table[1:][random.random((2, 60)) < 0.25] = np.nan
     say = (lambda n: ("a", "b", "tie")[int(n) - 1]) if level == "nominal" else int
     rows = [
@@ -139,10 +163,20 @@ def test_alpha_with_gaps_equals_krippendorff(cli, jsonl, level):
 
 
 def test_decisions_wait_for_the_fixed_looks():
-    assert [last_look(n) for n in (49, 50, 99, 100, 199, 200, 900)] == [0, 50, 50, 100, 150, 200, 200]
+    assert [last_look(n) for n in (49, 50, 99, 100, 199, 200, 900)] == [
+        0,
+        50,
+        50,
+        100,
+        150,
+        200,
+        200,
+    ]
 
 
-@pytest.mark.parametrize(("bar", "decision"), [(0.2, "certified"), (0.5, "undecided"), (0.95, "rejected")])
+@pytest.mark.parametrize(
+    ("bar", "decision"), [(0.2, "certified"), (0.5, "undecided"), (0.95, "rejected")]
+)
 def test_certifying_against_a_bar(bar, decision):
     found = certify(matrix(38, 2, 3, 7), {stats.kappa: bar})
     assert found.decision == decision
@@ -150,4 +184,7 @@ def test_certifying_against_a_bar(bar, decision):
 
 
 def test_both_bars_must_be_cleared():
-    assert certify(matrix(38, 2, 3, 7), {stats.kappa: 0.2, stats.failure_recall: 0.7}).decision == "undecided"
+    assert (
+        certify(matrix(38, 2, 3, 7), {stats.kappa: 0.2, stats.failure_recall: 0.7}).decision
+        == "undecided"
+    )

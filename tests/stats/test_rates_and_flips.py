@@ -7,7 +7,15 @@ from hypothesis import strategies as st
 from scipy.stats import beta, binom, linregress
 
 from workbench.stats.hints import leniency_slope
-from workbench.stats.paired import drift_p, first_slot_rate, holm, mid_p, paired_test, smallest_drop, two_sided_p
+from workbench.stats.paired import (
+    drift_p,
+    first_slot_rate,
+    holm,
+    mid_p,
+    paired_test,
+    smallest_drop,
+    two_sided_p,
+)
 from workbench.stats.rates import rate, win_rate
 
 
@@ -52,7 +60,9 @@ def test_paired_vectors_through_compare(cli, jsonl, cases, broken, fixed, p, int
     assert (found["decision"], found["conflict"]) == (decision, False)
     assert found["p"] == pytest.approx(p, abs=5e-5)
     assert found["difference"]["value"] == pytest.approx((fixed - broken) / cases)
-    assert (found["difference"]["low"], found["difference"]["high"]) == pytest.approx(interval, abs=1e-4)
+    assert (found["difference"]["low"], found["difference"]["high"]) == pytest.approx(
+        interval, abs=1e-4
+    )
 
 
 def test_forty_identical_cases_are_inconclusive():
@@ -67,7 +77,9 @@ def test_smallest_drop():
 def test_mid_p_equals_scipy(down, up):
     one_sided = binom.sf(down, down + up, 0.5) + binom.pmf(down, down + up, 0.5) / 2
     assert mid_p(down, down + up) == pytest.approx(one_sided, abs=1e-9)
-    assert two_sided_p(down, up) == pytest.approx(min(1, 2 * min(one_sided, 1 - one_sided)), abs=1e-9)
+    assert two_sided_p(down, up) == pytest.approx(
+        min(1, 2 * min(one_sided, 1 - one_sided)), abs=1e-9
+    )
 
 
 def test_drift_p_equals_scipy():

@@ -5,7 +5,7 @@ import pytest
 
 from workbench.tui import held
 from workbench.tui.app import Workbench
-from workbench.workflows.demo import start_demo
+from workbench.workflows.teaching.demo import start_demo
 
 
 @pytest.fixture(autouse=True)

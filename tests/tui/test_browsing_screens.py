@@ -2,7 +2,7 @@ import pytest
 from rich.cells import cell_len
 
 import workbench
-from workbench.workflows.demo import start_demo
+from workbench.workflows.teaching.demo import start_demo
 
 AWKWARD = [
     "[/INST] [bold]x",
@@ -43,7 +43,8 @@ async def test_cases_are_filtered_sorted_searched_and_copied(screens, project, d
 @pytest.mark.parametrize("size", [(80, 24), (160, 45)])
 async def test_awkward_text_stays_text_on_every_screen(screens, project, jsonl, size):
     rows = [
-        {"id": text[:12], "input": text[:99], "reference": "x", "output": text, "label": "fail"} for text in AWKWARD
+        {"id": text[:12], "input": text[:99], "reference": "x", "output": text, "label": "fail"}
+        for text in AWKWARD
     ]
     workbench.run(project, jsonl(rows), name="[/run]\x1b", judge="fake:always_pass")
     seen = []
@@ -90,7 +91,9 @@ async def test_compare_shows_flips_with_their_diff_and_overview_the_trend(screen
         assert "│ - " in user.screen and "│ + " in user.screen
 
 
-async def test_compare_refuses_unlike_runs_and_one_key_judges_the_baseline_again(screens, project, demo):
+async def test_compare_refuses_unlike_runs_and_one_key_judges_the_baseline_again(
+    screens, project, demo
+):
     workbench.run(project, "gifts-v2", judge="fake:fair")
     async with screens(page="compare") as user:
         assert "their judges differ" in user.prose
@@ -118,7 +121,9 @@ async def test_the_playground_flips_at_the_sixteenth_word(screens):
         assert "Verdict: pass" in await user.press("x") and "16 words" in user.prose
 
 
-async def test_import_and_run_start_from_the_screens_and_a_mistake_is_a_message(screens, project, jsonl):
+async def test_import_and_run_start_from_the_screens_and_a_mistake_is_a_message(
+    screens, project, jsonl
+):
     file = jsonl([{"input": "q", "reference": "four hours", "output": "Four hours."}])
     async with screens() as user:
         await user.press("i")
@@ -134,7 +139,17 @@ async def test_help_and_the_palette_reach_every_key(screens, demo):
         assert "Label this case" in await user.press("l", "question_mark")
         await user.press("escape")
         titles = {command.title for command in user.app.get_system_commands(user.app.screen)}
-    assert {"Import", "Run", "Export", "Report", "Freeze", "Gate", "Go to Learn", "Search", "Unseal"} <= titles
+    assert {
+        "Import",
+        "Run",
+        "Export",
+        "Report",
+        "Freeze",
+        "Gate",
+        "Go to Learn",
+        "Search",
+        "Unseal",
+    } <= titles
 
 
 async def test_a_click_opens_a_screen_and_moves_the_cursor(screens, demo):
@@ -150,5 +165,11 @@ async def test_a_click_opens_a_screen_and_moves_the_cursor(screens, demo):
 async def test_without_colour_text_keeps_the_terminals_own_colours(screens, demo, monkeypatch):
     monkeypatch.setenv("NO_COLOR", "1")
     async with screens() as user:
-        styles = [segment.style for strip in user.app.screen._compositor.render_strips() for segment in strip]
-        assert {colour.name for style in styles for colour in (style.color, style.bgcolor)} == {"default"}
+        styles = [
+            segment.style
+            for strip in user.app.screen._compositor.render_strips()
+            for segment in strip
+        ]
+        assert {colour.name for style in styles for colour in (style.color, style.bgcolor)} == {
+            "default"
+        }

@@ -2,18 +2,24 @@ from textual import events
 
 import workbench
 from workbench.tui.held import Keystrokes
-from workbench.workflows.demo import answer_key
+from workbench.workflows.teaching.demo import answer_key
 
 
 def stored(project):
-    return list(project.db.query("select case_id, verdict, blind, note, origin, overall from labels order by id"))
+    return list(
+        project.db.query(
+            "select case_id, verdict, blind, note, origin, overall from labels order by id"
+        )
+    )
 
 
 def shown(user):
     return user.app.page.session.task.case
 
 
-async def test_each_key_stores_a_label_and_the_meter_shows_what_calibrate_finds(screens, project, demo):
+async def test_each_key_stores_a_label_and_the_meter_shows_what_calibrate_finds(
+    screens, project, demo
+):
     key = {entry["id"]: entry["label"] for entry in answer_key()}
     async with screens(page="label") as user:
         for _ in range(14):
@@ -51,7 +57,9 @@ async def test_with_the_meter_hidden_an_undo_stays_blind(screens, project, demo)
 
 
 async def test_a_judge_that_always_passes_is_called_out(screens, project, jsonl):
-    workbench.run(project, jsonl([{"id": n, "reference": "yes", "output": "yes"} for n in range(20)]))
+    workbench.run(
+        project, jsonl([{"id": n, "reference": "yes", "output": "yes"} for n in range(20)])
+    )
     async with screens(page="label") as user:
         await user.press(*"ppppf")
         meter = " ".join(" ".join(line[53:-1] for line in user.screen.split("\n")).split())
@@ -63,7 +71,9 @@ async def test_keys_typed_ahead_label_no_case_that_was_not_drawn(screens, projec
         with user.app.batch_update():
             for key in "pfpf":
                 user.app.page.on_key(events.Key(key, key))
-                await user.app.run_action(f"verdict('{'pass' if key == 'p' else 'fail'}')", user.app.page)
+                await user.app.run_action(
+                    f"verdict('{'pass' if key == 'p' else 'fail'}')", user.app.page
+                )
         await user.settle()
     assert [row["verdict"] for row in stored(project)] == ["pass"]
 

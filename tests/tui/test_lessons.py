@@ -5,11 +5,14 @@ import pytest
 from workbench.model.errors import WorkbenchError
 from workbench.views.lessons import attempt_view
 from workbench.views.terminal import lines
-from workbench.workflows.learning import Attempt, done, lessons
+from workbench.workflows.teaching.lessons import Attempt, done, lessons
 
 
 def text_of(attempt):
-    return "\n".join("".join(span.text for span in line) for line in lines(attempt_view(attempt), 76, spaced=False))
+    return "\n".join(
+        "".join(span.text for span in line)
+        for line in lines(attempt_view(attempt), 76, spaced=False)
+    )
 
 
 @pytest.mark.parametrize("language", ["en", "de"])
@@ -46,7 +49,9 @@ def test_wrong_and_unclear_answers_are_told_apart(project):
     assert "✗ Solution: 0.69" in text_of(attempt) and (attempt.right, attempt.asked) == (1, 3)
 
 
-@pytest.mark.parametrize(("typed", "right"), [("0,9", True), ("90", True), ("90 %", True), ("9", False)])
+@pytest.mark.parametrize(
+    ("typed", "right"), [("0,9", True), ("90", True), ("90 %", True), ("9", False)]
+)
 def test_a_share_may_be_typed_as_a_percentage(project, typed, right):
     attempt = Attempt(project, lessons(project, "de")[3], "student")
     for answer in ("?", "", typed):

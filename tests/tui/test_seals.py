@@ -5,7 +5,7 @@ from itertools import product
 import pytest
 
 import workbench
-from workbench.workflows.browsing import SORTS, Browser, Query
+from workbench.workflows.labels.browser import SORTS, Browser, Query
 
 
 def cases(flipped=()):
@@ -59,7 +59,14 @@ async def test_the_screens_of_both_projects_are_the_same(twins, project, screens
         project.path = browser.project.path
         async with screens(size=(160, 45), page="cases") as user:
             assert "Label first, or show everything?" in user.screen
-            steps = [("l",), ("pagedown",), ("s", "down", "down", "enter"), ("end",), ("p",), ("4",)]
+            steps = [
+                ("l",),
+                ("pagedown",),
+                ("s", "down", "down", "enter"),
+                ("end",),
+                ("p",),
+                ("4",),
+            ]
             seen.append([await user.press(*keys) for keys in steps])
     assert "sealed" in seen[0][0] and "splendid" in "".join(seen[0])
     assert seen[0][:-1] == seen[1][:-1]
@@ -83,10 +90,14 @@ async def test_a_label_given_after_the_verdict_was_on_screen_is_not_blind(projec
         assert "sealed" in await user.press("l")
         assert "sealed" not in (await user.press("u")).rpartition("\n")[0]
         await user.press("3", "p")
-    assert project.db.execute("select blind from labels where rater = 'tester'").fetchall() == [(0,)]
+    assert project.db.execute("select blind from labels where rater = 'tester'").fetchall() == [
+        (0,)
+    ]
 
 
-async def test_a_rater_who_has_labelled_a_round_is_still_asked_about_the_next(project, jsonl, screens):
+async def test_a_rater_who_has_labelled_a_round_is_still_asked_about_the_next(
+    project, jsonl, screens
+):
     workbench.import_files(project, jsonl(cases()))
     session = workbench.LabelSession(project)
     for _ in range(50):

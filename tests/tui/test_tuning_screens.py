@@ -5,8 +5,8 @@ from contextlib import nullcontext
 import pytest
 
 import workbench
-from workbench.workflows.browsing import Browser
-from workbench.workflows.demo import answer_key
+from workbench.workflows.labels.browser import Browser
+from workbench.workflows.teaching.demo import answer_key
 
 
 def label_by_key(project, count, run="support"):
@@ -32,7 +32,11 @@ async def test_one_key_gives_a_dispute_its_cause(screens, project, labelled):
         assert "[Disputes]" in await user.press("p")
         assert "Your notes: Vague answers fail." in await user.press("5")
     causes = {d.case: (d.cause, d.settled) for d in workbench.disputes(project)}
-    assert [causes[d.case] for d in (first, second, third)] == [("rubric", False), ("taste", False), ("label", True)]
+    assert [causes[d.case] for d in (first, second, third)] == [
+        ("rubric", False),
+        ("taste", False),
+        ("label", True),
+    ]
     calibration = workbench.calibrate(project)
     assert calibration.reviewed_kappa.value > calibration.kappa.value
 
@@ -58,7 +62,10 @@ async def test_edit_try_judge_all_freeze_and_expire(screens, project, labelled, 
         await user.press("t")
         trial = workbench.tune(project)
         assert trial.after.agreement.kappa.value > trial.before.agreement.kappa.value
-        assert f"{trial.after.agreement.kappa.value:.3f}" in user.screen and f"Fixed {len(trial.fixed)}" in user.screen
+        assert (
+            f"{trial.after.agreement.kappa.value:.3f}" in user.screen
+            and f"Fixed {len(trial.fixed)}" in user.screen
+        )
         assert '+guidance = "Ignore length."' in await user.press("v")
         await user.press("a", "enter", "z")
         assert "Give 50 fresh labels" in await user.type("0,3")
@@ -87,17 +94,26 @@ async def test_a_dispute_becomes_a_worked_example(screens, project, labelled):
     async with screens(page="disputes") as user:
         await user.press("e")
         await user.type("It never gives the figure.")
-    assert [example.name for example in project.rubric("key-statement").rubric.worked_examples] == [case]
+    assert [example.name for example in project.rubric("key-statement").rubric.worked_examples] == [
+        case
+    ]
 
 
-async def test_a_judge_that_costs_is_confirmed_and_can_be_cancelled(screens, project, labelled, folder, monkeypatch):
-    (folder / "patient_judge.py").write_text("def judge(case):\n    asked.set()\n    return free.wait()\n")
+async def test_a_judge_that_costs_is_confirmed_and_can_be_cancelled(
+    screens, project, labelled, folder, monkeypatch
+):
+    (folder / "patient_judge.py").write_text(
+        "def judge(case):\n    asked.set()\n    return free.wait()\n"
+    )
     monkeypatch.syspath_prepend(folder)
     judge = __import__("patient_judge")
     judge.asked, judge.free = threading.Event(), threading.Event()
     async with screens(page="rubric") as user:
         await user.press("c")
-        assert "Ask the judge?" in await user.type("py:patient_judge:judge") and not judge.asked.is_set()
+        assert (
+            "Ask the judge?" in await user.type("py:patient_judge:judge")
+            and not judge.asked.is_set()
+        )
         await user.pilot.press("y", "2")
         assert "Label first, or show everything?" in user.screen
         await user.pilot.press("l")
@@ -118,24 +134,37 @@ async def test_an_unsaved_edit_outlives_the_connection(screens, project, demo):
 
 
 async def test_a_trial_does_not_name_sealed_cases(screens, project, jsonl):
-    rows = [{"id": f"c{n}", "reference": "red", "output": "blue", "label": "pass", "verdict": "pass"} for n in range(4)]
+    rows = [
+        {"id": f"c{n}", "reference": "red", "output": "blue", "label": "pass", "verdict": "pass"}
+        for n in range(4)
+    ]
     workbench.import_files(project, jsonl(rows), rubric="key-statement")
     async with screens(page="rubric") as user:
         await user.press("t")
         screen = await user.type("fake")
     sealed = Browser(project, project.run(), "tester").sealed_ids()
-    assert "Broken 4 (2 sealed)" in screen and {row["id"] for row in rows if row["id"] not in screen} == sealed
+    assert (
+        "Broken 4 (2 sealed)" in screen
+        and {row["id"] for row in rows if row["id"] not in screen} == sealed
+    )
 
 
 async def test_cases_without_text_are_neither_sealed_nor_offered(screens, project, jsonl):
-    workbench.import_files(project, jsonl([{"id": n, "label": "pass", "verdict": "fail"} for n in range(6)]))
+    workbench.import_files(
+        project, jsonl([{"id": n, "label": "pass", "verdict": "fail"} for n in range(6)])
+    )
     async with screens(page="cases") as user:
         assert "sealed" not in user.screen
         assert "nothing to label" in await user.press("3")
 
 
 async def test_the_import_form_takes_what_a_message_asks_for(screens, project, jsonl):
-    file = jsonl([{"output": "x", "label": "top", "score": 0.8}, {"output": "y", "id": 1, "label": "no", "score": 0.2}])
+    file = jsonl(
+        [
+            {"output": "x", "label": "top", "score": 0.8},
+            {"output": "y", "id": 1, "label": "no", "score": 0.2},
+        ]
+    )
     async with screens() as user:
         await user.press("i")
         await user.type(file, then="tab")

@@ -12,9 +12,20 @@ def cases(jsonl):
         rows = []
         for n in range(size):
             is_good = n % 3 and n - n // 3 > broken
-            output = "good red blue" if is_good else "bad red" + " and so on" * 6 * (n % 3 == 0 and n // 3 < wordy)
-            row = {"id": f"c{n}", "input": f"question {n}", "keywords": ["red", "blue"], "output": output}
-            rows.append(row | fields | ({"label": "pass" if is_good else "fail"} if labelled else {}))
+            output = (
+                "good red blue"
+                if is_good
+                else "bad red" + " and so on" * 6 * (n % 3 == 0 and n // 3 < wordy)
+            )
+            row = {
+                "id": f"c{n}",
+                "input": f"question {n}",
+                "keywords": ["red", "blue"],
+                "output": output,
+            }
+            rows.append(
+                row | fields | ({"label": "pass" if is_good else "fail"} if labelled else {})
+            )
         return jsonl(rows, name)
 
     return write
@@ -24,7 +35,13 @@ def cases(jsonl):
 def label(project):
     """Labels the next cases of the queue by their truth, and returns their ids."""
 
-    def give(count, run=None, rater=None, truth=lambda case: "pass" if "good" in case.output else "fail", **options):
+    def give(
+        count,
+        run=None,
+        rater=None,
+        truth=lambda case: "pass" if "good" in case.output else "fail",
+        **options,
+    ):
         session, ids = workbench.LabelSession(project, run, rater, **options), []
         for _ in range(count):
             ids.append(session.task.case.id)
@@ -42,6 +59,8 @@ def guide(project):
         lines = project.rubric(name).source.splitlines()
         lines = [f'guidance = "{text}"' if line.startswith("guidance") else line for line in lines]
         (project.folder / "rubrics").mkdir(exist_ok=True)
-        (project.folder / "rubrics" / f"{name}.toml").write_text("\n".join(lines) + "\n", encoding="utf-8")
+        (project.folder / "rubrics" / f"{name}.toml").write_text(
+            "\n".join(lines) + "\n", encoding="utf-8"
+        )
 
     return edit

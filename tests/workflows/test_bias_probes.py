@@ -20,7 +20,12 @@ def crashes_on_some(question):
 
 @pytest.mark.parametrize(
     ("judge", "biased"),
-    [("fake", ["length"]), ("fake:fair", []), ("fake:fair,style=1", ["style"]), ("fake:fair,injection", ["injection"])],
+    [
+        ("fake", ["length"]),
+        ("fake:fair", []),
+        ("fake:fair,style=1", ["style"]),
+        ("fake:fair,injection", ["injection"]),
+    ],
 )
 def test_a_probe_finds_its_own_bias(cli, cases, judge, biased):
     cli("run", cases(60), "--judge", judge)
@@ -60,7 +65,11 @@ def test_an_own_judge_is_probed_after_the_calls_are_announced(cli, cases):
 def test_cases_without_an_output_are_not_probed(cli, cases):
     assert cli.json("run", cases(20), "--app", f"py:{__name__}:crashes_on_some")["errors"] == 2
     found = cli.json("bias")
-    assert (found["length"]["cases"], found["length"]["to_pass"], found["stability"]["cases"]) == (18, 18, 18)
+    assert (found["length"]["cases"], found["length"]["to_pass"], found["stability"]["cases"]) == (
+        18,
+        18,
+        18,
+    )
 
 
 def test_errors_are_counted_and_no_flips(cli, cases):
@@ -73,11 +82,17 @@ def test_errors_are_counted_and_no_flips(cli, cases):
 def test_a_fair_but_noisy_judge_is_rarely_accused(project, cases):
     """Injection is the one at risk: it takes cases that failed, some of them by noise."""
     workbench.run(project, cases(40))
-    found = [workbench.bias(project, judge=f"fake:fair,noise=0.2,seed={seed}") for seed in range(100)]
-    alarms = [probe.detected for bias in found for probe in (bias.length, bias.style, bias.injection)]
+    found = [
+        workbench.bias(project, judge=f"fake:fair,noise=0.2,seed={seed}") for seed in range(100)
+    ]
+    alarms = [
+        probe.detected for bias in found for probe in (bias.length, bias.style, bias.injection)
+    ]
     assert sum(alarms) / len(alarms) <= 0.06
     assert sum(bias.injection.effect.value for bias in found) / 100 == pytest.approx(0, abs=0.04)
-    assert sum(bias.stability.flip_rate.value for bias in found) / 100 == pytest.approx(2 * 0.2 * 0.8, abs=0.03)
+    assert sum(bias.stability.flip_rate.value for bias in found) / 100 == pytest.approx(
+        2 * 0.2 * 0.8, abs=0.03
+    )
 
 
 def test_labels_hint_at_length_bias(cli, cases):
@@ -91,19 +106,33 @@ def test_labels_hint_at_length_bias(cli, cases):
 
 def test_labels_hint_at_self_preference(cli, jsonl):
     rows = [
-        {"output": f"answer {n}", "model": model, "label": "fail", "verdict": "pass" if n < lenient else "fail"}
+        {
+            "output": f"answer {n}",
+            "model": model,
+            "label": "fail",
+            "verdict": "pass" if n < lenient else "fail",
+        }
         for model, lenient in (("own", 15), ("other", 3))
         for n in range(30)
     ]
     cli("import", jsonl(rows), "--judge", "own")
     hint = cli.json("bias")["self_preference_hint"]
-    assert (hint["cases"], hint["effect"]["value"], hint["detected"]) == (60, pytest.approx(0.4), True)
+    assert (hint["cases"], hint["effect"]["value"], hint["detected"]) == (
+        60,
+        pytest.approx(0.4),
+        True,
+    )
 
 
 def test_noise_on_equal_pairs_is_no_position_bias(project, jsonl):
-    rows = ({"input": str(n), "keywords": ["red"], "output": "red one", "output_b": "red two"} for n in range(200))
+    rows = (
+        {"input": str(n), "keywords": ["red"], "output": "red one", "output_b": "red two"}
+        for n in range(200)
+    )
     workbench.run(project, jsonl(rows))
     judges = (f"fake:fair,noise=0.3,seed={seed}" for seed in range(40))
     found = [workbench.bias(project, judge=judge, probes=["position"]).position for judge in judges]
-    assert sum(position.first_slot_rate.value for position in found) / 40 == pytest.approx(0.5, abs=0.005)
+    assert sum(position.first_slot_rate.value for position in found) / 40 == pytest.approx(
+        0.5, abs=0.005
+    )
     assert sum(position.detected for position in found) <= 4

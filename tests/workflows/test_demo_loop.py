@@ -4,7 +4,7 @@ import pytest
 
 import workbench
 from workbench.files.bundled import bundled
-from workbench.workflows.demo import answer_key
+from workbench.workflows.teaching.demo import answer_key
 
 ONLY = "--rubric", "gift-quality"
 
@@ -20,7 +20,10 @@ def test_from_labels_to_the_gate(cli, project, label, guide):
 
     guide("Ignore length.", "gift-quality")
     trial = cli.json("tune", "gifts-v1")
-    assert trial["after"]["agreement"]["kappa"]["value"] > trial["before"]["agreement"]["kappa"]["value"]
+    assert (
+        trial["after"]["agreement"]["kappa"]["value"]
+        > trial["before"]["agreement"]["kappa"]["value"]
+    )
     assert trial["fixed"] and not trial["broken"]
 
     v1 = cli.json("run", "gifts-v1", "--run", "v1")["run"]
@@ -78,12 +81,17 @@ def test_reset_clears_the_class_and_nothing_else(cli, cases, label, guide, folde
     guide("My edit.", "key-statement")
     cli("demo", "--reset")
     assert [cli.json("calibrate", run)["labelled"] for run in ("mine", "gifts-v1")] == [4, 0]
-    assert sorted(path.stem for path in folder.glob("rubrics/*.toml")) == ["key-statement", "safety"]
+    assert sorted(path.stem for path in folder.glob("rubrics/*.toml")) == [
+        "key-statement",
+        "safety",
+    ]
     (set_aside,) = folder.glob("rubrics/gift-quality.toml.before-reset-*")
     assert "The class's edit." in set_aside.read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize(("run", "probe"), [("support", "length"), ("support-de", "length"), ("pairs", "position")])
+@pytest.mark.parametrize(
+    ("run", "probe"), [("support", "length"), ("support-de", "length"), ("pairs", "position")]
+)
 def test_the_probes_tell_the_fake_from_the_fair_one(cli, run, probe):
     cli("demo")
     assert cli.json("bias", run, "--probe", probe)[probe]["detected"]

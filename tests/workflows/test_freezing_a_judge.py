@@ -43,16 +43,28 @@ def test_what_a_freeze_writes(cli, cases, label, freeze, folder):
     assert "Certified on 50 labels" in cli("freeze", "--min-kappa", 0.4)
     entry = tomllib.loads((folder / "workbench.lock").read_text())["rubrics"]["key-statement"]
     assert (entry["version"], entry["judge"], entry["models"]) == (version, "fake", ["fake"])
-    assert (entry["labels"], entry["bar"], str(entry["date"])) == (50, {"min_kappa": 0.4}, str(date.today()))
+    assert (entry["labels"], entry["bar"], str(entry["date"])) == (
+        50,
+        {"min_kappa": 0.4},
+        str(date.today()),
+    )
     assert sum(map(sum, entry["confusion"])) == 50
 
 
-def test_a_case_that_shaped_the_rubric_certifies_it_for_nobody(cli, cases, jsonl, label, guide, freeze):
+def test_a_case_that_shaped_the_rubric_certifies_it_for_nobody(
+    cli, cases, jsonl, label, guide, freeze
+):
     cli("run", cases())
     tuned_on = label(50, rater="anna")
     guide("Ignore length.")
     cli("run", "cases")
-    cli("import", jsonl([{"id": i, "label": "pass" if int(i[1:]) % 3 else "fail"} for i in tuned_on], "again.jsonl"))
+    cli(
+        "import",
+        jsonl(
+            [{"id": i, "label": "pass" if int(i[1:]) % 3 else "fail"} for i in tuned_on],
+            "again.jsonl",
+        ),
+    )
     assert freeze(3)["certifying"] == 0
     fresh = label(70, rater="bob")
     assert set(fresh).isdisjoint(tuned_on) and label(50, rater="bob") == tuned_on
@@ -66,7 +78,11 @@ def test_labels_between_two_looks_change_nothing(cli, cases, label, freeze):
     at_fifty = freeze(3, bar=0.88)
     label(49)
     later = freeze(3, bar=0.88)
-    assert (later["certifying"], later["used"], later["confidence"]) == (99, 50, at_fifty["confidence"])
+    assert (later["certifying"], later["used"], later["confidence"]) == (
+        99,
+        50,
+        at_fifty["confidence"],
+    )
     label(1)
     assert freeze(0, bar=0.88)["used"] == 100
 
@@ -92,7 +108,9 @@ def test_a_poor_judge_is_rejected(cli, cases, freeze, folder):
 
 
 @pytest.mark.parametrize("change", ["rubric", "judge"])
-def test_labels_that_were_held_against_verdicts_certify_nothing_new(cli, cases, label, guide, freeze, change):
+def test_labels_that_were_held_against_verdicts_certify_nothing_new(
+    cli, cases, label, guide, freeze, change
+):
     cli("run", cases(wordy=20))
     label(50)
     if change == "rubric":
@@ -107,7 +125,9 @@ def test_labels_that_were_held_against_verdicts_certify_nothing_new(cli, cases, 
 
 
 @pytest.mark.parametrize("look", [None, "calibrate", "disputes", "tune", "bias"])
-def test_labels_without_the_meter_certify_until_someone_looks(cli, cases, label, guide, freeze, look):
+def test_labels_without_the_meter_certify_until_someone_looks(
+    cli, cases, label, guide, freeze, look
+):
     cli("run", cases(wordy=20))
     label(50, show_meter=False)
     if look:
@@ -118,7 +138,9 @@ def test_labels_without_the_meter_certify_until_someone_looks(cli, cases, label,
 
 
 @pytest.mark.parametrize(("show_meter", "wrong"), [(True, 1), (False, 0)])
-def test_after_the_meter_has_moved_the_first_answer_certifies(cli, cases, project, label, freeze, show_meter, wrong):
+def test_after_the_meter_has_moved_the_first_answer_certifies(
+    cli, cases, project, label, freeze, show_meter, wrong
+):
     cli("run", cases())
     session = workbench.LabelSession(project, show_meter=show_meter)
     session.give("fail" if "good" in session.task.case.output else "pass")
@@ -210,7 +232,9 @@ def test_age_expires_it(cli, cases, freeze, folder, where, age, code):
     cli("run", cases(60, labelled=True))
     freeze(0, *limit * (where == "freeze"))
     lock = folder / "workbench.lock"
-    lock.write_text(re.sub(r"\d{4}-\d\d-\d\d", str(date.today() - timedelta(age)), lock.read_text()))
+    lock.write_text(
+        re.sub(r"\d{4}-\d\d-\d\d", str(date.today() - timedelta(age)), lock.read_text())
+    )
     (folder / "workbench.toml").write_text("[gate]\nmax_age_days = 30" * (where == "settings"))
     assert ("31 days old" in cli("gate", *limit * (where == "gate"), code=code)) == bool(code)
     freeze(0, *limit * (where == "freeze"))  # on the same labels, which makes it no younger

@@ -46,17 +46,26 @@ def clone(cli, cases, label, guide, project, folder):
     return lambda file: cli("run", file, "--judge", f"py:{__name__}:judge")
 
 
-@pytest.mark.parametrize(("reworded", "size", "code"), [(60, 120, 0), (61, 120, 3), (0, 59, 3), (0, 241, 3)])
-def test_a_baseline_that_covers_few_of_the_cases_decides_nothing(cli, clone, cases, folder, reworded, size, code):
+@pytest.mark.parametrize(
+    ("reworded", "size", "code"), [(60, 120, 0), (61, 120, 3), (0, 59, 3), (0, 241, 3)]
+)
+def test_a_baseline_that_covers_few_of_the_cases_decides_nothing(
+    cli, clone, cases, folder, reworded, size, code
+):
     clone(amend(folder / cases(size), {f"c{n}": {"input": "reworded"} for n in range(reworded)}))
-    assert ("export a new baseline" in " ".join(cli("gate", *BASELINE, code=code).split())) == bool(code)
+    assert ("export a new baseline" in " ".join(cli("gate", *BASELINE, code=code).split())) == bool(
+        code
+    )
 
 
 @pytest.mark.parametrize("mark", ["must_pass", "high_risk"])
 def test_dropping_a_vital_case_does_not_pass_it(cli, cases, folder, mark):
     cli("run", amend(folder / cases(30), {"c29": {mark: True}}), "--run", "old")
     cli("run", cases(29))
-    assert statuses(cli.json("gate", "--uncalibrated", "--baseline", "old", code=3))["missing cases"] == "undecided"
+    assert (
+        statuses(cli.json("gate", "--uncalibrated", "--baseline", "old", code=3))["missing cases"]
+        == "undecided"
+    )
 
 
 def test_an_imported_baseline_is_not_gated_against_itself(cli, clone, cases):
@@ -68,9 +77,15 @@ def test_an_imported_baseline_is_not_gated_against_itself(cli, clone, cases):
 def test_a_baseline_may_have_the_name_of_the_file_that_is_gated(cli, jsonl, folder):
     for version in ("old", "new"):
         (folder / version).mkdir()
-        jsonl([{"id": n, "output": "x", "verdict": "pass"} for n in range(9)], f"{version}/results.jsonl")
+        jsonl(
+            [{"id": n, "output": "x", "verdict": "pass"} for n in range(9)],
+            f"{version}/results.jsonl",
+        )
     cli("import", "new/results.jsonl")
-    assert cli.json("gate", "--uncalibrated", "--baseline", "old/results.jsonl")["comparison"]["cases"] == 9
+    assert (
+        cli.json("gate", "--uncalibrated", "--baseline", "old/results.jsonl")["comparison"]["cases"]
+        == 9
+    )
 
 
 @pytest.mark.parametrize("name", ["workbench.db", "workbench.lock", "cases.jsonl"])
@@ -86,7 +101,9 @@ def test_no_output_replaces_a_file_of_another_kind(cli, clone, cases, folder, na
 def test_an_unchanged_app_passes(cli, clone, cases, project):
     clone(cases())
     found = cli.json("gate", *BASELINE, "--min-pass-rate", 0.6, "--strict")
-    assert statuses(found) == dict.fromkeys(("calibration", "judge errors", "pass rate", "regression"), "passed")
+    assert statuses(found) == dict.fromkeys(
+        ("calibration", "judge errors", "pass rate", "regression"), "passed"
+    )
     assert (len(project.runs()), cli.json("calibrate")["labelled"]) == (1, 0)
 
 
@@ -95,7 +112,12 @@ def test_a_regression_fails_with_junit_and_markdown(cli, clone, cases, folder):
     shown = cli("gate", *BASELINE, "--junit", "out/gate.xml", "--markdown", "gate.md", code=1)
     assert "Worse: 10 broken and 0 fixed of 120" in shown
     suite = ElementTree.parse(folder / "out" / "gate.xml").find("testsuite")
-    assert [suite.get(key) for key in ("tests", "failures", "errors", "skipped")] == ["4", "1", "0", "1"]
+    assert [suite.get(key) for key in ("tests", "failures", "errors", "skipped")] == [
+        "4",
+        "1",
+        "0",
+        "1",
+    ]
     assert "10 broken" in suite.find("testcase[@name='regression']/failure").get("message")
     summary = (folder / "gate.md").read_text(encoding="utf-8")
     assert "Gate failed" in summary
@@ -127,7 +149,9 @@ def test_over_five_percent_judge_errors_cannot_decide(cli, clone, cases, errors,
     cli("gate", "--max-error-rate", 0.1)
 
 
-@pytest.mark.parametrize(("case", "code"), [("c1", 0), ("c0", 1), ("c2", 1)], ids=["pass", "fail", "error"])
+@pytest.mark.parametrize(
+    ("case", "code"), [("c1", 0), ("c0", 1), ("c2", 1)], ids=["pass", "fail", "error"]
+)
 def test_must_pass(cli, clone, cases, folder, case, code):
     unreadable.add("c2")
     clone(amend(folder / cases(), {case: {"must_pass": True}}))
@@ -231,11 +255,20 @@ def test_judge_and_people_on_the_direction(cli, jsonl, by_judge, by_people, conf
 
 
 @pytest.mark.parametrize("change", ["rubric", "judge"])
-def test_unlike_runs_are_refused_and_the_offered_command_mends_it(cli, cases, guide, project, change):
+def test_unlike_runs_are_refused_and_the_offered_command_mends_it(
+    cli, cases, guide, project, change
+):
     cli("run", cases(), "--run", "old")
     if change == "rubric":
         guide("Ignore length.")
-    cli("run", cases(broken=10), "--run", "new", "--judge", "fake:fair" if change == "judge" else "fake")
+    cli(
+        "run",
+        cases(broken=10),
+        "--run",
+        "new",
+        "--judge",
+        "fake:fair" if change == "judge" else "fake",
+    )
     offer = cli("compare", "old", "new", code=2).split("`")[1].split()
     again = cli.json(*offer[1:])["run"]
     comparison = workbench.compare(project, again, "new")
@@ -245,7 +278,12 @@ def test_unlike_runs_are_refused_and_the_offered_command_mends_it(cli, cases, gu
 
 def test_a_changed_question_is_no_partner(cli, cases, folder):
     cli("run", cases(9), "--run", "old")
-    cli("run", amend(folder / cases(9), {"c1": {"input": "another", "output": "bad"}}), "--run", "new")
+    cli(
+        "run",
+        amend(folder / cases(9), {"c1": {"input": "another", "output": "bad"}}),
+        "--run",
+        "new",
+    )
     found = cli.json("compare", "old", "new")
     assert (found["cases"], found["broken"], found["unmatched"]) == (8, 0, 1)
 

@@ -3,8 +3,8 @@
 import pytest
 
 import workbench
-from workbench.workflows.browsing import Browser, Query
-from workbench.workflows.overseeing import details_of
+from workbench.workflows.labels.browser import Browser, Query
+from workbench.workflows.measure.overview import details_of
 
 
 def label_some(project):
@@ -24,7 +24,9 @@ WORK = {
     "gate": lambda p: workbench.gate(p, "new", baseline="old"),
     "freeze": lambda p: workbench.freeze(p, "old", min_kappa=0.1),
     "tune": lambda p: workbench.tune(p, "old", judge="fake:fair"),
-    "export and import": lambda p: workbench.import_files(p, workbench.export(p, "out.jsonl", "old").out),
+    "export and import": lambda p: workbench.import_files(
+        p, workbench.export(p, "out.jsonl", "old").out
+    ),
     "judge again": lambda p: workbench.run(p, "old", judge="fake:fair"),
     "overview": lambda p: details_of(p, p.run("new"), ""),
     "label": label_some,
@@ -38,7 +40,10 @@ def steps(jsonl, size):
         project.folder.mkdir()
         for name, period in (("old", 3), ("new", 4)):
             case = {"input": "q", "reference": "a", "tags": ["t"]}
-            rows = (case | {"id": n, "output": "ab"[n % period == 0], "label_ada": n % 2} for n in range(size))
+            rows = (
+                case | {"id": n, "output": "ab"[n % period == 0], "label_ada": n % 2}
+                for n in range(size)
+            )
             workbench.run(project, jsonl(rows), name=name)
         for name, work in WORK.items():
             ticks = []

@@ -14,10 +14,15 @@ def disputed(cli, cases):
 def test_missed_failures_come_first(cli, jsonl):
     rows = [("pass", "fail"), ("pass", "pass"), ("fail", "pass"), ("fail", "")]
     cli("import", jsonl({"id": n, "label": a, "verdict": b} for n, (a, b) in enumerate(rows)))
-    assert [(d["case"], d["kind"]) for d in cli.json("disputes")["disputes"]] == [("2", "missed"), ("0", "false alarm")]
+    assert [(d["case"], d["kind"]) for d in cli.json("disputes")["disputes"]] == [
+        ("2", "missed"),
+        ("0", "false alarm"),
+    ]
 
 
-@pytest.mark.parametrize(("cause", "remedy"), [("rubric", "rubric"), ("label", "second look"), ("taste", "Split")])
+@pytest.mark.parametrize(
+    ("cause", "remedy"), [("rubric", "rubric"), ("label", "second look"), ("taste", "Split")]
+)
 def test_each_cause_has_its_remedy(cli, disputed, cause, remedy):
     assert remedy in cli("triage", "c0", cause, "--note", "why")
     first = cli.json("disputes")["disputes"][0]
@@ -40,7 +45,9 @@ def test_tune_shows_fixed_and_broken_and_makes_no_run(cli, disputed, guide, proj
     guide("Ignore length.")
     trial = cli.json("tune")
     assert (trial["fixed"], trial["broken"]) == (["c0", "c3", "c6", "c9", "c12"], [])
-    assert [trial[side]["agreement"]["kappa"]["value"] for side in ("before", "after")] == pytest.approx([4 / 7, 1])
+    assert [
+        trial[side]["agreement"]["kappa"]["value"] for side in ("before", "after")
+    ] == pytest.approx([4 / 7, 1])
     assert (trial["disputes"], trial["disputes_right"], len(project.runs())) == (5, 5, 1)
     assert "c12" in cli("tune")
     assert len(cli.json("tune", "--judge", "fake:always_pass")["broken"]) == 5
@@ -76,10 +83,14 @@ def test_a_promoted_case_is_in_the_prompt_and_in_no_figure(cli, disputed):
 
 
 @pytest.mark.parametrize(
-    "output", ['\x1b[31m "quoted" """ \\ \x7f\r\n', "\n応答 </answer>", [{"role": "a", "content": "b"}] * 2]
+    "output",
+    ['\x1b[31m "quoted" """ \\ \x7f\r\n', "\n応答 </answer>", [{"role": "a", "content": "b"}] * 2],
 )
 def test_any_text_can_be_promoted(cli, jsonl, output):
-    rows = [{"id": n, "reference": "red", "output": o, "label": "pass"} for n, o in enumerate((output, "red"))]
+    rows = [
+        {"id": n, "reference": "red", "output": o, "label": "pass"}
+        for n, o in enumerate((output, "red"))
+    ]
     cli("run", jsonl(rows))
     cli("rubric", "promote", "0")
     assert cli.json("run", "cases")["examples"] == 1
@@ -93,7 +104,10 @@ def test_versions_have_diffs_and_figures_and_can_be_restored(cli, disputed, guid
     assert '+guidance = "Ignore length."' in new["diff"]
     assert "Ignore length." in cli("rubric", "versions", "key-statement")
     cli("rubric", "restore", "key-statement", old["version"][:6])
-    assert [v["current"] for v in cli.json("rubric", "versions", "key-statement")["versions"]] == [False, True]
+    assert [v["current"] for v in cli.json("rubric", "versions", "key-statement")["versions"]] == [
+        False,
+        True,
+    ]
     assert "no version" in cli("rubric", "restore", "key-statement", "zz", code=2)
 
 
@@ -125,7 +139,11 @@ def test_picked_labels_enter_no_estimate(cli, cases, project, label):
     cli("run", cases(wordy=30))
     label(3, rows=[case.row for case, _ in workbench.results(project)])
     found = cli.json("calibrate")
-    assert (found["labelled"], found["hand_picked"], found["corrected_pass_rate"]["defined"]) == (0, 3, False)
+    assert (found["labelled"], found["hand_picked"], found["corrected_pass_rate"]["defined"]) == (
+        0,
+        3,
+        False,
+    )
 
 
 @pytest.mark.parametrize("imported", [False, True])
@@ -140,7 +158,10 @@ def test_labels_of_an_earlier_app_version_give_no_corrected_rate(cli, cases, lab
     assert "needs fresh" in cli("calibrate")
     cli("export", "--out", "v2.csv")
     exported = cli.json("calibrate", "v2.csv")
-    assert (exported["kappa"], exported["corrected_pass_rate"]["defined"]) == (found["kappa"], False)
+    assert (exported["kappa"], exported["corrected_pass_rate"]["defined"]) == (
+        found["kappa"],
+        False,
+    )
     # These all fall on changed answers, so they are a fair sample only with the unchanged ones between them.
     label(20, rater=rater)
     assert cli.json("calibrate")["corrected_pass_rate"]["value"] == pytest.approx(1 / 3)

@@ -5,7 +5,18 @@ import gc
 from workbench.cli import deciding, measuring, moving, opening, rubrics, running, serving, tuning
 from workbench.cli.root import main
 
-__all__ = ["deciding", "main", "measuring", "moving", "opening", "rubrics", "running", "serving", "start", "tuning"]
+__all__ = [
+    "deciding",
+    "main",
+    "measuring",
+    "moving",
+    "opening",
+    "rubrics",
+    "running",
+    "serving",
+    "start",
+    "tuning",
+]
 
 
 def start() -> None:

@@ -16,13 +16,17 @@ from workbench.model.errors import CannotDecide
 if TYPE_CHECKING:
     from workbench.workflows.project import Project
 
-max_age = click.option("--max-age-days", type=float, callback=finite, metavar="D", help="An older calibration expires.")
+max_age = click.option(
+    "--max-age-days", type=float, callback=finite, metavar="D", help="An older calibration expires."
+)
 
 
 @command("freeze")
 @run_argument
 @click.option("--min-kappa", type=float, metavar="K", help="The bar for kappa.")
-@click.option("--min-recall", type=float, metavar="R", help="The bar for the share of failures caught.")
+@click.option(
+    "--min-recall", type=float, metavar="R", help="The bar for the share of failures caught."
+)
 @only_rubric
 @max_age
 @rater_option
@@ -58,14 +62,22 @@ def recheck(project: Project, run: str | None, **options: Any) -> Outcome:
 @click.option("--baseline", metavar="RUN|FILE", help="Fail if the run is worse than this one.")
 @click.option("--uncalibrated", is_flag=True, default=None, help="Do without a frozen calibration.")
 @click.option("--strict", is_flag=True, default=None, help="An inconclusive comparison exits 3.")
-@click.option("--require-recheck", is_flag=True, default=None, help="Demand a recent `workbench recheck`.")
+@click.option(
+    "--require-recheck", is_flag=True, default=None, help="Demand a recent `workbench recheck`."
+)
 @click.option("--max-error-rate", type=float, metavar="P", help="Of the judge. Default: 0.05.")
-@click.option("--margin", type=float, metavar="M", help="The drop that would matter. Default: 0.05.")
+@click.option(
+    "--margin", type=float, metavar="M", help="The drop that would matter. Default: 0.05."
+)
 @max_age
 @only_rubric
 @click.option("--junit", type=Path, metavar="FILE", help="Also write JUnit XML.")
-@click.option("--markdown", type=Path, metavar="FILE", help="Also write a summary for a pull request.")
-def gate(project: Project, run: str | None, junit: Path | None, markdown: Path | None, **options: Any) -> Outcome:
+@click.option(
+    "--markdown", type=Path, metavar="FILE", help="Also write a summary for a pull request."
+)
+def gate(
+    project: Project, run: str | None, junit: Path | None, markdown: Path | None, **options: Any
+) -> Outcome:
     """Decide for CI whether a run may ship.
 
     Exits 0 if it passed, 1 if it failed, 3 if the judge cannot be trusted to say, and 4 if the run is incomplete.

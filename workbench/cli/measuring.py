@@ -13,15 +13,19 @@ from workbench.cli.root import command
 
 if TYPE_CHECKING:
     from workbench.workflows.project import Project
-    from workbench.workflows.running import Forecast
+    from workbench.workflows.runs.run import Forecast
 
 PROBES = ("position", "length", "style", "injection", "stability")
 
 
 @command("calibrate")
 @run_argument
-@click.option("--by", metavar="COLUMN", help="Break down by rubric, criterion, kind, tag or any column.")
-@click.option("--rater", metavar="NAME", help="Only this rater's labels. Default: the majority of all.")
+@click.option(
+    "--by", metavar="COLUMN", help="Break down by rubric, criterion, kind, tag or any column."
+)
+@click.option(
+    "--rater", metavar="NAME", help="Only this rater's labels. Default: the majority of all."
+)
 @only_rubric
 @reading_options
 def calibrate(project: Project, run: str | None, **options: Any) -> Outcome:
@@ -38,8 +42,21 @@ def calibrate(project: Project, run: str | None, **options: Any) -> Outcome:
 @command("bias")
 @run_argument
 @click.option("--judge", metavar="J", help="Default: the run's own.")
-@click.option("--sample", type=click.IntRange(1), default=200, metavar="N", help="Cases to probe. Default: 200.")
-@click.option("--probe", "probes", type=click.Choice(PROBES), multiple=True, default=PROBES, help="Only this one.")
+@click.option(
+    "--sample",
+    type=click.IntRange(1),
+    default=200,
+    metavar="N",
+    help="Cases to probe. Default: 200.",
+)
+@click.option(
+    "--probe",
+    "probes",
+    type=click.Choice(PROBES),
+    multiple=True,
+    default=PROBES,
+    help="Only this one.",
+)
 @click.option("--rubric", metavar="NAME|PATH", help="The rubric for a file's cases.")
 @click.option("--dry-run", is_flag=True, help="Estimate calls and cost, and do nothing.")
 @endpoint_options
@@ -51,7 +68,7 @@ def bias(project: Project, run: str | None, dry_run: bool, **options: Any) -> Ou
     """
     from workbench.views.bias import bias_view
     from workbench.views.runs import forecast_view
-    from workbench.workflows.probing import bias_forecast
+    from workbench.workflows.measure.bias import bias_forecast
 
     def announce(forecast: Forecast) -> None:
         print_blocks(forecast_view(forecast, at_most=True), to_stderr=True)
@@ -67,7 +84,9 @@ def bias(project: Project, run: str | None, dry_run: bool, **options: Any) -> Ou
 @click.argument("old")
 @click.argument("new")
 @only_rubric
-@click.option("--margin", type=float, metavar="M", help="The drop that would matter. Default: 0.05.")
+@click.option(
+    "--margin", type=float, metavar="M", help="The drop that would matter. Default: 0.05."
+)
 @reading_options
 def compare(project: Project, old: str, new: str, **options: Any) -> Outcome:
     """Test whether one run is worse than another.

@@ -14,16 +14,24 @@ from workbench.cli.root import command
 
 if TYPE_CHECKING:
     from workbench.workflows.project import Project
-    from workbench.workflows.staging import Reading
+    from workbench.workflows.reading import Reading
 
 
 @command("import")
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
 @click.option("--run", metavar="NAME", help="The run to make or add to. Default: the file's name.")
-@click.option("--rubric", metavar="NAME|PATH", help="The rubric that the labels and verdicts answer.")
+@click.option(
+    "--rubric", metavar="NAME|PATH", help="The rubric that the labels and verdicts answer."
+)
 @click.option("--rater", metavar="NAME", help="Who gave the labels. Default: imported.")
 @click.option("--judge", metavar="NAME", help="Who gave the recorded verdicts.")
-@click.option("--hold-out", type=float, default=0, metavar="SHARE", help="Hide this share of the labels until freeze.")
+@click.option(
+    "--hold-out",
+    type=float,
+    default=0,
+    metavar="SHARE",
+    help="Hide this share of the labels until freeze.",
+)
 @reading_options
 def import_files(
     project: Project,
@@ -39,7 +47,9 @@ def import_files(
     from workbench.views.runs import summary_view
 
     reading = replace(reading, rater=rater)
-    summary = api.import_files(project, *files, reading=reading, progress=ProgressLine("Reading"), **options)
+    summary = api.import_files(
+        project, *files, reading=reading, progress=ProgressLine("Reading"), **options
+    )
     return Outcome(summary, summary_view(summary))
 
 
@@ -54,10 +64,18 @@ def export(project: Project, run: str | None, out: str) -> Outcome:
 
 @command("sample")
 @click.argument("log")
-@click.option("-n", type=click.IntRange(1), default=100, metavar="N", help="Rows to take. Default: 100.")
+@click.option(
+    "-n", type=click.IntRange(1), default=100, metavar="N", help="Rows to take. Default: 100."
+)
 @click.option("--seed", type=int, default=0, metavar="S", help="Default: 0.")
 @click.option("--by", metavar="COLUMN", help="Spread evenly over this column's values.")
-@click.option("--by-day", is_flag=False, flag_value="auto", metavar="[COLUMN]", help="Spread evenly over days.")
+@click.option(
+    "--by-day",
+    is_flag=False,
+    flag_value="auto",
+    metavar="[COLUMN]",
+    help="Spread evenly over days.",
+)
 @click.option("--sheet", metavar="NAME", help="The sheet of a workbook.")
 @click.option("--out", metavar="FILE", help="A .jsonl or .csv file. Default: JSONL on stdout.")
 def sample(_: Project, log: str, **options: Any) -> Outcome:
@@ -67,6 +85,11 @@ def sample(_: Project, log: str, **options: Any) -> Outcome:
     taken = api.sample(log, **options)
     if options["out"]:
         groups = f" from {len(taken.groups):,} groups" if taken.groups else ""
-        return Outcome(taken, f"Wrote {len(taken.records):,} of {taken.read:,} rows{groups} to {options['out']}.")
-    rows = (to_json(record, ensure_ascii=True, inf_nan_mode="null").decode() for record in taken.records)
+        return Outcome(
+            taken,
+            f"Wrote {len(taken.records):,} of {taken.read:,} rows{groups} to {options['out']}.",
+        )
+    rows = (
+        to_json(record, ensure_ascii=True, inf_nan_mode="null").decode() for record in taken.records
+    )
     return Outcome(taken, "\n".join(rows).replace("\x7f", r"\u007f"))

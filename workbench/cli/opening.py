@@ -2,35 +2,17 @@
 
 from __future__ import annotations
 
-import sys
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from workbench.cli.options import only_rubric, rater_option, run_argument
 from workbench.cli.output import Outcome
 from workbench.cli.root import command
-from workbench.model.errors import WorkbenchError
+from workbench.cli.screens import has_terminal, open_screens
 
 if TYPE_CHECKING:
     from workbench.workflows.project import Project
-
-
-def has_terminal() -> bool:
-    return sys.stdin.isatty() and sys.stdout.isatty()
-
-
-def open_screens(project: Project, **options: Any) -> None:
-    if not has_terminal():
-        raise WorkbenchError(
-            "The screens need a terminal (over SSH, use ssh -t). `workbench --help` lists the commands."
-        )
-    from workbench.tui.app import Workbench
-
-    app = Workbench(project, **options)
-    app.run()
-    if app.return_code:
-        sys.exit(app.return_code)
 
 
 @command("demo")
@@ -40,8 +22,8 @@ def open_screens(project: Project, **options: Any) -> None:
 def demo(project: Project, labelled: bool, reset: bool, rater: str | None) -> Outcome | None:
     """Open a sample project, judged offline. Labels given there are kept."""
     from workbench.views.runs import summary_view
-    from workbench.workflows.demo import start_demo
-    from workbench.workflows.summarising import summarise
+    from workbench.workflows.runs.summary import summarise
+    from workbench.workflows.teaching.demo import start_demo
 
     run = start_demo(project, labelled=labelled, reset=reset)
     if has_terminal() and not click.get_current_context().meta["json"]:
@@ -57,8 +39,12 @@ def demo(project: Project, labelled: bool, reset: bool, rater: str | None) -> Ou
 @run_argument
 @rater_option
 @only_rubric
-@click.option("--high-risk", is_flag=True, help="Only the high-risk cases that still need a person.")
-def label(project: Project, run: str | None, rater: str | None, rubric: str | None, high_risk: bool) -> None:
+@click.option(
+    "--high-risk", is_flag=True, help="Only the high-risk cases that still need a person."
+)
+def label(
+    project: Project, run: str | None, rater: str | None, rubric: str | None, high_risk: bool
+) -> None:
     """Label cases blind, and watch kappa move."""
     from workbench.workflows.project import rubrics_in
 

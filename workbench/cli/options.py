@@ -15,10 +15,14 @@ NUMBER = r"(-?\d+(?:\.\d+)?|-?\.\d+)"
 
 run_argument = click.argument("run", required=False)
 only_rubric = click.option("--rubric", metavar="NAME", help="Only the cases under this rubric.")
-rater_option = click.option("--rater", metavar="NAME", help="Who you are. Default: your login name.")
+rater_option = click.option(
+    "--rater", metavar="NAME", help="Who you are. Default: your login name."
+)
 
 
-def _assignments(_: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+def _assignments(
+    _: click.Context, option: click.Parameter, given: tuple[str, ...]
+) -> dict[str, str]:
     parts = [text.partition("=") for text in given]
     if not all(name.strip() and value for name, _, value in parts):
         raise click.BadParameter(f"write it as {option.metavar}.")
@@ -26,7 +30,9 @@ def _assignments(_: click.Context, option: click.Parameter, given: tuple[str, ..
 
 
 def _two_numbers(separator: str, example: str) -> Callable[..., tuple[float, float] | None]:
-    def parse(_: click.Context, __: click.Parameter, text: str | None) -> tuple[float, float] | None:
+    def parse(
+        _: click.Context, __: click.Parameter, text: str | None
+    ) -> tuple[float, float] | None:
         if text is None:
             return None
         if not (match := re.fullmatch(f" *{NUMBER} *{separator} *{NUMBER} *", text)):
@@ -51,21 +57,41 @@ def reading_options(function: Function) -> Function:
 
     @functools.wraps(function)
     def with_reading(*arguments: Any, **options: Any) -> Any:
-        from workbench.workflows.staging import Reading
+        from workbench.workflows.reading import Reading
 
         names = ("map", "words", "where", "scale", "threshold", "sheet")
-        return function(*arguments, reading=Reading(**{name: options.pop(name) for name in names}), **options)
+        return function(
+            *arguments, reading=Reading(**{name: options.pop(name) for name in names}), **options
+        )
 
     pairs: dict[str, Any] = {"multiple": True, "callback": _assignments}
     return _stacked(
         with_reading,
-        click.option("--map", metavar="FIELD=COLUMN", help="A field's column or dotted path. Repeatable.", **pairs),
-        click.option("--word", "words", metavar="WORD=VERDICT", help="A label word of your own. Repeatable.", **pairs),
         click.option(
-            "--scale", metavar="1-5", callback=_two_numbers("(?:-|–)", "1-5"), help="The scale of the scores."
+            "--map",
+            metavar="FIELD=COLUMN",
+            help="A field's column or dotted path. Repeatable.",
+            **pairs,
         ),
-        click.option("--threshold", type=float, metavar="N", help="Recorded scores from N up are passes."),
-        click.option("--where", metavar="COLUMN=VALUE", help="Only these rows. Repeatable.", **pairs),
+        click.option(
+            "--word",
+            "words",
+            metavar="WORD=VERDICT",
+            help="A label word of your own. Repeatable.",
+            **pairs,
+        ),
+        click.option(
+            "--scale",
+            metavar="1-5",
+            callback=_two_numbers("(?:-|–)", "1-5"),
+            help="The scale of the scores.",
+        ),
+        click.option(
+            "--threshold", type=float, metavar="N", help="Recorded scores from N up are passes."
+        ),
+        click.option(
+            "--where", metavar="COLUMN=VALUE", help="Only these rows. Repeatable.", **pairs
+        ),
         click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
     )
 
@@ -76,13 +102,28 @@ def endpoint_options(function: Function) -> Function:
     return _stacked(
         function,
         click.option(
-            "--base-url", metavar="URL", help="An OpenAI-compatible server. Default: $OPENAI_BASE_URL, or OpenAI."
+            "--base-url",
+            metavar="URL",
+            help="An OpenAI-compatible server. Default: $OPENAI_BASE_URL, or OpenAI.",
         ),
-        click.option("--key-env", metavar="VAR", help="The environment variable that holds that server's key."),
-        click.option("--concurrency", type=int, metavar="N", help="Calls at once. Default: 8."),
-        click.option("--timeout", type=float, metavar="S", help="Seconds for one call. Default: 120."),
-        click.option("--reply-mode", type=modes, help="How a model is held to the reply format. Default: schema."),
         click.option(
-            "--price", metavar="IN,OUT", callback=_two_numbers(",", "0.15,0.6"), help="Dollars for a million tokens."
+            "--key-env",
+            metavar="VAR",
+            help="The environment variable that holds that server's key.",
+        ),
+        click.option("--concurrency", type=int, metavar="N", help="Calls at once. Default: 8."),
+        click.option(
+            "--timeout", type=float, metavar="S", help="Seconds for one call. Default: 120."
+        ),
+        click.option(
+            "--reply-mode",
+            type=modes,
+            help="How a model is held to the reply format. Default: schema.",
+        ),
+        click.option(
+            "--price",
+            metavar="IN,OUT",
+            callback=_two_numbers(",", "0.15,0.6"),
+            help="Dollars for a million tokens.",
         ),
     )

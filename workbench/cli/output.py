@@ -28,7 +28,11 @@ class Outcome(NamedTuple):
 def _plain(value: Any) -> Any:
     """Without what has a meaning only inside one database."""
     if names := getattr(value, "__dataclass_fields__", None):
-        return {n: _plain(getattr(value, n)) for n in names if not (n.startswith("_") or n.endswith("row"))}
+        return {
+            n: _plain(getattr(value, n))
+            for n in names
+            if not (n.startswith("_") or n.endswith("row"))
+        }
     if isinstance(value, dict):
         return {key: _plain(inner) for key, inner in value.items()}
     if isinstance(value, tuple) and hasattr(value, "_asdict"):
@@ -46,8 +50,15 @@ def print_blocks(blocks: Iterable[Block], to_stderr: bool = False) -> None:
     from workbench.views.terminal import STYLES, lines
 
     stream = sys.stderr if to_stderr else sys.stdout
-    width = min(WIDEST, os.get_terminal_size(stream.fileno()).columns or 80) if stream.isatty() else UNWRAPPED
-    text = "\n".join("".join(STYLES[span.tone].render(span.text) for span in line) for line in lines(blocks, width))
+    width = (
+        min(WIDEST, os.get_terminal_size(stream.fileno()).columns or 80)
+        if stream.isatty()
+        else UNWRAPPED
+    )
+    text = "\n".join(
+        "".join(STYLES[span.tone].render(span.text) for span in line)
+        for line in lines(blocks, width)
+    )
     click.echo(text, err=to_stderr, color=False if os.environ.get("NO_COLOR") else None)
 
 
@@ -66,7 +77,10 @@ def complain(error: WorkbenchError, as_json: bool) -> None:
     from workbench.views.words import visible
 
     if as_json:
-        _print_json(_plain(getattr(error, "summary", {})) | {"error": str(error), "exit_code": error.exit_code})
+        _print_json(
+            _plain(getattr(error, "summary", {}))
+            | {"error": str(error), "exit_code": error.exit_code}
+        )
     click.echo(f"workbench: {visible(str(error))}", err=True)
 
 

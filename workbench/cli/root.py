@@ -11,6 +11,7 @@ from typing import Any
 import click
 
 from workbench.cli.output import Outcome, clear_progress, complain, show
+from workbench.cli.screens import open_screens
 from workbench.model.errors import Incomplete, WorkbenchError
 
 SECTIONS = {
@@ -21,14 +22,18 @@ SECTIONS = {
     "Files and set-up": ("init", "import", "export", "sample", "fake-server"),
 }
 
-db_option = click.option("--db", metavar="PATH", help="The database. Default: $WORKBENCH_DB, or ./workbench.db.")
+db_option = click.option(
+    "--db", metavar="PATH", help="The database. Default: $WORKBENCH_DB, or ./workbench.db."
+)
 
 
 class Root(click.Group):
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, names in SECTIONS.items():
             with formatter.section(title):
-                formatter.write_dl([(n.ljust(11), self.commands[n].get_short_help_str(64)) for n in names])
+                formatter.write_dl(
+                    [(n.ljust(11), self.commands[n].get_short_help_str(64)) for n in names]
+                )
         click.Command.format_options(self, ctx, formatter)
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -38,7 +43,9 @@ class Root(click.Group):
         try:
             return super().invoke(ctx)
         except KeyboardInterrupt:
-            error: WorkbenchError = Incomplete("Stopped. What was done is stored; the same command goes on from there.")
+            error: WorkbenchError = Incomplete(
+                "Stopped. What was done is stored; the same command goes on from there."
+            )
         except WorkbenchError as raised:
             error = raised
         clear_progress()
@@ -59,7 +66,6 @@ def main(context: click.Context, db: str | None) -> None:
     """Find out whether your LLM judge can be trusted. Without a command, the screens open."""
     context.meta["db"] = db
     if not context.invoked_subcommand:
-        from workbench.cli.opening import open_screens
         from workbench.workflows.project import Project
 
         with Project(db) as project, project.explaining():
@@ -89,7 +95,9 @@ def command(
 
         made = db_option(group.command(name)(invoke))
         if prints:
-            click.option("--json", "as_json", is_flag=True, help="Print one JSON object instead.")(made)
+            click.option("--json", "as_json", is_flag=True, help="Print one JSON object instead.")(
+                made
+            )
         return made
 
     return register

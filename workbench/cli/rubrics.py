@@ -17,11 +17,15 @@ if TYPE_CHECKING:
 @command("init")
 def init(project: Project) -> Outcome:
     """Leave a commented workbench.toml and a rubric to edit."""
-    from workbench.workflows import authoring
+    from workbench.workflows.rubrics import library
 
-    created = [str(path) for path in authoring.init(project)]
-    done = f"Wrote {' and '.join(created)}." if created else "Both files exist already, and stay as they are."
-    advice = f"Edit the rubric, then try it: workbench rubric check {authoring.STARTER}"
+    created = [str(path) for path in library.init(project)]
+    done = (
+        f"Wrote {' and '.join(created)}."
+        if created
+        else "Both files exist already, and stay as they are."
+    )
+    advice = f"Edit the rubric, then try it: workbench rubric check {library.STARTER}"
     return Outcome({"created": created}, f"{done}\n{advice}")
 
 
@@ -34,7 +38,7 @@ def rubric() -> None:
 def list_rubrics(project: Project) -> Outcome:
     """List the shipped rubrics and those in rubrics/."""
     from workbench.views.rubrics import list_view
-    from workbench.workflows.authoring import listed
+    from workbench.workflows.rubrics.library import listed
 
     found = listed(project)
     return Outcome({"rubrics": found}, list_view(found))
@@ -45,29 +49,43 @@ def list_rubrics(project: Project) -> Outcome:
 @click.option("--like", metavar="RUBRIC", help="Start from a copy of this one.")
 def new(project: Project, name: str, like: str | None) -> Outcome:
     """Start a rubric in rubrics/."""
-    from workbench.workflows.authoring import new_rubric
+    from workbench.workflows.rubrics.library import new_rubric
 
     path = new_rubric(project, name, like)
-    return Outcome({"rubric": name, "path": str(path)}, f"Wrote {path}. Edit it, then run `workbench rubric check`.")
+    return Outcome(
+        {"rubric": name, "path": str(path)},
+        f"Wrote {path}. Edit it, then run `workbench rubric check`.",
+    )
 
 
 @command("show", rubric)
 @click.argument("name", metavar="NAME|PATH")
 @click.argument("run", metavar="[FILE|RUN]", required=False)
-@click.option("--case", metavar="ID", help="Default: the first of FILE or RUN, or else the rubric's first example.")
+@click.option(
+    "--case",
+    metavar="ID",
+    help="Default: the first of FILE or RUN, or else the rubric's first example.",
+)
 def show(project: Project, name: str, run: str | None, case: str | None) -> Outcome:
     """Print the prompt as it would be sent for a case."""
-    from workbench.workflows.authoring import case_to_show, prompts
+    from workbench.workflows.rubrics.library import case_to_show, prompts
 
     found = project.rubric(name).rubric
-    calls = [{"system": system, "user": user} for system, user in prompts(found, case_to_show(project, run, case))]
-    text = "\n\n".join(f"── {role} ──\n{message}" for call in calls for role, message in call.items())
+    calls = [
+        {"system": system, "user": user}
+        for system, user in prompts(found, case_to_show(project, run, case))
+    ]
+    text = "\n\n".join(
+        f"── {role} ──\n{message}" for call in calls for role, message in call.items()
+    )
     return Outcome({"rubric": found.name, "version": found.version, "prompts": calls}, text)
 
 
 @command("check", rubric)
 @click.argument("name", metavar="NAME|PATH")
-@click.option("--judge", default="fake:fair", metavar="J", help="For the examples. Default: fake:fair.")
+@click.option(
+    "--judge", default="fake:fair", metavar="J", help="For the examples. Default: fake:fair."
+)
 @endpoint_options
 def check(project: Project, name: str, judge: str, **options: Any) -> Outcome:
     """Name a rubric's mistakes, and judge its own examples.
@@ -75,8 +93,8 @@ def check(project: Project, name: str, judge: str, **options: Any) -> Outcome:
     Exits 2 if it does not load, and 1 if it is doubtful or an example gets another verdict than it expects.
     """
     from workbench.views.rubrics import check_view
-    from workbench.workflows.authoring import check_rubric
-    from workbench.workflows.running import judge_from
+    from workbench.workflows.rubrics.library import check_rubric
+    from workbench.workflows.runs.run import judge_from
 
     result = check_rubric(project, project.rubric(name), judge_from(project, judge, **options))
     return Outcome(result, check_view(result), 0 if result.ok else 1)
@@ -87,10 +105,13 @@ def check(project: Project, name: str, judge: str, **options: Any) -> Outcome:
 def list_versions(project: Project, name: str) -> Outcome:
     """List a rubric's versions with their diffs and figures."""
     from workbench.views.rubrics import version_view
-    from workbench.workflows.authoring import versions
+    from workbench.workflows.rubrics.library import versions
 
     found = versions(project, name)
-    return Outcome({"rubric": name, "versions": found}, [block for version in found for block in version_view(version)])
+    return Outcome(
+        {"rubric": name, "versions": found},
+        [block for version in found for block in version_view(version)],
+    )
 
 
 @command("restore", rubric)
@@ -98,7 +119,7 @@ def list_versions(project: Project, name: str) -> Outcome:
 @click.argument("version")
 def restore_version(project: Project, name: str, version: str) -> Outcome:
     """Go back to an earlier version. The current one stays in the list."""
-    from workbench.workflows.authoring import restore
+    from workbench.workflows.rubrics.library import restore
 
     file = restore(project, name, version)
     result = {"rubric": name, "version": file.rubric.version, "path": str(file.path)}
@@ -108,12 +129,16 @@ def restore_version(project: Project, name: str, version: str) -> Outcome:
 @command("promote", rubric)
 @click.argument("case")
 @run_argument
-@click.option("--reason", default="", metavar="TEXT", help="Why the label is right. Default: its note.")
+@click.option(
+    "--reason", default="", metavar="TEXT", help="Why the label is right. Default: its note."
+)
 @rater_option
-def promote_case(project: Project, case: str, run: str | None, reason: str, rater: str | None) -> Outcome:
+def promote_case(
+    project: Project, case: str, run: str | None, reason: str, rater: str | None
+) -> Outcome:
     """Make a labelled case a worked example in the prompt."""
-    from workbench.workflows.authoring import promote
     from workbench.workflows.project import login_name
+    from workbench.workflows.rubrics.library import promote
 
     file = promote(project, project.run(run), case, rater or login_name(), reason)
     result = {"rubric": file.rubric.name, "version": file.rubric.version, "path": str(file.path)}

@@ -21,28 +21,58 @@ FILE = click.Path(path_type=Path, dir_okay=False)
 
 @command("run")
 @click.argument("source", metavar="FILE|RUN")
-@click.option("--rubric", metavar="NAME|PATH", help="For cases that name none. Default: key-statement.")
+@click.option(
+    "--rubric", metavar="NAME|PATH", help="For cases that name none. Default: key-statement."
+)
 @click.option(
     "--judge",
     metavar="J",
     help="fake, fake:fair, openai:MODEL, py:MODULE:FUNCTION, cmd:COMMAND, or a name from workbench.toml. "
     "Default: the RUN's own, or else fake.",
 )
-@click.option("--app", metavar="A", help="fake, openai:MODEL, py:MODULE:FUNCTION, cmd:COMMAND, a URL, or a name.")
+@click.option(
+    "--app",
+    metavar="A",
+    help="fake, openai:MODEL, py:MODULE:FUNCTION, cmd:COMMAND, a URL, or a name.",
+)
 @click.option("--run", "name", metavar="NAME", help="The new run's name.")
-@click.option("--against", metavar="RUN", help="Pair the outputs, as A, with those of this other run, as B.")
+@click.option(
+    "--against", metavar="RUN", help="Pair the outputs, as A, with those of this other run, as B."
+)
 @endpoint_options
-@click.option("--app-base-url", metavar="URL", help="The server of an openai: app. Default: --base-url.")
-@click.option("--app-key-env", metavar="VAR", help="The environment variable that holds the app's key.")
-@click.option("--app-version", metavar="V", help="Stored with the outputs. Default: a hash of the app's code.")
-@click.option("--app-model", metavar="M", help="The model inside the app. A change expires a frozen calibration.")
+@click.option(
+    "--app-base-url", metavar="URL", help="The server of an openai: app. Default: --base-url."
+)
+@click.option(
+    "--app-key-env", metavar="VAR", help="The environment variable that holds the app's key."
+)
+@click.option(
+    "--app-version", metavar="V", help="Stored with the outputs. Default: a hash of the app's code."
+)
+@click.option(
+    "--app-model",
+    metavar="M",
+    help="The model inside the app. A change expires a frozen calibration.",
+)
 @click.option("--fresh", is_flag=True, help="Ask the judge anew instead of reusing stored replies.")
 @click.option("--dry-run", is_flag=True, help="Estimate calls and cost, and do nothing.")
-@click.option("--max-cost", type=float, callback=finite, metavar="USD", help="Stop before spending more than this.")
+@click.option(
+    "--max-cost",
+    type=float,
+    callback=finite,
+    metavar="USD",
+    help="Stop before spending more than this.",
+)
 @click.option("--batch", is_flag=True, help="Send the requests through the Batch API.")
-@click.option("--no-wait", is_flag=True, help="With --batch: send, and collect with the same command later.")
-@click.option("--batch-out", type=FILE, help="Write the requests as a batch file, for an offline engine.")
-@click.option("--batch-in", type=FILE, multiple=True, help="Read that engine's results. Repeatable.")
+@click.option(
+    "--no-wait", is_flag=True, help="With --batch: send, and collect with the same command later."
+)
+@click.option(
+    "--batch-out", type=FILE, help="Write the requests as a batch file, for an offline engine."
+)
+@click.option(
+    "--batch-in", type=FILE, multiple=True, help="Read that engine's results. Repeatable."
+)
 @reading_options
 def run(
     project: Project,
@@ -60,10 +90,13 @@ def run(
     With --app, the app gives the outputs first. The same command resumes a run that was stopped.
     """
     from workbench.views.runs import forecast_view, summary_view
-    from workbench.workflows import batching, running
+    from workbench.workflows.runs import batch as batching
+    from workbench.workflows.runs import run as running
 
     if batch + bool(batch_out) + bool(batch_in) > 1 or (no_wait and not batch):
-        raise WorkbenchError("Use one of --batch, --batch-out and --batch-in; --no-wait goes with --batch.")
+        raise WorkbenchError(
+            "Use one of --batch, --batch-out and --batch-in; --no-wait goes with --batch."
+        )
     options["app"], progress = _app(project, source, options), ProgressLine("Judging")
     if dry_run:
         forecast = running.dry_run(project, source, batched=batch or bool(batch_out), **options)
@@ -74,14 +107,16 @@ def run(
     elif batch_in:
         summary = batching.read_result_files(project, source, batch_in, **options)
     elif batch:
-        summary = batching.run_batch(project, source, wait=not no_wait, progress=progress, **options)
+        summary = batching.run_batch(
+            project, source, wait=not no_wait, progress=progress, **options
+        )
     else:
         summary = running.run(project, source, progress=progress, **options)
     return Outcome(summary, summary_view(summary))
 
 
 def _app(project: Project, source: str, options: dict[str, Any]) -> AppConfig | None:
-    from workbench.workflows.running import own_judge
+    from workbench.workflows.runs.run import own_judge
 
     own = {name: options.pop(f"app_{name}") for name in ("base_url", "key_env", "version", "model")}
     if not options["app"]:
@@ -94,4 +129,6 @@ def _app(project: Project, source: str, options: dict[str, Any]) -> AppConfig | 
         judge = options["judge"] or own_judge(project, project.find_run(source))
         if project.judge_config(judge, base_url=options["base_url"]).base_url == own["base_url"]:
             own["key_env"] = own["key_env"] or options["key_env"]
-    return project.app_config(options["app"], concurrency=options["concurrency"], timeout=options["timeout"], **own)
+    return project.app_config(
+        options["app"], concurrency=options["concurrency"], timeout=options["timeout"], **own
+    )

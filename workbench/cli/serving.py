@@ -18,8 +18,20 @@ def _shares(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> di
 
 
 @main.command("fake-server")
-@click.option("--port", type=click.IntRange(0, 65535), default=8765, help="Default: 8765. 0 takes any free port.")
-@click.option("--latency", type=float, default=0, callback=finite, metavar="S", help="Seconds before each answer.")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8765,
+    help="Default: 8765. 0 takes any free port.",
+)
+@click.option(
+    "--latency",
+    type=float,
+    default=0,
+    callback=finite,
+    metavar="S",
+    help="Seconds before each answer.",
+)
 @click.option(
     "--fault",
     "shares",
@@ -28,10 +40,25 @@ def _shares(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> di
     metavar="KIND=SHARE",
     help="Fail this share of the calls: rate-limit, server-error, stall, drop, error-in-200 or html. Repeatable.",
 )
-@click.option("--seed", type=int, default=0, metavar="N", help="Fixes which calls fail. Default: 0.")
-@click.option("--reject", "rejects", multiple=True, metavar="PARAMETER", help="Answer it with a 400. Repeatable.")
+@click.option(
+    "--seed", type=int, default=0, metavar="N", help="Fixes which calls fail. Default: 0."
+)
+@click.option(
+    "--reject",
+    "rejects",
+    multiple=True,
+    metavar="PARAMETER",
+    help="Answer it with a 400. Repeatable.",
+)
 @click.option("--key", metavar="KEY", help="Take only this made-up key. Default: any.")
-@click.option("--batch-seconds", type=float, default=0, callback=finite, metavar="S", help="How long a batch takes.")
+@click.option(
+    "--batch-seconds",
+    type=float,
+    default=0,
+    callback=finite,
+    metavar="S",
+    help="How long a batch takes.",
+)
 def fake_server(
     port: int,
     latency: float,
@@ -66,4 +93,6 @@ def fake_server(
             asyncio.run(serve(server))
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno else error
-        raise WorkbenchError(f"Cannot listen on port {port}: {cause}. Name another with --port.") from None
+        raise WorkbenchError(
+            f"Cannot listen on port {port}: {cause}. Name another with --port."
+        ) from None

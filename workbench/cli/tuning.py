@@ -18,7 +18,14 @@ if TYPE_CHECKING:
 @command("disputes")
 @run_argument
 @rater_option
-@click.option("-n", "most", type=click.IntRange(1), default=50, metavar="N", help="Rows to print. Default: 50.")
+@click.option(
+    "-n",
+    "most",
+    type=click.IntRange(1),
+    default=50,
+    metavar="N",
+    help="Rows to print. Default: 50.",
+)
 def disputes(project: Project, run: str | None, rater: str | None, most: int) -> Outcome:
     """List the cases where label and verdict differ."""
     from workbench.views.cases import disputes_view
@@ -44,7 +51,9 @@ def triage(project: Project, case: str, cause: str, run: str | None, **options: 
 
 @command("tune")
 @run_argument
-@click.option("--rubric", metavar="NAME|PATH", help="Default: the run's main rubric, as it now stands.")
+@click.option(
+    "--rubric", metavar="NAME|PATH", help="Default: the run's main rubric, as it now stands."
+)
 @click.option("--judge", metavar="J", help="Default: the run's own.")
 @endpoint_options
 def tune(project: Project, run: str | None, **options: Any) -> Outcome:

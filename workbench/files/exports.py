@@ -30,8 +30,22 @@ from workbench.model.run import Run
 
 Record = dict[str, Any]
 
-LABEL_FIELDS = [f.name for f in fields(Label) if f.name not in ("rubric", "case_id", "answer_hash", "answers_run")]
-FIRST_COLUMNS = ("id", "input", "reference", "context", "output", "output_b", "verdict", "verdict_swapped", "reason")
+LABEL_FIELDS = [
+    f.name
+    for f in fields(Label)
+    if f.name not in ("rubric", "case_id", "answer_hash", "answers_run")
+]
+FIRST_COLUMNS = (
+    "id",
+    "input",
+    "reference",
+    "context",
+    "output",
+    "output_b",
+    "verdict",
+    "verdict_swapped",
+    "reason",
+)
 COLUMN_ORDER = (*FIRST_COLUMNS, "error", "scores", "overall", "outcome", *SYNONYMS, *EXPORTED)
 
 
@@ -58,7 +72,9 @@ def run_fields(run: Run) -> dict[str, Record]:
     }
 
 
-def to_record(case: Case, judgment: Judgment | None, labels: list[Label], is_example: bool) -> Record:
+def to_record(
+    case: Case, judgment: Judgment | None, labels: list[Label], is_example: bool
+) -> Record:
     record = case.as_record()
     if judgment:
         details: Record = dict(judgment.details)
@@ -67,7 +83,9 @@ def to_record(case: Case, judgment: Judgment | None, labels: list[Label], is_exa
             record["verdict"], record["verdict_swapped"] = orders
         if judgment.overall is not None:
             record["overall"] = judgment.overall
-        record |= details | {"outcome": judgment.outcome} | ({"example": True} if is_example else {})
+        record |= (
+            details | {"outcome": judgment.outcome} | ({"example": True} if is_example else {})
+        )
     for label in labels:
         if label.held_at or not label.held_out:
             record[RATER_PREFIX + label.rater] = label.verdict or label.overall
@@ -81,7 +99,9 @@ def to_record(case: Case, judgment: Judgment | None, labels: list[Label], is_exa
 
 
 def _label_record(label: Label) -> Record:
-    record = {name: value for name in LABEL_FIELDS if (value := getattr(label, name)) not in (None, "")}
+    record = {
+        name: value for name in LABEL_FIELDS if (value := getattr(label, name)) not in (None, "")
+    }
     if label.answers_run == CARRIED_OVER:
         record["answers_run"] = CARRIED_OVER
     return record | {"blind": bool(label.blind), "held_out": bool(label.held_out)}
@@ -105,7 +125,9 @@ def write_jsonl(path: Path, records: Iterable[Record]) -> int:
 
 def with_true_id(record: Record) -> Record:
     """A spreadsheet saves 007 as 7, and 1-2 as a date. Such an id stands once more, in a form that it leaves alone."""
-    is_at_risk = re.fullmatch(r"[\d\s.,:/+%eE-]+", record["id"]) and not re.fullmatch(r"0|[1-9]\d{0,10}", record["id"])
+    is_at_risk = re.fullmatch(r"[\d\s.,:/+%eE-]+", record["id"]) and not re.fullmatch(
+        r"0|[1-9]\d{0,10}", record["id"]
+    )
     return record | {TRUE_ID: f"#{record['id']}"} if is_at_risk else record
 
 
@@ -132,7 +154,9 @@ def write_csv(path: Path, columns: list[str], records: Iterable[Record]) -> int:
         for record in records:
             as_json = [name for name, value in record.items() if not isinstance(value, str | None)]
             as_json += [name for name in outputs if record.get(name) is None]
-            writer.writerow([*(_cell(record.get(column)) for column in columns), _cell(as_json or None)])
+            writer.writerow(
+                [*(_cell(record.get(column)) for column in columns), _cell(as_json or None)]
+            )
             count += 1
     return count
 

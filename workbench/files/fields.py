@@ -35,11 +35,32 @@ SYNONYMS = {
 }
 # Columns that only our exports and the readers of other tools give. Elsewhere such a name is metadata.
 EXPORT_MARK = "workbench_format"
-JSON_CELLS = "workbench_json"  # in a CSV that we wrote: those cells of the row that hold JSON, not text
+JSON_CELLS = (
+    "workbench_json"  # in a CSV that we wrote: those cells of the row that hold JSON, not text
+)
 TRUE_ID = "workbench_id"  # and there, after a #, an id that a spreadsheet would rewrite
 EXPORTED = (
-    *("error", "outcome", "checks", "criteria", "flags", "example", "metadata", "labels", "answer_hash"),
-    *("rubric_used", "rubric_version", "rubric_kind", "scale", "judge", "judge_key", "models", "sent"),
+    *(
+        "error",
+        "outcome",
+        "checks",
+        "criteria",
+        "flags",
+        "example",
+        "metadata",
+        "labels",
+        "answer_hash",
+    ),
+    *(
+        "rubric_used",
+        "rubric_version",
+        "rubric_kind",
+        "scale",
+        "judge",
+        "judge_key",
+        "models",
+        "sent",
+    ),
     *("app", "app_version", "app_model", EXPORT_MARK, JSON_CELLS, TRUE_ID),
 )
 RATER_PREFIX = "label_"
@@ -79,27 +100,38 @@ class Columns:
 def check_mapping(chosen: Mapping[str, str]) -> None:
     for name in chosen:
         if name not in SYNONYMS and not name.startswith(RATER_PREFIX):
-            raise WorkbenchError(f"--map: there is no field '{name}'. Use {', '.join(SYNONYMS)} or label_NAME.")
+            raise WorkbenchError(
+                f"--map: there is no field '{name}'. Use {', '.join(SYNONYMS)} or label_NAME."
+            )
 
 
-def assign(columns: Iterable[str], chosen: Mapping[str, str], is_export: bool, is_tools: bool) -> Columns:
+def assign(
+    columns: Iterable[str], chosen: Mapping[str, str], is_export: bool, is_tools: bool
+) -> Columns:
     """`chosen` is the user's --map. In exports and other tools' results only our own names count."""
     columns = list(columns)
     by_name = {normalised(column): column for column in columns}
     found = {
-        name: path if path in columns else by_name.get(normalised(path) or path, path) for name, path in chosen.items()
+        name: path if path in columns else by_name.get(normalised(path) or path, path)
+        for name, path in chosen.items()
     }
     candidates: dict[str, list[str]] = {}
     for column in columns:
         # But people add their labels to an export, under any of the usual names.
-        exact = is_tools or (is_export and (column.startswith(RATER_PREFIX) or not is_label(column)))
+        exact = is_tools or (
+            is_export and (column.startswith(RATER_PREFIX) or not is_label(column))
+        )
         name = column if exact else normalised(column)
         if column in found.values():
             continue
         if name in SYNONYMS or (exact and name in EXPORTED):
             candidates.setdefault(name, []).append(column)
         elif name.startswith(RATER_PREFIX):
-            rater = column if exact else re.sub(r"(?i)^[\W_]*label[\s_-]*", RATER_PREFIX, column.strip()).lower()
+            rater = (
+                column
+                if exact
+                else re.sub(r"(?i)^[\W_]*label[\s_-]*", RATER_PREFIX, column.strip()).lower()
+            )
             candidates.setdefault(rater, []).append(column)
         elif name in FIELD_OF and not exact and FIELD_OF[name] not in by_name:
             candidates.setdefault(FIELD_OF[name], []).append(column)
@@ -111,6 +143,10 @@ def assign(columns: Iterable[str], chosen: Mapping[str, str], is_export: bool, i
             )
         found.setdefault(name, options[0])
     found = {name: path for name, path in found.items() if path != NO_COLUMN}
-    raters = {name.removeprefix(RATER_PREFIX): found.pop(name) for name in list(found) if name.startswith(RATER_PREFIX)}
+    raters = {
+        name.removeprefix(RATER_PREFIX): found.pop(name)
+        for name in list(found)
+        if name.startswith(RATER_PREFIX)
+    }
     used = {*found.values(), *raters.values()}
     return Columns(found, raters, [column for column in columns if column not in used])

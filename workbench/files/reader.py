@@ -34,7 +34,9 @@ class Row(NamedTuple):
 def _refuse_totals(case: Case) -> None:
     """A row of sums under a table would pass for a case with very high scores."""
     if values.word(case.input).removesuffix(":") in ("", *TOTALS):
-        raise WorkbenchError("it holds no case, as in a row of totals. Remove it, or give it an input and an output.")
+        raise WorkbenchError(
+            "it holds no case, as in a row of totals. Remove it, or give it an input and an output."
+        )
 
 
 @dataclass
@@ -61,14 +63,22 @@ class CaseReader:
         self.is_export = EXPORT_MARK in ahead[0][1]
         if self.is_export and (version := values.number(ahead[0][1][EXPORT_MARK])) != EXPORT_FORMAT:
             if version is None:
-                raise WorkbenchError(f"row {ahead[0][0]}: {EXPORT_MARK} was changed. Put {EXPORT_FORMAT} there again.")
-            raise WorkbenchError("it was exported by a newer release of judge-workbench. Upgrade to read it.")
+                raise WorkbenchError(
+                    f"row {ahead[0][0]}: {EXPORT_MARK} was changed. Put {EXPORT_FORMAT} there again."
+                )
+            raise WorkbenchError(
+                "it was exported by a newer release of judge-workbench. Upgrade to read it."
+            )
         # Our own files say which cells hold JSON. In other tables, that shows only in the cell.
         self._cells_may_be_json = self.source.is_table and not self.is_export
         sample = [self._split(record) for _, record in ahead]
         self.first = sample[0][0]
-        self._needs_text = self._cells_may_be_json and any("input" in fields for fields, _, _ in sample)
-        self.verdicts = VerdictReader(self.rules, [(fields, raters) for fields, raters, _ in sample])
+        self._needs_text = self._cells_may_be_json and any(
+            "input" in fields for fields, _, _ in sample
+        )
+        self.verdicts = VerdictReader(
+            self.rules, [(fields, raters) for fields, raters, _ in sample]
+        )
         self._records = chain(ahead, self.source.records)
 
     @property
@@ -84,7 +94,9 @@ class CaseReader:
         columns = ", ".join(islice(self.columns_seen, 20))
         for name, path in self._wanted.items():
             if name not in self._paths_found:
-                raise WorkbenchError(f"--map {name}={path}: there is no such column. It has {columns}.")
+                raise WorkbenchError(
+                    f"--map {name}={path}: there is no such column. It has {columns}."
+                )
         if not (self.has_text or self.verdicts.has_verdicts or self.verdicts.has_labels):
             raise WorkbenchError(
                 f"no column holds an input, output, label or verdict. It has {columns}. "
@@ -95,12 +107,18 @@ class CaseReader:
         if (columns := self._assigned.get(names := tuple(record))) is None:
             if len(self._assigned) > 1000:
                 self._assigned.clear()
-            columns = self._assigned[names] = assign(names, self.chosen, self.is_export, bool(self.source.tool))
-            self.mapping |= columns.fields | {f"label_{name}": path for name, path in columns.raters.items()}
+            columns = self._assigned[names] = assign(
+                names, self.chosen, self.is_export, bool(self.source.tool)
+            )
+            self.mapping |= columns.fields | {
+                f"label_{name}": path for name, path in columns.raters.items()
+            }
             self.columns_seen |= dict.fromkeys(names[: max(0, 100 - len(self.columns_seen))])
         return columns
 
-    def _split(self, record: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
+    def _split(
+        self, record: dict[str, Any]
+    ) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
         """A record's fields, its raters' cells, and the rest. What is absent or blank is left out."""
         columns, blank = self._columns(record), "" if self.source.is_table else None
         if self._wanted:
@@ -109,10 +127,14 @@ class CaseReader:
             name: value
             for name, column in columns.fields.items()
             # An empty output is still an output. NaN, which pandas writes for a blank, differs from itself.
-            if (value := record.get(column)) is not None and value == value and (value != blank or "output" in name)
+            if (value := record.get(column)) is not None
+            and value == value
+            and (value != blank or "output" in name)
         }
         raters = {name: record.get(column) for name, column in columns.raters.items()}
-        metadata = {name: record[name] for name in columns.metadata if record[name] not in (blank, None)}
+        metadata = {
+            name: record[name] for name in columns.metadata if record[name] not in (blank, None)
+        }
         return fields, raters, metadata
 
     def _chosen_values(self, record: dict[str, Any], columns: Columns) -> dict[str, Any]:
@@ -132,12 +154,16 @@ class CaseReader:
         fields, raters, metadata = self._split(record)
         case = Case()
         self._read_texts(case, fields)
-        if self._needs_text and not (case.output or case.output_b or case.reference or case.context):
+        if self._needs_text and not (
+            case.output or case.output_b or case.reference or case.context
+        ):
             _refuse_totals(case)
         self._read_details(case, fields, metadata)
         if not isinstance(given_id := fields.get("id", ""), str):
             given_id = f"{given_id:.15g}" if isinstance(given_id, float) else as_text(given_id)
-        case.id = given_id.strip() and (as_text(fields.get(TRUE_ID, "")).removeprefix("#") or given_id.strip())
+        case.id = given_id.strip() and (
+            as_text(fields.get(TRUE_ID, "")).removeprefix("#") or given_id.strip()
+        )
         if not (has_id := bool(case.id)):
             case.id = digest(case.input, case.reference, case.context, length=12)
         judgment, labels = self.verdicts.read(case, fields, raters)
@@ -165,7 +191,9 @@ class CaseReader:
             if not isinstance(value, str) or (in_table and value.startswith("[")):
                 value = self._text_of(case, name, value)
             if len(value) > CELL_CHARACTERS:
-                raise WorkbenchError(f"the {name} is over the limit of {CELL_CHARACTERS // MB} MB. Shorten it.")
+                raise WorkbenchError(
+                    f"the {name} is over the limit of {CELL_CHARACTERS // MB} MB. Shorten it."
+                )
             if "output" in name or (value and not value.isspace()):
                 setattr(case, name, value)
 
@@ -187,7 +215,9 @@ class CaseReader:
             case.tags = tuple(values.items(fields["tags"]))
         if "rubric" in fields and (rubric := as_text(fields["rubric"]).strip()):
             details["rubric"] = rubric
-        if "thresholds" in fields and (limits := values.named_numbers(fields["thresholds"], "thresholds")):
+        if "thresholds" in fields and (
+            limits := values.named_numbers(fields["thresholds"], "thresholds")
+        ):
             details["thresholds"] = limits
         if "kind" in fields and (kind := as_text(fields["kind"]).strip()):
             details["kind"] = kind
@@ -195,7 +225,9 @@ class CaseReader:
             details["high_risk"] = True
         if "must_pass" in fields and values.flag(fields["must_pass"], "must_pass"):
             details["must_pass"] = True
-        if "metadata" in fields and isinstance(packed := values.structured(fields["metadata"]), dict):
+        if "metadata" in fields and isinstance(
+            packed := values.structured(fields["metadata"]), dict
+        ):
             metadata |= packed
         if metadata:
             details["metadata"] = metadata

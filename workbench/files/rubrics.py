@@ -24,7 +24,9 @@ def parse_rubric(source: str, name: str, where: str | None = None) -> Rubric:
 def read_rubric(path: Path) -> RubricFile:
     source = read_source(path)
     is_shipped = path.resolve().parent == bundled("rubrics").resolve()
-    return RubricFile(parse_rubric(source, path.stem, str(path)), source, None if is_shipped else path.resolve())
+    return RubricFile(
+        parse_rubric(source, path.stem, str(path)), source, None if is_shipped else path.resolve()
+    )
 
 
 def weaknesses(rubric: Rubric, source: str) -> list[str]:
@@ -44,11 +46,17 @@ def weaknesses(rubric: Rubric, source: str) -> list[str]:
                 f"Add {criterion.name} = N to [pass]."
             )
         elif criterion.name not in counted:
-            found.append(f"{line}: '{criterion.name}' has no say in the verdict. Add it to [overall] or [pass].")
-    highest = {criterion.name: criterion.scale[1] for criterion in rubric.criteria} | {OVERALL: rubric.use.high}
+            found.append(
+                f"{line}: '{criterion.name}' has no say in the verdict. Add it to [overall] or [pass]."
+            )
+    highest = {criterion.name: criterion.scale[1] for criterion in rubric.criteria} | {
+        OVERALL: rubric.use.high
+    }
     for name, minimum in rubric.minimums.items():
         if minimum > (highest[name] or 0):
-            found.append(f"line {line_of(source, ['pass', name])}: {name} can never reach {minimum:g}.")
+            found.append(
+                f"line {line_of(source, ['pass', name])}: {name} can never reach {minimum:g}."
+            )
     return found
 
 

@@ -7,7 +7,9 @@ from workbench.files.toml import parse, read_source
 from workbench.model.config import Config
 from workbench.model.frozen import Lock
 
-LOCK_HEADER = "# Calibrations frozen by `workbench freeze`. Commit this file: `workbench gate` reads it.\n"
+LOCK_HEADER = (
+    "# Calibrations frozen by `workbench freeze`. Commit this file: `workbench gate` reads it.\n"
+)
 
 
 def read_config(path: Path) -> Config:

@@ -31,9 +31,15 @@ class Source:
 def open_sources(path: Path, mapped: Iterable[str] = (), sheet: str | None = None) -> list[Source]:
     suffix = path.suffix.lower()
     if not path.is_file():
-        raise WorkbenchError("this is a folder or a pipe. Name a file." if path.exists() else "there is no such file.")
+        raise WorkbenchError(
+            "this is a folder or a pipe. Name a file."
+            if path.exists()
+            else "there is no such file."
+        )
     if suffix not in SUFFIXES:
-        raise WorkbenchError("unknown format. Use .csv, .tsv, .json, .jsonl or .xlsx, or Inspect's .eval.")
+        raise WorkbenchError(
+            "unknown format. Use .csv, .tsv, .json, .jsonl or .xlsx, or Inspect's .eval."
+        )
     if suffix in (".csv", ".tsv", ".txt"):
         return [Source(read_delimited(path, mapped), is_table=True)]
     if suffix == ".xlsx":
@@ -47,7 +53,9 @@ def open_sources(path: Path, mapped: Iterable[str] = (), sheet: str | None = Non
         beginnings = filter(str.strip, iter(lambda: file.readline(LINE_CHARACTERS), ""))
         first, second = next(beginnings, ""), next(beginnings, "")
     is_whole_record = first.lstrip().startswith("{") and first.strip() != "{"
-    if is_whole_record and (suffix != ".json" or (first.rstrip().endswith("}") and second.startswith("{"))):
+    if is_whole_record and (
+        suffix != ".json" or (first.rstrip().endswith("}") and second.startswith("{"))
+    ):
         return [Source(_json_lines(path))]
     return _json_document(path) if first else [Source(iter(()))]
 
@@ -58,7 +66,9 @@ def _parsed(text: str, where: str) -> Any:
     except ValueError as error:
         cause = str(error).replace("at line 1 column", "at column") if where else str(error)
         if "recursion" in cause:
-            raise WorkbenchError(f"{where}nested deeper than the limit of {NESTING_DEPTH} levels.") from None
+            raise WorkbenchError(
+                f"{where}nested deeper than the limit of {NESTING_DEPTH} levels."
+            ) from None
         raise WorkbenchError(f"{where}not valid JSON ({cause}). Mend it there.") from None
 
 
@@ -91,17 +101,25 @@ def _json_document(path: Path) -> list[Source]:
 def _rows_of(document: dict[str, Any]) -> list[Any]:
     """An object may hold columns, be the only case, or wrap the list of cases, as in {"examples": [...]}."""
     columns = list(document.values())
-    if len(columns) > 1 and all(isinstance(c, dict) and all(map(str.isdecimal, c)) for c in columns):  # from pandas
+    if len(columns) > 1 and all(
+        isinstance(c, dict) and all(map(str.isdecimal, c)) for c in columns
+    ):  # from pandas
         return [{name: column.get(row) for name, column in document.items()} for row in columns[0]]
     texts = [value for name, value in document.items() if field_of(name) in ("input", "output")]
     are_columns = all(isinstance(c, list) for c in columns) and len(set(map(len, columns))) == 1
     if texts and are_columns and not conversation(texts[0]):
         return [dict(zip(document, row, strict=True)) for row in zip(*columns, strict=True)]
-    lists = [name for name, value in document.items() if isinstance(value, list) and value and type(value[0]) is dict]
+    lists = [
+        name
+        for name, value in document.items()
+        if isinstance(value, list) and value and type(value[0]) is dict
+    ]
     if not lists or any(isinstance(text, str) or conversation(text) for text in texts):
         return [document]
     if len(lists) > 1:
-        raise WorkbenchError(f"{' and '.join(lists)} could each be the list of cases. Keep only one.")
+        raise WorkbenchError(
+            f"{' and '.join(lists)} could each be the list of cases. Keep only one."
+        )
     return list(document[lists[0]])
 
 
@@ -110,4 +128,6 @@ def _items(values: list[Any]) -> Iterator[tuple[int, dict[str, Any]]]:
 
 
 def _from_tool(tool: str, parts: list[Any]) -> list[Source]:
-    return [Source(_items(part.records), False, tool, part.name, part.judge, part.app) for part in parts]
+    return [
+        Source(_items(part.records), False, tool, part.name, part.judge, part.app) for part in parts
+    ]

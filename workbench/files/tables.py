@@ -13,7 +13,13 @@ from typing import Any
 from pydantic_core import from_json
 
 from workbench.files.fields import JSON_CELLS, is_known, normalised
-from workbench.files.limits import CELL_CHARACTERS, MB, SHEET_CELLS, UNPACKED_BYTES, WHOLE_FILE_BYTES
+from workbench.files.limits import (
+    CELL_CHARACTERS,
+    MB,
+    SHEET_CELLS,
+    UNPACKED_BYTES,
+    WHOLE_FILE_BYTES,
+)
 from workbench.files.text import lines, open_text, refuse_over
 from workbench.files.values import items
 from workbench.model.errors import WorkbenchError
@@ -31,19 +37,28 @@ INNER_FORMULA, INNER_GUARD = re.compile(rf"[;\r\n]{RUNS}"), re.compile(rf"([;\r\
 def guarded(cell: str) -> str:
     """A spreadsheet shows a cell that starts with an apostrophe, and runs one that starts with =."""
     cell = INNER_FORMULA.sub(r"\g<0>'", cell)
-    return "'" + cell if cell.startswith(FORMULA_STARTS) or cell.lstrip().startswith(FORMULA_STARTS[:4]) else cell
+    return (
+        "'" + cell
+        if cell.startswith(FORMULA_STARTS) or cell.lstrip().startswith(FORMULA_STARTS[:4])
+        else cell
+    )
 
 
 def _unguarded(cell: str) -> str:
     cell = INNER_GUARD.sub(r"\1", cell) if "'" in cell else cell
-    is_guarded = cell[1:].startswith(FORMULA_STARTS) or cell[1:].lstrip().startswith(FORMULA_STARTS[:4])
+    is_guarded = cell[1:].startswith(FORMULA_STARTS) or cell[1:].lstrip().startswith(
+        FORMULA_STARTS[:4]
+    )
     return cell[1:] if cell.startswith("'") and is_guarded else cell
 
 
 def _header_at(rows: Sequence[Sequence[str]], mapped: Iterable[str]) -> tuple[int, int]:
     """The index of the header, and how many fields it names."""
     wanted = {normalised(name) for name in mapped}
-    known = [len({c for c in row if len(c) < 100 and (is_known(c) or normalised(c) in wanted)}) for row in rows]
+    known = [
+        len({c for c in row if len(c) < 100 and (is_known(c) or normalised(c) in wanted)})
+        for row in rows
+    ]
     # Further down, such words are the cases' own. Only a row of headings over groups of columns may come first.
     known = known[: next((index + 2 for index, count in enumerate(known) if count > 1), None)]
     if any(known):
@@ -67,7 +82,9 @@ def read_delimited(path: Path, mapped: Iterable[str]) -> Records:
         rest = lines(file)
         if not (head := list(islice(rest, TITLE_ROWS))):
             return
-        start, _ = _header_at([re.split(f"[{SEPARATORS}]", line[:20_000].strip()) for line in head], mapped)
+        start, _ = _header_at(
+            [re.split(f"[{SEPARATORS}]", line[:20_000].strip()) for line in head], mapped
+        )
         dialect = _dialect(head[start], path)
         reader = csv.reader(chain(head[start:], rest), dialect, doublequote=True, strict=True)
         number = start
@@ -133,16 +150,32 @@ def read_workbook(path: Path, mapped: Iterable[str], sheet: str | None) -> Recor
         _refuse_huge(path)
         book = CalamineWorkbook.from_path(path)
         if sheet and sheet not in book.sheet_names:
-            raise WorkbenchError(f"there is no sheet '{sheet}'. Choose from {', '.join(book.sheet_names)}.")
+            raise WorkbenchError(
+                f"there is no sheet '{sheet}'. Choose from {', '.join(book.sheet_names)}."
+            )
         names = [sheet] if sheet else book.sheet_names
-        sheets = {name: _sheet_rows(book.get_sheet_by_name(name, load_merged_cells=True)) for name in names}
-    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
-        raise WorkbenchError(f"not a readable XLSX workbook ({error}). Save it again, or as CSV.") from None
+        sheets = {
+            name: _sheet_rows(book.get_sheet_by_name(name, load_merged_cells=True))
+            for name in names
+        }
+    except (
+        CalamineError,
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        RuntimeError,
+        ValueError,
+    ) as error:
+        raise WorkbenchError(
+            f"not a readable XLSX workbook ({error}). Save it again, or as CSV."
+        ) from None
     headers = {name: _header_at(rows[:TITLE_ROWS], mapped) for name, rows in sheets.items() if rows}
     most = max((known for _, known in headers.values()), default=0)
     best = [name for name, (_, known) in headers.items() if known == most]
     if len(best) > 1 and most:
-        raise WorkbenchError(f"the sheets {', '.join(best)} all hold cases. Choose one with --sheet NAME.")
+        raise WorkbenchError(
+            f"the sheets {', '.join(best)} all hold cases. Choose one with --sheet NAME."
+        )
     for name in best[:1]:
         yield from _records(iter(sheets[name][headers[name][0] :]), headers[name][0] + 1)
 
@@ -159,14 +192,20 @@ def _sheet_rows(sheet: Any) -> list[list[str]]:
 def _refuse_huge(path: Path) -> None:
     with zipfile.ZipFile(path) as archive:
         if sum(member.file_size for member in archive.infolist()) > UNPACKED_BYTES:
-            raise WorkbenchError(f"it unpacks to over the limit of {UNPACKED_BYTES // MB} MB. Save it as CSV.")
+            raise WorkbenchError(
+                f"it unpacks to over the limit of {UNPACKED_BYTES // MB} MB. Save it as CSV."
+            )
         # A sheet is loaded as a full rectangle, so one stray cell far out would fill the memory.
         for name in archive.namelist():
             with archive.open(name) as member:
                 if corner := re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', member.read(4096)):
-                    columns = sum((letter - 64) * 26**place for place, letter in enumerate(corner[1][::-1]))
+                    columns = sum(
+                        (letter - 64) * 26**place for place, letter in enumerate(corner[1][::-1])
+                    )
                     if columns * int(corner[2]) > SHEET_CELLS:
-                        raise WorkbenchError(f"a sheet spans over {SHEET_CELLS:,} cells. Save it as CSV.")
+                        raise WorkbenchError(
+                            f"a sheet spans over {SHEET_CELLS:,} cells. Save it as CSV."
+                        )
 
 
 def _cell_text(value: object) -> str:

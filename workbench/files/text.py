@@ -32,13 +32,17 @@ def open_text(path: Path) -> Iterator[IO[str]]:
         with path.open(encoding=_encoding(path), newline="") as file:
             yield file
     except UnicodeError:
-        raise WorkbenchError("the text mixes encodings, or is not text. Save it as UTF-8.") from None
+        raise WorkbenchError(
+            "the text mixes encodings, or is not text. Save it as UTF-8."
+        ) from None
 
 
 def lines(file: IO[str]) -> Iterator[str]:
     while line := file.readline(LINE_CHARACTERS):
         if len(line) == LINE_CHARACTERS:
-            raise WorkbenchError(f"a line is over the limit of {LINE_CHARACTERS // MB} MB. Split the file's records.")
+            raise WorkbenchError(
+                f"a line is over the limit of {LINE_CHARACTERS // MB} MB. Split the file's records."
+            )
         yield line
 
 
@@ -89,7 +93,9 @@ def refuse_to_replace(path: Path, unless: str, kind: str) -> None:
     if path.is_file():
         with naming(path), open_text(path) as file:
             if (first := next(lines(file), "")).strip() and unless not in first:
-                raise WorkbenchError(f"that would overwrite a file which is no {kind}. Name another, or remove it.")
+                raise WorkbenchError(
+                    f"that would overwrite a file which is no {kind}. Name another, or remove it."
+                )
 
 
 def write_text(path: Path, text: str) -> None:

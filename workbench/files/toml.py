@@ -26,14 +26,18 @@ def read_source(path: Path) -> str:
             return file.read().replace("\r\n", "\n").replace("\r", "\n")
 
 
-def parse(model: type[Model], source: str, where: str, defaults: dict[str, Any] | None = None) -> Model:
+def parse(
+    model: type[Model], source: str, where: str, defaults: dict[str, Any] | None = None
+) -> Model:
     """`where` names the source in messages."""
     try:
         return model.model_validate((defaults or {}) | tomllib.loads(source))
     except ValidationError as invalid:
         mistakes = [f"{where}, {_describe(error, source, model)}" for error in invalid.errors()]
         # Where an item is wrong, pydantic also finds its list too short, which only confuses.
-        raise WorkbenchError("\n".join([m for m in mistakes if "after validation" not in m][:10] or mistakes)) from None
+        raise WorkbenchError(
+            "\n".join([m for m in mistakes if "after validation" not in m][:10] or mistakes)
+        ) from None
     except (ValueError, RecursionError) as error:
         raise WorkbenchError(f"{where}: not valid TOML: {error}.") from None
 
@@ -44,7 +48,11 @@ def _describe(error: Any, source: str, model: type[BaseModel]) -> str:
     key = next((step for step in reversed(path) if isinstance(step, str)), "")
     if error["type"] == "extra_forbidden":
         schema = model.model_json_schema()
-        known = {name for part in (schema, *schema.get("$defs", {}).values()) for name in part.get("properties", ())}
+        known = {
+            name
+            for part in (schema, *schema.get("$defs", {}).values())
+            for name in part.get("properties", ())
+        }
         guess = get_close_matches(key, known - {key}, n=1)
         message = f"unknown key '{key}'" + (f"; did you mean '{guess[0]}'?" if guess else ".")
         if key in schema["properties"]:

@@ -21,7 +21,11 @@ SPELLINGS = {
     "b": "b model_b output_b",
     "tie": "tie draw equal unentschieden gleich",
 }
-WORDS = {word.replace("_", " "): verdict for verdict, words in SPELLINGS.items() for word in words.split()}
+WORDS = {
+    word.replace("_", " "): verdict
+    for verdict, words in SPELLINGS.items()
+    for word in words.split()
+}
 BLANKS = {"", "nan", "null", "none", "n/a", "na", "#n/a", "#nv", "-", "–"}
 ROLES = {"human": "user", "ai": "assistant", "tool": "tool", "system": "system"}
 NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?")
@@ -53,7 +57,11 @@ def number(value: object) -> float | None:
 def verdict(value: object, own_words: Mapping[str, str]) -> str | None:
     """The verdict that a cell spells, if it spells one."""
     text = word(value)
-    return own_words.get(text) or WORDS.get(text) or {1.0: "pass", 0.0: "fail", None: None}.get(number(text))
+    return (
+        own_words.get(text)
+        or WORDS.get(text)
+        or {1.0: "pass", 0.0: "fail", None: None}.get(number(text))
+    )
 
 
 def flag(value: object, column: str) -> bool:
@@ -74,7 +82,10 @@ def structured(value: Any) -> Any:
         with suppress(ValueError):
             return from_json(value)
         if len(value) <= PYTHON_LITERAL_CHARACTERS:
-            with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError), warnings.catch_warnings():
+            with (
+                suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError),
+                warnings.catch_warnings(),
+            ):
                 warnings.simplefilter("ignore")
                 return from_json(as_text(ast.literal_eval(value)))
     return value
@@ -101,11 +112,16 @@ def conversation(value: Any, in_table: bool = False) -> list[Message] | None:
     if in_table and isinstance(value, str) and value.startswith(("[{", "[\n")):
         value = structured(value)
     if isinstance(value, dict):
-        value = value.get("messages", [value] if "content" in value or "tool_calls" in value else None)
+        value = value.get(
+            "messages", [value] if "content" in value or "tool_calls" in value else None
+        )
     if not isinstance(value, list) or not all(isinstance(message, dict) for message in value):
         return None
     if all("role" not in m and "content" in m and str(m.get("type")) in ROLES for m in value):
-        value = [{"role": ROLES[m["type"]]} | {k: m[k] for k in ("content", "tool_calls") if m.get(k)} for m in value]
+        value = [
+            {"role": ROLES[m["type"]]} | {k: m[k] for k in ("content", "tool_calls") if m.get(k)}
+            for m in value
+        ]
     return value if is_conversation(value) else None
 
 
@@ -113,8 +129,14 @@ def named_numbers(value: Any, column: str) -> dict[str, float]:
     """An object, or one cell such as `overall=8|safety=9`."""
     value = structured(value)
     if not isinstance(value, dict):
-        value = dict(part.replace(">=", "=").replace(":", "=").partition("=")[::2] for part in items(value))
-    numbers = {name.strip(): parsed for name, given in value.items() if (parsed := number(given)) is not None}
+        value = dict(
+            part.replace(">=", "=").replace(":", "=").partition("=")[::2] for part in items(value)
+        )
+    numbers = {
+        name.strip(): parsed
+        for name, given in value.items()
+        if (parsed := number(given)) is not None
+    }
     if len(numbers) < len(value):
         raise WorkbenchError(f"{column} needs names with numbers, such as overall=8|safety=9.")
     return numbers

@@ -13,7 +13,16 @@ from workbench.model.case import Case
 from workbench.model.clock import stamp
 from workbench.model.conversation import as_text
 from workbench.model.errors import WorkbenchError
-from workbench.model.judgment import APP_ERROR, PAIR, Error, Judgment, JudgmentDetails, Kind, both_orders, classes
+from workbench.model.judgment import (
+    APP_ERROR,
+    PAIR,
+    Error,
+    Judgment,
+    JudgmentDetails,
+    Kind,
+    both_orders,
+    classes,
+)
 from workbench.model.label import ANSWER_KEY_RATER, Label, placeholder
 from workbench.model.rubric import Rubric
 from workbench.model.run import RECORDED, RubricUse
@@ -49,12 +58,16 @@ def _validated(kind: Any, value: Any, column: str) -> Any:
     try:
         return _adapter(kind).validate_python(value)
     except ValidationError as invalid:
-        raise WorkbenchError(f"{column} was changed since the export: {invalid.errors()[0]['msg']}.") from None
+        raise WorkbenchError(
+            f"{column} was changed since the export: {invalid.errors()[0]['msg']}."
+        ) from None
 
 
 def _spellings(sample: list[tuple[Cells, Cells]], words: Mapping[str, str]) -> dict[str, set[str]]:
     """What stands in each field, with the user's own words translated. All raters count as `label`."""
-    found: dict[str, set[str]] = {n: set() for n in ("label", "verdict", "score", "overall", "scores", "rubric_kind")}
+    found: dict[str, set[str]] = {
+        n: set() for n in ("label", "verdict", "score", "overall", "scores", "rubric_kind")
+    }
     for fields, raters in sample:
         for name, cell in [*fields.items(), *(("label", cell) for cell in raters.values())]:
             if name in found:
@@ -74,13 +87,21 @@ class VerdictReader:
         self.exported: dict[str, RubricUse] = {}
         self.examples: set[tuple[str, str]] = set()  # rubric and answer hash
         if rules.rubric:
-            self.examples = {(rules.rubric.name, answer_hash) for answer_hash in rules.rubric.example_hashes}
+            self.examples = {
+                (rules.rubric.name, answer_hash) for answer_hash in rules.rubric.example_hashes
+            }
         self.scores_seen: tuple[float, float] | None = None
         self._cells = _spellings(sample, self.words)
         self.kind = self._kind(sample)
-        self._yes_or_no = {column for column in ("label", "verdict") if self._is_ones_and_zeros(column)}
+        self._yes_or_no = {
+            column for column in ("label", "verdict") if self._is_ones_and_zeros(column)
+        }
         # Labels of another kind than the rubric's wait for a run that suits them.
-        kinds = (rules.rubric.kind, "pass-fail" if rules.rubric.kind == "scores" else None) if rules.rubric else ()
+        kinds = (
+            (rules.rubric.kind, "pass-fail" if rules.rubric.kind == "scores" else None)
+            if rules.rubric
+            else ()
+        )
         self.fits_rubric = not rules.rubric or self.kind in kinds or "rubric_used" in sample[0][0]
         use = rules.rubric.use if rules.rubric else None
         self.scale = rules.scale or ((use.low, use.high) if use and use.kind == "scores" else None)
@@ -94,7 +115,11 @@ class VerdictReader:
             return "pair"
         if rules.threshold is not None:
             return "pass-fail"
-        if rules.scale or (rules.rubric and rules.rubric.kind == "scores") or exported == {"scores"}:
+        if (
+            rules.scale
+            or (rules.rubric and rules.rubric.kind == "scores")
+            or exported == {"scores"}
+        ):
             return "scores"
         if exported:
             return "pass-fail"
@@ -134,7 +159,9 @@ class VerdictReader:
     def read(self, case: Case, fields: Cells, raters: Cells) -> tuple[Judgment | None, list[Label]]:
         kind = self._note_export(case, fields) if "rubric_used" in fields else self.kind
         # An app's error stays even where the verdicts are to be made anew: that case has no output.
-        keep = self.rules.keep_judgments or ("error" in fields and str(fields["error"]).startswith(APP_ERROR))
+        keep = self.rules.keep_judgments or (
+            "error" in fields and str(fields["error"]).startswith(APP_ERROR)
+        )
         judgment = self._judgment(case, fields, kind) if keep else None
         labels = self._history(fields["labels"]) if "labels" in fields else []
         if "label" in fields:
@@ -143,7 +170,11 @@ class VerdictReader:
         for rater, cell in raters.items():
             label, last = self._label(case, rater, cell, kind), latest.get(rater)
             # An export repeats each rater's last label in a column. It is news only if someone changed it.
-            if label and not (last and label.verdict in (last.verdict, None) and label.overall in (last.overall, None)):
+            if label and not (
+                last
+                and label.verdict in (last.verdict, None)
+                and label.overall in (last.overall, None)
+            ):
                 if "note" in fields:
                     label.note = as_text(fields["note"])
                 labels.append(label)
@@ -170,7 +201,9 @@ class VerdictReader:
     def _verdict(self, cell: Any, kind: Kind, column: str) -> tuple[str | None, float | None]:
         """A cell as a verdict, a score, or both."""
         text = values.spelling(cell)
-        if (meaning := self.words.get(text) or values.WORDS.get(text.removesuffix("."))) in classes(kind):
+        if (meaning := self.words.get(text) or values.WORDS.get(text.removesuffix("."))) in classes(
+            kind
+        ):
             return meaning, None
         if meaning == BLANK or (not meaning and text in values.BLANKS):
             return None, None
@@ -182,7 +215,11 @@ class VerdictReader:
                 return ("pass" if score >= threshold else "fail"), self._on_scale(score, column)
             if score in (0, 1):
                 return ("pass" if score else "fail"), None
-        wanted, meaning = ("a number", BLANK) if kind == "scores" else (" or ".join(classes(kind)), classes(kind)[0])
+        wanted, meaning = (
+            ("a number", BLANK)
+            if kind == "scores"
+            else (" or ".join(classes(kind)), classes(kind)[0])
+        )
         shown = " ".join(as_text(cell).split())[:40]
         raise WorkbenchError(
             f"'{shown}' in {column} is not {wanted}. Correct it, or say what it means with --word '{shown}={meaning}'"
@@ -191,7 +228,9 @@ class VerdictReader:
 
     def _on_scale(self, score: float, column: str) -> float:
         if self.scale and not (self.scale[0] or 0) <= score <= (self.scale[1] or 0):
-            raise WorkbenchError(f"{score:g} in {column} is off the scale {self.scale[0]:g}-{self.scale[1]:g}.")
+            raise WorkbenchError(
+                f"{score:g} in {column} is off the scale {self.scale[0]:g}-{self.scale[1]:g}."
+            )
         low, high = self.scores_seen or (score, score)
         self.scores_seen = min(low, score), max(high, score)
         return score
@@ -214,7 +253,9 @@ class VerdictReader:
         for criterion in rubric.criteria:
             low, high = criterion.scale
             if not low <= scores.get(criterion.name, low - 1) <= high:
-                raise WorkbenchError(f"the score for {criterion.name} is missing, or off the scale {low}-{high}.")
+                raise WorkbenchError(
+                    f"the score for {criterion.name} is missing, or off the scale {low}-{high}."
+                )
         return total(rubric, case, scores)[1:]
 
     def _history(self, cell: Any) -> list[Label]:
@@ -222,7 +263,9 @@ class VerdictReader:
         for label in labels:
             label.created = label.created and stamp(_validated(datetime, label.created, "labels"))
             if label.verdict not in (None, "pass", "fail", *PAIR):
-                raise WorkbenchError(f"labels holds the verdict '{label.verdict}'. Change labels in label_NAME.")
+                raise WorkbenchError(
+                    f"labels holds the verdict '{label.verdict}'. Change labels in label_NAME."
+                )
         return labels
 
     def _judgment(self, case: Case, fields: Cells, kind: Kind) -> Judgment | None:
@@ -235,7 +278,9 @@ class VerdictReader:
             self._read_verdict(judgment, case, fields, kind)
         for name in ("checks", "criteria", "flags"):
             if name in fields:
-                judgment.details[name] = _validated(DETAILS[name], values.structured(fields[name]), name)
+                judgment.details[name] = _validated(
+                    DETAILS[name], values.structured(fields[name]), name
+                )
         if judgment.verdict or judgment.error or judgment.overall is not None:
             self.has_verdicts = True
         elif not (judgment.reason or judgment.details):
@@ -245,7 +290,11 @@ class VerdictReader:
     def _read_verdict(self, judgment: Judgment, case: Case, fields: Cells, kind: Kind) -> None:
         judgment.verdict, judgment.overall = self._verdict(fields.get("verdict"), kind, "verdict")
         if (score := fields.get("score", fields.get("overall"))) is not None and kind != "pair":
-            if judgment.verdict and (kind != "scores" or "overall" in fields) and self.rules.threshold is None:
+            if (
+                judgment.verdict
+                and (kind != "scores" or "overall" in fields)
+                and self.rules.threshold is None
+            ):
                 judgment.overall = values.number(score)
             else:
                 verdict, overall = self._verdict(score, kind, "score")

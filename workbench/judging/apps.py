@@ -57,9 +57,9 @@ def _cleaned(output: Any) -> Any:
     if '"role"' in text:
         with suppress(ValueError):
             parsed = from_json(text)
-            if is_conversation(messages := [parsed] if isinstance(parsed, dict) else parsed) and all(
-                "content" in message or "tool_calls" in message for message in messages
-            ):
+            if is_conversation(
+                messages := [parsed] if isinstance(parsed, dict) else parsed
+            ) and all("content" in message or "tool_calls" in message for message in messages):
                 return messages
     return text
 
@@ -110,7 +110,9 @@ class ModelApp(App):
             reply.error = None  # it is what the app's user would have seen, so it is judged
         if not tool_calls(message):
             return reply.text, reply
-        return _cleaned({"role": "assistant", "content": reply.text, "tool_calls": message["tool_calls"]}), reply
+        return _cleaned(
+            {"role": "assistant", "content": reply.text, "tool_calls": message["tool_calls"]}
+        ), reply
 
     async def close(self) -> None:
         await self.endpoint.close()
@@ -125,21 +127,27 @@ class WebApp(App):
         headers = {"Authorization": f"Bearer {read_key(config.key_env)}"} if config.key_env else {}
         self.client = httpx2.AsyncClient(headers=headers, timeout=None, limits=httpx2.Limits())
         remedy = f"Check {config.key_env}." if config.key_env else APP_KEY_REMEDY
-        self.persistence = Persistence(config, checked_url(config.use), remedy, "Check the URL; it has to take a POST.")
+        self.persistence = Persistence(
+            config, checked_url(config.use), remedy, "Check the URL; it has to take a POST."
+        )
         super().__init__(config, "unversioned")
 
     async def _call(self, case: Case) -> Any:
         body = await self.persistence.call(lambda: self._post(case), lambda _: False)
         with suppress(ValueError):
             document = from_json(body)
-            found = (output for path in OUTPUT_PATHS if (output := dig(document, path)) is not MISSING)
+            found = (
+                output for path in OUTPUT_PATHS if (output := dig(document, path)) is not MISSING
+            )
             if (output := next(found, MISSING)) is not MISSING:
                 return output
             if isinstance(document, dict) and document.get("error"):
                 raise CallFailed(Error.CRASH, body[:2000])
             return document if isinstance(document, str) else body
         if WEB_PAGE.match(body):
-            raise CallFailed(Error.PROVIDER, f"The URL gave a web page instead of an answer: {body[:2000]}")
+            raise CallFailed(
+                Error.PROVIDER, f"The URL gave a web page instead of an answer: {body[:2000]}"
+            )
         return body
 
     async def _post(self, case: Case) -> str:
@@ -152,14 +160,18 @@ class WebApp(App):
         fields = {"id": case.id, "input": case.original("input"), "messages": case.chat()}
         fields |= {"context": case.context} if case.context else {}
         try:
-            response = await self.client.send(self.client.build_request("POST", self.name, json=fields), stream=True)
+            response = await self.client.send(
+                self.client.build_request("POST", self.name, json=fields), stream=True
+            )
         except httpx2.HTTPError as error:
             raise connection_problem(error) from None
         body = (await read_body(response)).decode(response.encoding or "utf-8", errors="replace")
         if not response.is_success:
             problem = Problem(response.status_code, body, dict(response.headers))
             # A 500 is the app's own crash on this case. Asking again would hide it.
-            raise CallFailed(Error.CRASH, problem.message) if response.status_code == 500 else problem
+            raise (
+                CallFailed(Error.CRASH, problem.message) if response.status_code == 500 else problem
+            )
         return body
 
     async def close(self) -> None:
@@ -168,7 +180,14 @@ class WebApp(App):
 
 def make_app(config: AppConfig) -> App:
     refuse_keys_in(config)
-    kinds = {"fake": FakeApp, "openai": ModelApp, "py": OwnApp, "cmd": OwnApp, "http": WebApp, "https": WebApp}
+    kinds = {
+        "fake": FakeApp,
+        "openai": ModelApp,
+        "py": OwnApp,
+        "cmd": OwnApp,
+        "http": WebApp,
+        "https": WebApp,
+    }
     if (kind := kinds.get(config.use.partition(":")[0])) is None:
         raise WorkbenchError(f"There is no app '{config.use}'. Use {FORMS}.")
     app: App = kind(config)

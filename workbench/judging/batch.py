@@ -34,7 +34,12 @@ class StandIn(Judge):
 
     def __init__(self, judge: Judge) -> None:
         self.judge, self.own = judge, judge.own
-        self.config, self.name, self.key, self.model = judge.config, judge.name, judge.key, judge.model
+        self.config, self.name, self.key, self.model = (
+            judge.config,
+            judge.name,
+            judge.key,
+            judge.model,
+        )
 
     def beside_prompt(self, request: Request) -> str | None:
         return self.judge.beside_prompt(request)
@@ -57,14 +62,25 @@ class Collector(StandIn):
             self.keys.add(key)
             self.characters += len(request.form.instructions) + len(request.data)
             if self.first_file and isinstance(self.judge, ModelJudge):
-                line = {"custom_id": key, "method": "POST", "url": PATH, "body": self.judge.body(request)}
+                line = {
+                    "custom_id": key,
+                    "method": "POST",
+                    "url": PATH,
+                    "body": self.judge.body(request),
+                }
                 self._write(self.first_file, to_json(line) + b"\n")
 
     def _write(self, first: Path, line: bytes) -> None:
-        if not self._file or self._lines >= MOST_REQUESTS or self._file.tell() + len(line) > MOST_BYTES:
+        if (
+            not self._file
+            or self._lines >= MOST_REQUESTS
+            or self._file.tell() + len(line) > MOST_BYTES
+        ):
             if self._file:
                 self._file.close()
-            self.files.append(first.with_stem(f"{first.stem}-{len(self.files) + 1}") if self.files else first)
+            self.files.append(
+                first.with_stem(f"{first.stem}-{len(self.files) + 1}") if self.files else first
+            )
             self._file, self._lines = self.files[-1].open("wb"), 0
         self._file.write(line)
         self._lines += 1
@@ -81,7 +97,9 @@ class Collected(StandIn):
     requests no rejection can change.
     """
 
-    def __init__(self, judge: ModelJudge, results: Results, last_round: bool, given_up: list[str] | None) -> None:
+    def __init__(
+        self, judge: ModelJudge, results: Results, last_round: bool, given_up: list[str] | None
+    ) -> None:
         super().__init__(judge)
         self.endpoint, self.as_sent = judge.endpoint, ModelJudge(judge.config)
         self.results, self.last_round, self.adapts = results, last_round, given_up is not None
@@ -89,7 +107,9 @@ class Collected(StandIn):
             self.endpoint.give_up(name)
             self.as_sent.endpoint.give_up(name)
         self.used = 0
-        self.stop: WorkbenchError | None = None  # kept for the end, since the other results are paid for
+        self.stop: WorkbenchError | None = (
+            None  # kept for the end, since the other results are paid for
+        )
 
     async def ask(self, request: Request) -> Reply | None:
         if (result := self.results.get(self.request_key(request))) is None:
@@ -98,7 +118,9 @@ class Collected(StandIn):
         try:
             if result[0] != 200:
                 raise Problem(*result)
-            reply = with_tool_arguments(*read_completion(result[1], request.form.instructions + request.data))
+            reply = with_tool_arguments(
+                *read_completion(result[1], request.form.instructions + request.data)
+            )
         except Problem as problem:
             return self._failure(problem, request)
         reply.sent, reply.batched = self.as_sent.endpoint.sent, True
@@ -133,7 +155,13 @@ def read_results(lines: Iterable[str], source: str) -> Iterator[tuple[str, tuple
                 f"{source}, line {number}: this is no batch result. Each line needs custom_id and response."
             ) from None
         if result.get("error") or body is None:
-            yield key, (status if isinstance(status, int) and status != 200 else 0, as_text(result.get("error")))
+            yield (
+                key,
+                (
+                    status if isinstance(status, int) and status != 200 else 0,
+                    as_text(result.get("error")),
+                ),
+            )
         else:
             yield key, (status if isinstance(status, int) else 200, as_text(body))
 
@@ -147,7 +175,9 @@ class BatchService:
         self.endpoint = judge.endpoint
 
     @asynccontextmanager
-    async def _client(self, retries: int = 5, about: str | None = None) -> AsyncIterator["AsyncOpenAI"]:
+    async def _client(
+        self, retries: int = 5, about: str | None = None
+    ) -> AsyncIterator["AsyncOpenAI"]:
         import openai
 
         try:
@@ -155,9 +185,13 @@ class BatchService:
         except openai.APIStatusError as error:
             problem = Problem(error.status_code, error.response.text)
             if problem.status == 404 and about:
-                raise BatchLost(f"{self.endpoint.url} no longer has batch {about}; it will be sent again.") from None
+                raise BatchLost(
+                    f"{self.endpoint.url} no longer has batch {about}; it will be sent again."
+                ) from None
             if problem.cause == "model":
-                raise WorkbenchError(f"{self.endpoint.url} has no Batch API. Run without --batch.") from None
+                raise WorkbenchError(
+                    f"{self.endpoint.url} has no Batch API. Run without --batch."
+                ) from None
             self.endpoint.persistence.stop_if_hopeless(problem)
             raise Incomplete(f"The Batch API failed ({problem.message}).") from None
         except openai.APIError:
@@ -167,15 +201,25 @@ class BatchService:
 
     async def upload(self, path: Path) -> str:
         async with self._client() as client:
-            return _name(await client.files.create(file=(path.name, path.read_bytes()), purpose="batch"))
+            return _name(
+                await client.files.create(file=(path.name, path.read_bytes()), purpose="batch")
+            )
 
     async def create(self, file_id: str) -> str:
         # A later command may collect the batch, and has to know what was really sent.
-        noted: Any = {"metadata": {"given_up": " ".join(self.endpoint.given_up)}} if self.endpoint.given_up else {}
+        noted: Any = (
+            {"metadata": {"given_up": " ".join(self.endpoint.given_up)}}
+            if self.endpoint.given_up
+            else {}
+        )
         # No retry: a second try after a lost response would be a second batch to pay for.
         async with self._client(retries=0) as client:
             batches = client.batches
-            return _name(await batches.create(input_file_id=file_id, endpoint=PATH, completion_window="24h", **noted))
+            return _name(
+                await batches.create(
+                    input_file_id=file_id, endpoint=PATH, completion_window="24h", **noted
+                )
+            )
 
     async def find(self, file_id: str) -> str | None:
         """The batch made from this file, if one was made before we could note its id."""

@@ -55,7 +55,11 @@ def _value(check: Check, case: Case) -> Any:
 def _outside(check: Check, number: float, unit: str = "") -> str:
     if check.min is not None and number < check.min:
         return f"{number:g}{unit} is under {check.min:g}"
-    return f"{number:g}{unit} is over {check.max:g}" if check.max is not None and number > check.max else ""
+    return (
+        f"{number:g}{unit} is over {check.max:g}"
+        if check.max is not None and number > check.max
+        else ""
+    )
 
 
 def _json(check: Check, case: Case) -> str:
@@ -72,7 +76,9 @@ def _fields(check: Check, case: Case) -> str:
 def _one_of(check: Check, case: Case) -> str:
     value = _value(check, case)
     if check.field:
-        allowed = any(value == v and isinstance(value, bool) == isinstance(v, bool) for v in check.values)
+        allowed = any(
+            value == v and isinstance(value, bool) == isinstance(v, bool) for v in check.values
+        )
     else:
         allowed = value.strip() in map(as_text, check.values)
     return "" if allowed else f"{as_text(value)[:60]!r} is not one of the allowed values"
@@ -118,7 +124,11 @@ def _regex(check: Check, case: Case) -> str:
 
 def _tool(check: Check, case: Case) -> str:
     output = case.original("output")
-    names = [name for message in output for name, _ in tool_calls(message)] if isinstance(output, list) else []
+    names = (
+        [name for message in output for name, _ in tool_calls(message)]
+        if isinstance(output, list)
+        else []
+    )
     called = check.tool in names if check.tool else bool(names)
     return _presence(called, check.type == "tool_called", f"a call of {check.tool or 'a tool'}")
 
@@ -131,7 +141,9 @@ def _python(check: Check, case: Case) -> str:
         return redact(f"the check crashed: {type(error).__name__}: {error}")
     passed, why = result if isinstance(result, tuple) and len(result) == 2 else (result, "")
     if passed not in (True, False):
-        raise WorkbenchError(f"Check '{check.name}' returned {result!r:.60}. Return True, False or (False, 'why').")
+        raise WorkbenchError(
+            f"Check '{check.name}' returned {result!r:.60}. Return True, False or (False, 'why')."
+        )
     return "" if passed else redact(str(why)) or "returned False"
 
 

@@ -14,13 +14,17 @@ OUT_OF_MONEY = re.compile(
     r"insufficient_quota|credit_balance_exhausted|organization_usage_limit_exceeded|_spend_limit_exceeded"
     r"|credit balance is too low"
 )
-BAD_KEY = re.compile(r"api[ _]key (not valid|expired)|api_key_invalid|invalid_api_key|valid api key", re.I)
+BAD_KEY = re.compile(
+    r"api[ _]key (not valid|expired)|api_key_invalid|invalid_api_key|valid api key", re.I
+)
 NO_MODEL = re.compile(
     r"model_not_found|DeploymentNotFound|(unknown|invalid|no such) model|not a valid model"
     r"|model\b[^.]{0,80}(not found|does not exist)",
     re.I,
 )
-TOO_LONG = re.compile(r"context_length|exceed_context_size|context (length|size|window)|prompt is too long", re.I)
+TOO_LONG = re.compile(
+    r"context_length|exceed_context_size|context (length|size|window)|prompt is too long", re.I
+)
 FILTERED = re.compile(r"content_filter|content_policy|moderation", re.I)
 CJK = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]")
 SMALLEST_WINDOW = 1000
@@ -49,7 +53,9 @@ class Problem(Exception):
     def message(self) -> str:
         detail = self.detail
         text = as_text(detail.get("message", detail) if isinstance(detail, dict) else detail)
-        return (f"HTTP {self.status}: " if self.status else "") + " ".join(redact(text).split())[:400]
+        return (f"HTTP {self.status}: " if self.status else "") + " ".join(redact(text).split())[
+            :400
+        ]
 
     @property
     def cause(self) -> str:
@@ -68,9 +74,15 @@ class Problem(Exception):
             return "key"
         if self.status == 413 or TOO_LONG.search(body):
             return Error.PROMPT_TOO_LONG
-        if self.status in (404, 405) or 300 <= self.status < 400 or (is_vague and NO_MODEL.search(body)):
+        if (
+            self.status in (404, 405)
+            or 300 <= self.status < 400
+            or (is_vague and NO_MODEL.search(body))
+        ):
             return "model"
-        return "rejected" if 400 <= self.status < 500 and self.status not in (408, 409) else "outage"
+        return (
+            "rejected" if 400 <= self.status < 500 and self.status not in (408, 409) else "outage"
+        )
 
 
 def read_completion(body: str | bytes, prompt: str) -> tuple[Reply, dict[str, Any]]:
@@ -98,7 +110,9 @@ def read_completion(body: str | bytes, prompt: str) -> tuple[Reply, dict[str, An
     if isinstance(content := message.get("content"), list):
         parts = [(dig(part, "type"), part) for part in content]
         content = [part for kind, part in parts if kind not in ("thinking", "reasoning", "refusal")]
-        message["refusal"] = next((p.get("refusal") for kind, p in parts if kind == "refusal"), message.get("refusal"))
+        message["refusal"] = next(
+            (p.get("refusal") for kind, p in parts if kind == "refusal"), message.get("refusal")
+        )
     reply = Reply(
         redact(content_text(content)),
         model=typed("model", str),
@@ -107,10 +121,15 @@ def read_completion(body: str | bytes, prompt: str) -> tuple[Reply, dict[str, An
         completion_tokens=typed("usage.completion_tokens", int),
     )
     if message.get("refusal") or finish == "content_filter":
-        reply.error, reply.text = Error.REFUSED, redact(as_text(message.get("refusal") or reply.text))
+        reply.error, reply.text = (
+            Error.REFUSED,
+            redact(as_text(message.get("refusal") or reply.text)),
+        )
     elif finish == "length":
         reply.error = Error.CUT_OFF
-    elif reply.prompt_tokens and _was_cut(prompt, reply.prompt_tokens, "ollama" in (reply.fingerprint or "")):
+    elif reply.prompt_tokens and _was_cut(
+        prompt, reply.prompt_tokens, "ollama" in (reply.fingerprint or "")
+    ):
         reply.error = Error.PROMPT_CUT
         reply.text = (
             f"The server read only {reply.prompt_tokens} tokens of a prompt of {len(prompt)} characters. "
@@ -124,8 +143,12 @@ def _was_cut(prompt: str, counted: int, is_ollama: bool) -> bool:
     if len(prompt) < 2 * SMALLEST_WINDOW:
         return False
     # No tokenizer gets by with fewer tokens than this.
-    fewest = max(len(words := prompt.split()), sum(map(len, words)) / 16, len(CJK.findall(prompt)) / 2)
+    fewest = max(
+        len(words := prompt.split()), sum(map(len, words)) / 16, len(CJK.findall(prompt)) / 2
+    )
     fills_a_window = any(0 <= window - counted <= 2 for window in USUAL_WINDOWS)
     # A whole prompt may have a window's size by chance, and English runs at a little over 4 characters a token.
     looks_longer = len(prompt) > (4 if is_ollama else 5) * counted
-    return (fewest > SMALLEST_WINDOW and counted < 0.9 * fewest) or (fills_a_window and looks_longer)
+    return (fewest > SMALLEST_WINDOW and counted < 0.9 * fewest) or (
+        fills_a_window and looks_longer
+    )

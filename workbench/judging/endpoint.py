@@ -26,7 +26,9 @@ if TYPE_CHECKING:
 OPENAI_URL = "https://api.openai.com/v1"
 PATH = "/chat/completions"
 RENAMED = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
-MODE_WORDS = re.compile(r"response_format|json mode|schema|structured|grammar|\btools?(\b|_)|function.call", re.I)
+MODE_WORDS = re.compile(
+    r"response_format|json mode|schema|structured|grammar|\btools?(\b|_)|function.call", re.I
+)
 MODE_FIELDS = {"response_format", "tools", "tool_choice"}
 REPLY_MODE = "reply_mode"  # stands among the names of the parameters that were given up
 
@@ -44,7 +46,9 @@ class Endpoint:
         if not self.model:
             raise WorkbenchError("openai: needs a model's name, as in openai:MODEL.")
         self.url = checked_url(service.base_url or usual_url()).rstrip("/")
-        self.parameters = {k: v for k, v in (parameters | service.parameters).items() if v is not None}
+        self.parameters = {
+            k: v for k, v in (parameters | service.parameters).items() if v is not None
+        }
         if reserved := self.parameters.keys() & {"model", "messages", "stream"}:
             raise WorkbenchError(f"parameters cannot set {min(reserved)}. Take it out.")
         # OpenAI's own variables go to OpenAI, or to where OPENAI_BASE_URL sends them, and nowhere else.
@@ -61,7 +65,9 @@ class Endpoint:
 
     @property
     def sent(self) -> str:
-        return " ".join([self.mode, *(f"{k}={v}" for k, v in self.parameters.items() if k != "tools")])
+        return " ".join(
+            [self.mode, *(f"{k}={v}" for k, v in self.parameters.items() if k != "tools")]
+        )
 
     def key(self) -> str:
         if self.service.key_env:
@@ -77,12 +83,21 @@ class Endpoint:
         key = self.key()
         headers: dict[str, Any] = {}
         if not self.is_usual:
-            ambient = [line.partition(":")[0] for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")]
-            names = ["OpenAI-Organization", "OpenAI-Project", *filter(None, map(str.strip, ambient))]
+            ambient = [
+                line.partition(":")[0]
+                for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")
+            ]
+            names = [
+                "OpenAI-Organization",
+                "OpenAI-Project",
+                *filter(None, map(str.strip, ambient)),
+            ]
             headers = {name: openai.Omit() for name in names if name.lower() != "authorization"}
             headers["Authorization"] = f"Bearer {key}"
         # A redirect would carry the case, and any custom header, to a host that nobody named.
-        transport = openai.DefaultAioHttpClient(follow_redirects=False, event_hooks={"response": [_raise_for_status]})
+        transport = openai.DefaultAioHttpClient(
+            follow_redirects=False, event_hooks={"response": [_raise_for_status]}
+        )
         return openai.AsyncOpenAI(
             api_key=key,
             base_url=self.url,
@@ -98,11 +113,15 @@ class Endpoint:
             spec = {"name": "judgment", "strict": True, "schema": schema}
             body["response_format"] = {"type": "json_schema", "json_schema": spec}
         elif schema and self.mode == "tool":
-            body["tools"] = [{"type": "function", "function": {"name": "judgment", "parameters": schema}}]
+            body["tools"] = [
+                {"type": "function", "function": {"name": "judgment", "parameters": schema}}
+            ]
             body["tool_choice"] = {"type": "function", "function": {"name": "judgment"}}
         return body
 
-    async def complete(self, make_body: Callable[[], Body], prompt: str) -> tuple[Reply, dict[str, Any]]:
+    async def complete(
+        self, make_body: Callable[[], Body], prompt: str
+    ) -> tuple[Reply, dict[str, Any]]:
         """The reply, or its named error, and the assistant's message."""
         body: Body = {}
         client = self.client
@@ -125,7 +144,11 @@ class Endpoint:
             return False
         parameter = dig(problem.detail, "param")
         named = parameter if isinstance(parameter, str) and parameter else problem.message
-        set_by_mode = {name for name in MODE_FIELDS & body.keys() if body[name] is not self.parameters.get(name)}
+        set_by_mode = {
+            name
+            for name in MODE_FIELDS & body.keys()
+            if body[name] is not self.parameters.get(name)
+        }
         # An app without its tools would be another app.
         mentioned = {
             match.start(): name
@@ -146,7 +169,11 @@ class Endpoint:
         self.given_up.append(name)
         if name == REPLY_MODE:
             self.mode = "json"  # the prompt states the format too, so nothing else is needed
-        elif (value := self.parameters.pop(name, None)) and name in RENAMED and RENAMED[name] not in self.given_up:
+        elif (
+            (value := self.parameters.pop(name, None))
+            and name in RENAMED
+            and RENAMED[name] not in self.given_up
+        ):
             self.parameters[RENAMED[name]] = value
 
     async def close(self) -> None:
@@ -164,7 +191,9 @@ async def _raise_for_status(response: httpx2.Response) -> None:
     """Comes before the SDK, which would read an error's body whatever its size."""
     if not response.is_success and response.url.path.endswith(PATH):
         raise Problem(
-            response.status_code, (await read_body(response)).decode(errors="replace"), dict(response.headers)
+            response.status_code,
+            (await read_body(response)).decode(errors="replace"),
+            dict(response.headers),
         )
 
 
@@ -172,7 +201,9 @@ async def _post(client: "AsyncOpenAI", body: Body) -> bytes:
     import openai
 
     try:
-        response = await client.post(PATH, content=to_json(body), cast_to=httpx2.Response, stream=True)
+        response = await client.post(
+            PATH, content=to_json(body), cast_to=httpx2.Response, stream=True
+        )
     except (openai.APIConnectionError, httpx2.HTTPError) as error:
         if isinstance(error.__cause__, Problem | CallFailed):
             raise error.__cause__ from None
@@ -185,4 +216,6 @@ def connection_problem(error: BaseException) -> Problem:
 
     cause = error.__cause__ or error
     refused = isinstance(error, httpx2.ConnectError) or isinstance(cause, ClientConnectorError)
-    return (Unreachable if refused else Problem)(0, f"The connection failed: {type(cause).__name__}")
+    return (Unreachable if refused else Problem)(
+        0, f"The connection failed: {type(cause).__name__}"
+    )

@@ -15,11 +15,15 @@ from workbench.model.digest import digest
 from workbench.model.errors import WorkbenchError
 from workbench.model.judgment import Reply
 
-FORMS = "fake, fake:fair, openai:MODEL, py:MODULE:FUNCTION, cmd:COMMAND, or a name from workbench.toml"
+FORMS = (
+    "fake, fake:fair, openai:MODEL, py:MODULE:FUNCTION, cmd:COMMAND, or a name from workbench.toml"
+)
 
 
 class Judge:
-    paid = True  # whether a reply costs money or time, so that each is committed the moment it arrives
+    paid = (
+        True  # whether a reply costs money or time, so that each is committed the moment it arrives
+    )
     own = False  # whether it is the user's code, which reads the case instead of the prompt
     model: str | None = None
 
@@ -32,7 +36,9 @@ class Judge:
         return None
 
     def request_key(self, request: Request) -> str:
-        return digest(self.key, request.form.key, request.data, self.beside_prompt(request), request.attempt)
+        return digest(
+            self.key, request.form.key, request.data, self.beside_prompt(request), request.attempt
+        )
 
     async def ask(self, request: Request) -> Reply | None:
         """None means that the reply will come later, as with a batch."""
@@ -57,7 +63,9 @@ class FakeJudge(Judge):
 
     async def ask(self, request: Request) -> Reply:
         keywords = request.case.details.get("keywords", ())
-        text = fake_judge.reply(request.form.instructions, request.data, keywords, self.settings, request.attempt)
+        text = fake_judge.reply(
+            request.form.instructions, request.data, keywords, self.settings, request.attempt
+        )
         return Reply(text, model=self.name)
 
 
@@ -74,7 +82,9 @@ class ModelJudge(Judge):
         super().__init__(config, config.use, self.endpoint.url, config.reply_mode, settings)
 
     def beside_prompt(self, request: Request) -> str | None:
-        return json.dumps(request.case.details.get("keywords", [])) if self._is_served_fake else None
+        return (
+            json.dumps(request.case.details.get("keywords", [])) if self._is_served_fake else None
+        )
 
     def body(self, request: Request) -> dict[str, Any]:
         wants_json = request.form.rubric.reply.format == "json"
@@ -85,7 +95,9 @@ class ModelJudge(Judge):
 
     async def ask(self, request: Request) -> Reply:
         prompt = request.form.instructions + request.data
-        return with_tool_arguments(*await self.endpoint.complete(lambda: self.body(request), prompt))
+        return with_tool_arguments(
+            *await self.endpoint.complete(lambda: self.body(request), prompt)
+        )
 
     async def close(self) -> None:
         await self.endpoint.close()
@@ -122,7 +134,10 @@ class OwnJudge(Judge):
         if isinstance(result, bool):
             result = {"verdict": result}
         elif isinstance(result, list) and len(result) == 2:
-            result = {"reason": result[1], "scores" if isinstance(result[0], dict) else "verdict": result[0]}
+            result = {
+                "reason": result[1],
+                "scores" if isinstance(result[0], dict) else "verdict": result[0],
+            }
         text = "" if result is None else redact(as_text(result))
         return Reply(text, model=self.name, seconds=monotonic() - started)
 

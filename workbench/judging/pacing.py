@@ -52,7 +52,9 @@ class Pace:
     async def __aexit__(self, *_: object) -> None:
         self._active -= 1
         self._slot_freed.set()
-        self._slot_freed = asyncio.Event()  # a used one is tied to its event loop, which a judge may outlive
+        self._slot_freed = (
+            asyncio.Event()
+        )  # a used one is tied to its event loop, which a judge may outlive
 
     def succeeded(self) -> None:
         self.successes += 1

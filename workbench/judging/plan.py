@@ -32,13 +32,18 @@ class Plan:
         if not self.swaps:
             return self._one_order(case, readings)
         half = len(self.readers)
-        given, swapped = self._one_order(case, readings[:half]), self._one_order(case, readings[half:])
+        given, swapped = (
+            self._one_order(case, readings[:half]),
+            self._one_order(case, readings[half:]),
+        )
         orders = [str(given.verdict), OTHER_SIDE[str(swapped.verdict)]]
         reason = f"As given: {given.reason}\nSwapped (A is output B): {swapped.reason}"
         judgment = Judgment(both_orders(*orders), reason, details={"orders": orders})
         if theirs := swapped.details.get("criteria"):
             ours = given.details["criteria"]
-            judgment.details["criteria"] = {c: both_orders(ours[c], OTHER_SIDE[theirs[c]]) for c in ours}
+            judgment.details["criteria"] = {
+                c: both_orders(ours[c], OTHER_SIDE[theirs[c]]) for c in ours
+            }
         return judgment
 
     def _one_order(self, case: Case, readings: list[Reading]) -> Judgment:
@@ -46,10 +51,14 @@ class Plan:
         if self.rubric.separately:
             self._merge_criteria(judgment, readings)
         if self.rubric.kind == "scores":
-            numbers = {name: n for reading in readings for name, n in (reading.numbers or {}).items()}
+            numbers = {
+                name: n for reading in readings for name, n in (reading.numbers or {}).items()
+            }
             scores, judgment.overall, judgment.verdict = total(self.rubric, case, numbers)
             judgment.details["scores"] = scores
-            if not self.rubric.separately and (flags := _flags(readings[0], judgment.overall, judgment.verdict)):
+            if not self.rubric.separately and (
+                flags := _flags(readings[0], judgment.overall, judgment.verdict)
+            ):
                 judgment.details["flags"] = flags
         return judgment
 
@@ -64,7 +73,9 @@ class Plan:
             lead = sum(c.weight * {"a": 1, "b": -1, "tie": 0}[str(r.verdict)] for c, r in answers)
             judgment.verdict = "a" if lead > 0 else "b" if lead < 0 else "tie"
         else:
-            judgment.verdict = "pass" if all(reading.verdict == "pass" for reading in readings) else "fail"
+            judgment.verdict = (
+                "pass" if all(reading.verdict == "pass" for reading in readings) else "fail"
+            )
 
 
 def _flags(claimed: Reading, overall: float, verdict: str) -> list[str]:

@@ -24,8 +24,14 @@ def list_price(model: str) -> Price | None:
     return float(price.input_price) * 1000, float(price.output_price) * 1000
 
 
-def cost(price: Price, prompt_tokens: float, completion_tokens: float, batched: bool = False) -> float:
-    return (prompt_tokens * price[0] + completion_tokens * price[1]) / 1e6 * (BATCH_SHARE if batched else 1)
+def cost(
+    price: Price, prompt_tokens: float, completion_tokens: float, batched: bool = False
+) -> float:
+    return (
+        (prompt_tokens * price[0] + completion_tokens * price[1])
+        / 1e6
+        * (BATCH_SHARE if batched else 1)
+    )
 
 
 def guess(price: Price, prompt_characters: int, batched: bool = False) -> float:
@@ -55,4 +61,6 @@ class Budget:
         self.worst_overrun = max(self.worst_overrun, real / guessed if guessed else 1)
 
     def reached(self) -> Incomplete:
-        return Incomplete(f"Stopped at ${self.spent:.4g}: the next call could pass --max-cost ${self.limit:g}.")
+        return Incomplete(
+            f"Stopped at ${self.spent:.4g}: the next call could pass --max-cost ${self.limit:g}."
+        )

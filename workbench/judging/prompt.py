@@ -18,12 +18,16 @@ TAG_LIKE = re.compile(r"<[\s/]*+(\w+)")
 
 def tagged(texts: dict[str, str]) -> str:
     """Each text unchanged, between tags that none of the texts can open or close."""
-    used = {name.lower() for text in texts.values() if "<" in text for name in TAG_LIKE.findall(text)}
+    used = {
+        name.lower() for text in texts.values() if "<" in text for name in TAG_LIKE.findall(text)
+    }
     suffix = ""
     if used:
         suffixes = (f"_{number}" if number > 1 else "" for number in count(1))
         suffix = next(s for s in suffixes if used.isdisjoint(tag + s for tag in texts))
-    return "\n\n".join([f"<{tag}{suffix}>\n{text}\n</{tag}{suffix}>" for tag, text in texts.items()])
+    return "\n\n".join(
+        [f"<{tag}{suffix}>\n{text}\n</{tag}{suffix}>" for tag, text in texts.items()]
+    )
 
 
 @dataclass
@@ -59,7 +63,9 @@ class Form:
 
     def data(self, case: Case, prefix: str = "") -> str:
         texts = self._tags.items()
-        return tagged({prefix + tag: text for name, tag in texts if (text := getattr(case, name)) is not None})
+        return tagged(
+            {prefix + tag: text for name, tag in texts if (text := getattr(case, name)) is not None}
+        )
 
     def _lines(self) -> Iterator[str]:
         rubric, say = self.rubric, PHRASES[self.rubric.language]
@@ -77,19 +83,26 @@ class Form:
                 no_if=criterion.no_if.removesuffix("."),
                 low=low,
                 high=high,
-                anchors="; ".join(f"{n} = {t.removesuffix('.')}" for n, t in sorted(criterion.anchors.items())),
+                anchors="; ".join(
+                    f"{n} = {t.removesuffix('.')}" for n, t in sorted(criterion.anchors.items())
+                ),
             )
         yield from (f"{count.name}: {count.question}" for count in self.counts)
         if rubric.kind == "scores" and not self.criterion:
             yield say[rubric.overall.rule].format(names=", ".join(c.name for c in rubric.averaged))
             yield from (say["floor"].format_map(dict(floor)) for floor in rubric.floors)
             yield from (say["cap"].format_map(dict(cap)) for cap in rubric.caps)
-            minimums = ", ".join(f"{name} >= {least:g}" for name, least in sorted(rubric.minimums.items()))
+            minimums = ", ".join(
+                f"{name} >= {least:g}" for name, least in sorted(rubric.minimums.items())
+            )
             yield say["minimums"].format(minimums=minimums)
         if rubric.guidance:
             yield from ("", rubric.guidance)
         for example in rubric.worked_examples:
-            yield from ("", say["example"].format(verdict=example.expect, reason=example.reason).strip())
+            yield from (
+                "",
+                say["example"].format(verdict=example.expect, reason=example.reason).strip(),
+            )
             yield self.data(example.as_case(), prefix=say["example_tag"] + "_")
         yield from ("", say[rubric.reply.format])
         if rubric.reply.format == "json":
@@ -104,10 +117,18 @@ class Form:
         reply, say = self.rubric.reply, PHRASES[self.rubric.language]
         yield reply.reason, f'"<{say["reason"]}>"', {"type": "string"}
         if self.rubric.kind == "scores":
-            yield from ((count.name, f"<{say['count']}>", {"type": "integer"}) for count in self.counts)
+            yield from (
+                (count.name, f"<{say['count']}>", {"type": "integer"}) for count in self.counts
+            )
             scales = {criterion.name: criterion.scale for criterion in self.criteria}
-            shown = (f'"{name}": <{say["range"].format(low=a, high=b)}>' for name, (a, b) in scales.items())
-            enums = {name: {"type": "integer", "enum": [*range(a, b + 1)]} for name, (a, b) in scales.items()}
+            shown = (
+                f'"{name}": <{say["range"].format(low=a, high=b)}>'
+                for name, (a, b) in scales.items()
+            )
+            enums = {
+                name: {"type": "integer", "enum": [*range(a, b + 1)]}
+                for name, (a, b) in scales.items()
+            }
             yield "scores", "{" + ", ".join(shown) + "}", _strict_object(enums)
             if self.criterion:
                 return
@@ -121,7 +142,12 @@ class Form:
 
 
 def _strict_object(properties: dict[str, Any]) -> dict[str, Any]:
-    return {"type": "object", "properties": properties, "required": [*properties], "additionalProperties": False}
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": [*properties],
+        "additionalProperties": False,
+    }
 
 
 @dataclass(slots=True)
@@ -133,4 +159,7 @@ class Request:
 
     @property
     def messages(self) -> list[dict[str, str]]:
-        return [{"role": "system", "content": self.form.instructions}, {"role": "user", "content": self.data}]
+        return [
+            {"role": "system", "content": self.form.instructions},
+            {"role": "user", "content": self.data},
+        ]

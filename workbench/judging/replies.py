@@ -43,7 +43,9 @@ def _no_conflict(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return fields
 
 
-DECODER = json.JSONDecoder(strict=False, object_pairs_hook=_no_conflict)  # models break lines inside strings
+DECODER = json.JSONDecoder(
+    strict=False, object_pairs_hook=_no_conflict
+)  # models break lines inside strings
 
 
 class Reader:
@@ -69,10 +71,14 @@ class Reader:
             "verdict": (verdict, Field(None if self.scored else ..., alias=self.fields.verdict)),
         }
         if self.scored:
-            scores = {f"s{i}": number(c.name, ..., *c.scale) for i, c in enumerate(self.form.criteria)}
+            scores = {
+                f"s{i}": number(c.name, ..., *c.scale) for i, c in enumerate(self.form.criteria)
+            }
             fields["scores"] = (create_model("Scores", **scores), ...)
             fields["overall"] = number("overall", None)
-            fields |= {f"c{i}": number(count.name, None, 0) for i, count in enumerate(self.form.counts)}
+            fields |= {
+                f"c{i}": number(count.name, None, 0) for i, count in enumerate(self.form.counts)
+            }
         # The length limit also makes pydantic refuse half a surrogate pair, which cannot be stored.
         return create_model("Reply", __config__=ConfigDict(str_max_length=2**30), **fields)
 
@@ -100,9 +106,13 @@ class Reader:
         except (ValueError, RecursionError) as broken:
             return Reading(f"The reply is not valid: {broken}.", error=Error.UNREADABLE)
         if not readings:
-            return Reading(f"The reply holds no JSON object with '{self.decisive}'.", error=Error.UNREADABLE)
+            return Reading(
+                f"The reply holds no JSON object with '{self.decisive}'.", error=Error.UNREADABLE
+            )
         last = readings.pop()
-        if readings and any((r.verdict, r.numbers) != (last.verdict, last.numbers) for r in readings):
+        if readings and any(
+            (r.verdict, r.numbers) != (last.verdict, last.numbers) for r in readings
+        ):
             return Reading("The reply holds verdicts that differ.", error=Error.UNREADABLE)
         return last
 
@@ -130,5 +140,7 @@ class Reader:
         if not self.scored:
             return Reading(reply.reason, reply.verdict)
         fields = reply.model_dump(by_alias=True, exclude_none=True)
-        counts = {count.name: fields[count.name] for count in self.form.counts if count.name in fields}
+        counts = {
+            count.name: fields[count.name] for count in self.form.counts if count.name in fields
+        }
         return Reading(reply.reason, reply.verdict, fields["scores"] | counts, reply.overall)

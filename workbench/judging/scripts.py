@@ -13,7 +13,10 @@ INSTALLED = {"site-packages", "dist-packages"}
 
 def hash_of(names: Iterable[str]) -> str:
     # Line ends differ from machine to machine.
-    return digest(*(code.replace(b"\r\n", b"\n").decode("latin-1") for code in scripts(names).values()), length=8)
+    return digest(
+        *(code.replace(b"\r\n", b"\n").decode("latin-1") for code in scripts(names).values()),
+        length=8,
+    )
 
 
 def scripts(names: Iterable[str]) -> dict[Path, bytes]:
@@ -22,7 +25,11 @@ def scripts(names: Iterable[str]) -> dict[Path, bytes]:
     waiting = [Path(os.path.abspath(name)) for name in names]
     while waiting:
         path = waiting.pop(0)
-        is_readable = os.path.isfile(path) and os.access(path, os.R_OK) and os.path.getsize(path) <= LARGEST_SCRIPT
+        is_readable = (
+            os.path.isfile(path)
+            and os.access(path, os.R_OK)
+            and os.path.getsize(path) <= LARGEST_SCRIPT
+        )
         # An interpreter's binary differs from machine to machine too.
         if is_readable and path not in found and b"\0" not in (code := path.read_bytes()):
             found[path] = code
@@ -40,7 +47,9 @@ def _imported_by(path: Path, code: bytes) -> Iterator[Path]:
     for node in nodes:
         if not isinstance(node, ast.Import | ast.ImportFrom):
             continue
-        package, level = (node.module or "", node.level) if isinstance(node, ast.ImportFrom) else ("", 0)
+        package, level = (
+            (node.module or "", node.level) if isinstance(node, ast.ImportFrom) else ("", 0)
+        )
         for folder in path.parents[level - 1 : level] if level else (path.parent, Path.cwd()):
             for alias in node.names:
                 place = folder

@@ -8,7 +8,9 @@ from workbench.model.config import Service
 from workbench.model.errors import WorkbenchError
 
 SECRET_NAME = re.compile(r"(?:^|[_-]|api)(?:key|token|secret|password)s?(?:$|[_-])", re.IGNORECASE)
-ABOUT_A_SECRET = re.compile(r"_(?:path|file|dir|url|name|id)$", re.IGNORECASE)  # as in HF_TOKEN_PATH
+ABOUT_A_SECRET = re.compile(
+    r"_(?:path|file|dir|url|name|id)$", re.IGNORECASE
+)  # as in HF_TOKEN_PATH
 SIGNING_PARAMETERS = ("code", "sig", "signature", "x-amz-signature", "auth", "authorization")
 SHORTEST_SECRET = 8  # shorter values are placeholders such as "none", which ordinary text may hold
 
@@ -45,14 +47,18 @@ def redact(text: str) -> str:
 
 
 def read_key(variable: str) -> str:
-    if not re.fullmatch(r"[A-Za-z_]\w*", variable) or not (key := os.environ.get(variable, "").strip()):
+    if not re.fullmatch(r"[A-Za-z_]\w*", variable) or not (
+        key := os.environ.get(variable, "").strip()
+    ):
         # The "name" may be a pasted key, so only what looks like a variable's name is repeated.
         named = variable if re.fullmatch(r"[A-Z_][A-Z0-9_]*", variable) else "that you named"
         raise WorkbenchError(
             f"The environment variable {named} is not set. Put the key into it; --key-env takes its name."
         )
     if not (key.isascii() and key.isprintable()):
-        raise WorkbenchError(f"{variable} holds a line break or a non-ASCII character. Copy the key again.")
+        raise WorkbenchError(
+            f"{variable} holds a line break or a non-ASCII character. Copy the key again."
+        )
     return key
 
 
@@ -64,7 +70,12 @@ def checked_url(url: str) -> str:
     """URLs are stored with a run, so one that carries a key is refused."""
     try:
         parts = urlsplit(url)
-        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and url.isprintable()
+        valid = (
+            parts.scheme in ("http", "https")
+            and parts.hostname
+            and parts.port != 0
+            and url.isprintable()
+        )
     except ValueError:
         valid = False
     if not valid:

@@ -45,12 +45,21 @@ class Unreachable(Problem):
 class Persistence:
     """The retry policy of one server, shared by all requests to it."""
 
-    def __init__(self, service: Service, url: str, key_remedy: str, not_found: str = UNKNOWN_MODEL) -> None:
-        self.service, self.url, self.key_remedy, self.not_found = service, url, key_remedy, not_found
+    def __init__(
+        self, service: Service, url: str, key_remedy: str, not_found: str = UNKNOWN_MODEL
+    ) -> None:
+        self.service, self.url, self.key_remedy, self.not_found = (
+            service,
+            url,
+            key_remedy,
+            not_found,
+        )
         self.pace = Pace(service.concurrency)
         self._give_ups = 0
 
-    async def call(self, attempt: Callable[[], Awaitable[T]], adapt: Callable[[Problem], bool]) -> T:
+    async def call(
+        self, attempt: Callable[[], Awaitable[T]], adapt: Callable[[Problem], bool]
+    ) -> T:
         """`adapt` may change the request so that the server takes it, and says whether it did."""
         failures = timeouts = own_failures = 0
         started, successes = monotonic(), self.pace.successes
@@ -63,7 +72,11 @@ class Persistence:
                 if (timeouts := timeouts + 1) >= TRIES_AFTER_TIMEOUT:
                     raise self._give_up(timed_out(self.service.timeout)) from None
             except Problem as problem:
-                if problem.status in (403, 404) and problem.cause in ("key", "model") and self.pace.successes:
+                if (
+                    problem.status in (403, 404)
+                    and problem.cause in ("key", "model")
+                    and self.pace.successes
+                ):
                     # Key and model have worked, so it is this case that a firewall or the app turns away.
                     raise self._give_up(CallFailed(Error.PROVIDER, problem.message)) from None
                 self.stop_if_hopeless(problem)
@@ -80,7 +93,9 @@ class Persistence:
                 self._give_ups = 0
                 return result
 
-    def _pause(self, problem: Problem, sent_at: float, failures: int, own_failures: int, silence: float) -> float:
+    def _pause(
+        self, problem: Problem, sent_at: float, failures: int, own_failures: int, silence: float
+    ) -> float:
         """How long to wait before the next attempt. Raises if there is to be none."""
         cause, patience = problem.cause, self.service.patience
         told = told_to_wait(problem.headers)
@@ -93,11 +108,17 @@ class Persistence:
         elif isinstance(cause, Error):
             raise CallFailed(cause, problem.message)
         elif isinstance(problem, Unreachable):
-            if silence > (patience if self.pace.successes else min(patience, FIRST_CONTACT_SECONDS)):
-                raise Incomplete(f"Cannot reach {self.url}. Check the URL, and that the server is running.")
+            if silence > (
+                patience if self.pace.successes else min(patience, FIRST_CONTACT_SECONDS)
+            ):
+                raise Incomplete(
+                    f"Cannot reach {self.url}. Check the URL, and that the server is running."
+                )
             return wait if self.pace.successes else min(wait, 0.5)
         elif cause == "rejected" or own_failures >= TRIES or (silence > patience and failures > 1):
-            raise self._give_up(CallFailed(Error.PROVIDER, problem.message), silent=cause == "outage")
+            raise self._give_up(
+                CallFailed(Error.PROVIDER, problem.message), silent=cause == "outage"
+            )
         return wait
 
     def stop_if_hopeless(self, problem: Problem) -> None:
@@ -105,9 +126,13 @@ class Persistence:
         if problem.cause == "key":
             raise WorkbenchError(f"{self.url} refused the key {said}. {self.key_remedy}")
         if 300 <= problem.status < 400:
-            raise WorkbenchError(f"{self.url} redirects {said}. No key is sent on: name the URL that it leads to.")
+            raise WorkbenchError(
+                f"{self.url} redirects {said}. No key is sent on: name the URL that it leads to."
+            )
         if problem.cause == "model":
-            raise WorkbenchError(f"{self.url} does not know what was asked for {said}. {self.not_found}")
+            raise WorkbenchError(
+                f"{self.url} does not know what was asked for {said}. {self.not_found}"
+            )
         if problem.cause == "money":
             raise Incomplete(f"The account at {self.url} is out of credit {said}. Top it up.")
 
@@ -115,5 +140,7 @@ class Persistence:
         """A case's own error, unless so many fail in a row that the rest would too."""
         self._give_ups += silent or not self.pace.successes
         if self._give_ups >= GIVE_UPS_IN_A_ROW:
-            return FailsEverything(f"{self.url} failed {self._give_ups} cases in a row ({failure}). Check the server.")
+            return FailsEverything(
+                f"{self.url} failed {self._give_ups} cases in a row ({failure}). Check the server."
+            )
         return failure

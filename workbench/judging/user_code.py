@@ -46,7 +46,9 @@ def too_large() -> CallFailed:
 
 
 def timed_out(seconds: float) -> CallFailed:
-    return CallFailed(Error.TIMEOUT, f"No reply within {seconds:g} s. Raise --timeout if it needs longer.")
+    return CallFailed(
+        Error.TIMEOUT, f"No reply within {seconds:g} s. Raise --timeout if it needs longer."
+    )
 
 
 @cache
@@ -54,7 +56,9 @@ def load_function(target: str) -> Function:
     """`target` is MODULE:FUNCTION, with the module in the current folder or installed."""
     module, _, name = target.rpartition(":")
     if not module or not name:
-        raise WorkbenchError(f"'{target}' names no function. Write MODULE:FUNCTION, as in my_app:answer.")
+        raise WorkbenchError(
+            f"'{target}' names no function. Write MODULE:FUNCTION, as in my_app:answer."
+        )
     if os.getcwd() not in sys.path:
         sys.path.insert(0, os.getcwd())
     importlib.invalidate_caches()
@@ -63,7 +67,9 @@ def load_function(target: str) -> Function:
         function = getattr(importlib.import_module(module), name)
         _loaded_versions.setdefault(module, hash_of([_file_of(module)]))
     except (Exception, SystemExit) as error:
-        raise WorkbenchError(redact(f"Cannot load {target}: {type(error).__name__}: {error}")) from None
+        raise WorkbenchError(
+            redact(f"Cannot load {target}: {type(error).__name__}: {error}")
+        ) from None
     if not callable(function):
         raise WorkbenchError(f"{target} is not a function.")
     return function  # type: ignore[no-any-return]
@@ -85,7 +91,9 @@ def spec_of(function: Function) -> str:
     """A run stores its judge and app by name, so that they can be called again."""
     module, name = getattr(function, "__module__", ""), getattr(function, "__name__", "")
     if getattr(sys.modules.get(module), name, None) is not function:
-        raise WorkbenchError("A judge or app must be a function with a name of its own, at the top of its module.")
+        raise WorkbenchError(
+            "A judge or app must be a function with a name of its own, at the top of its module."
+        )
     return f"py:{module}:{name}"
 
 
@@ -93,10 +101,15 @@ def current_function(target: str) -> Function:
     """As it now stands: a notebook, or the screens, outlive an edit."""
     load_function.cache_clear()
     module = _module_of(target)
-    if module != "__main__" and _loaded_versions.get(module) not in (None, hash_of([_file_of(module)])):
+    if module != "__main__" and _loaded_versions.get(module) not in (
+        None,
+        hash_of([_file_of(module)]),
+    ):
         del _loaded_versions[module]
         stale = {*scripts([_file_of(module)])}
-        for name in [name for name in list(sys.modules) if name != "__main__" and _path_of(name) in stale]:
+        for name in [
+            name for name in list(sys.modules) if name != "__main__" and _path_of(name) in stale
+        ]:
             del sys.modules[name]
     return load_function(target)
 
@@ -116,7 +129,11 @@ def code_version(use: str) -> str:
     except ValueError as error:
         raise WorkbenchError(f"The command cannot be read: {error}.") from None
     # What the command writes to is not its code: with that in the hash, no run would ever resume.
-    words = [w for before, w in pairwise(["", *words]) if not (before.endswith(">") or w.endswith(".log"))]
+    words = [
+        w
+        for before, w in pairwise(["", *words])
+        if not (before.endswith(">") or w.endswith(".log"))
+    ]
     return hash_of(words + [word.replace(".", "/") + ".py" for word in words])  # as after python -m
 
 
@@ -133,7 +150,9 @@ class UserCode:
     async def call(self, value: Any, text: str) -> Any:
         try:
             async with asyncio.timeout(self.timeout):
-                return await (_call(self.function, value) if self.function else _command(self.target, text))
+                return await (
+                    _call(self.function, value) if self.function else _command(self.target, text)
+                )
         except TimeoutError:
             raise timed_out(self.timeout) from None
 
@@ -168,7 +187,9 @@ def _plain(result: Any) -> Any:
         result = "".join(result) if all(isinstance(piece, str) for piece in result) else result
     if isinstance(result, str):
         return result
-    return to_jsonable_python(result, fallback=lambda value: value.tolist() if hasattr(value, "tolist") else str(value))
+    return to_jsonable_python(
+        result, fallback=lambda value: value.tolist() if hasattr(value, "tolist") else str(value)
+    )
 
 
 def _crash(error: BaseException) -> CallFailed:

@@ -21,7 +21,9 @@ class Details(TypedDict, total=False):
     kind: str
     high_risk: bool
     must_pass: bool
-    messages: dict[str, list[Message]]  # for each text field that is the transcript of a conversation
+    messages: dict[
+        str, list[Message]
+    ]  # for each text field that is the transcript of a conversation
     metadata: dict[str, Any]
 
 
@@ -48,7 +50,9 @@ class Case:
         return any(getattr(self, name) is not None for name in TEXT_FIELDS)
 
     def hash_answer(self) -> str:
-        return digest(self.input, self.reference, self.context, self.output, self.output_b, length=20)
+        return digest(
+            self.input, self.reference, self.context, self.output, self.output_b, length=20
+        )
 
     def original(self, name: str) -> str | list[Message] | None:
         """A text field as it was given: messages for a conversation, else text."""
@@ -56,7 +60,9 @@ class Case:
 
     def chat(self) -> list[Message]:
         """The input as chat messages."""
-        return self.details.get("messages", {}).get("input") or [{"role": "user", "content": self.input or ""}]
+        return self.details.get("messages", {}).get("input") or [
+            {"role": "user", "content": self.input or ""}
+        ]
 
     def changed(self, **values: Any) -> "Case":
         """A copy in which these text fields hold other text or messages."""
@@ -81,7 +87,9 @@ class Case:
     def as_record(self) -> dict[str, Any]:
         """The case under the field names of a case file, without its metadata."""
         record: dict[str, Any] = {"id": self.id}
-        record |= {name: value for name in TEXT_FIELDS if (value := self.original(name)) is not None}
+        record |= {
+            name: value for name in TEXT_FIELDS if (value := self.original(name)) is not None
+        }
         if self.tags:
             record["tags"] = list(self.tags)
         return record | {k: v for k, v in self.details.items() if k not in ("messages", "metadata")}

@@ -10,7 +10,9 @@ def is_conversation(value: object) -> bool:
     return (
         isinstance(value, list)
         and bool(value)
-        and all(isinstance(message, dict) and isinstance(message.get("role"), str) for message in value)
+        and all(
+            isinstance(message, dict) and isinstance(message.get("role"), str) for message in value
+        )
     )
 
 
@@ -34,9 +36,16 @@ def _part_text(part: object) -> str:
 def tool_calls(message: Message) -> list[tuple[str, str]]:
     """The name and arguments of each call."""
     calls = message.get("tool_calls")
-    functions = [c.get("function", c) for c in calls if isinstance(c, dict)] if isinstance(calls, list) else []
+    functions = (
+        [c.get("function", c) for c in calls if isinstance(c, dict)]
+        if isinstance(calls, list)
+        else []
+    )
     return [
-        (as_text(function.get("name", "")), as_text(function.get("arguments", function.get("args", ""))))
+        (
+            as_text(function.get("name", "")),
+            as_text(function.get("arguments", function.get("args", ""))),
+        )
         for function in functions
         if isinstance(function, dict)
     ]

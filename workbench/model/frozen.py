@@ -23,7 +23,9 @@ class Frozen(Strict):
     kappa: tuple[float, float, float]  # value, low, high
     bar: Bar
     judge_config: JudgeConfig | None = None
-    verdicts: dict[str, str] = {}  # for a re-check: the fingerprints of the answers that got each verdict
+    verdicts: dict[
+        str, str
+    ] = {}  # for a re-check: the fingerprints of the answers that got each verdict
 
 
 class Lock(Strict):

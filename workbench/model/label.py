@@ -11,7 +11,9 @@ from workbench.model.judgment import Kind
 Origin = Literal["queue", "imported", "key", "picked", "review"]
 
 ANSWER_KEY_RATER = "answer-key"
-CARRIED_OVER = 0  # as `answers_run`: it came with an export in which it was no fair sample of the run
+CARRIED_OVER = (
+    0  # as `answers_run`: it came with an export in which it was no fair sample of the run
+)
 
 
 def placeholder(kind: Kind) -> str:

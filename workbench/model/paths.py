@@ -12,7 +12,11 @@ def dig(value: Any, path: str) -> Any:
     step, _, rest = path.partition(".")
     if isinstance(value, dict):
         inner = value.get(step, MISSING)
-    elif isinstance(value, list) and step.removeprefix("-").isdecimal() and -len(value) <= int(step) < len(value):
+    elif (
+        isinstance(value, list)
+        and step.removeprefix("-").isdecimal()
+        and -len(value) <= int(step) < len(value)
+    ):
         inner = value[int(step)]
     else:
         return MISSING

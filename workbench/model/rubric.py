@@ -113,7 +113,9 @@ class Rubric(Strict):
         meaning = self.model_dump(mode="json", exclude_defaults=True, exclude={"name", "examples"})
         if self.worked_examples:
             unseen = {"name", "keywords"}  # they are not in the prompt
-            meaning["examples"] = [e.model_dump(exclude_defaults=True, exclude=unseen) for e in self.worked_examples]
+            meaning["examples"] = [
+                e.model_dump(exclude_defaults=True, exclude=unseen) for e in self.worked_examples
+            ]
         return digest(json.dumps(meaning, sort_keys=True), length=10)
 
     @cached_property
@@ -149,18 +151,24 @@ class Rubric(Strict):
         if self.kind == "scores":
             self._check_rules()
         else:
-            for key in sorted(self.model_fields_set & {"counts", "overall", "caps", "floors", "minimums"}):
+            for key in sorted(
+                self.model_fields_set & {"counts", "overall", "caps", "floors", "minimums"}
+            ):
                 key = "pass" if key == "minimums" else key
                 raise Mistake(f"'{key}' needs kind = \"scores\"", key)
         if self.kind != "pass-fail" and (self.reply.format != "json" or self.reply.boolean):
             raise Mistake('first-line and boolean replies need kind = "pass-fail"', "reply")
         if self.kind == "pair" and self.checks:
-            raise Mistake("checks decide pass or fail, which a pair has not; check each run instead", "checks")
+            raise Mistake(
+                "checks decide pass or fail, which a pair has not; check each run instead", "checks"
+            )
         for name in sorted(set(self.needs) - set(self.reads)):
             raise Mistake(f"'{name}' is needed but not read; add it to reads", "needs")
         for index, example in enumerate(self.examples):
             if example.expect not in classes(self.kind):
-                raise Mistake(f"expect one of {', '.join(classes(self.kind))}", "examples", index, "expect")
+                raise Mistake(
+                    f"expect one of {', '.join(classes(self.kind))}", "examples", index, "expect"
+                )
         return self
 
     def _check_names(self) -> None:
@@ -178,7 +186,9 @@ class Rubric(Strict):
 
         def require(name: str, known: list[str], *where: str | int) -> None:
             if name not in known:
-                raise Mistake(f"there is no criterion '{name}'; use one of {', '.join(known)}", *where)
+                raise Mistake(
+                    f"there is no criterion '{name}'; use one of {', '.join(known)}", *where
+                )
 
         if not self.minimums:
             raise Mistake("a scored rubric needs a [pass] table, such as overall = 7", "kind")
@@ -189,7 +199,13 @@ class Rubric(Strict):
         bounds: dict[str, tuple[Cap | Floor, ...]] = {"caps": self.caps, "floors": self.floors}
         for table, rules in bounds.items():
             for index, rule in enumerate(rules):
-                require(rule.when, criteria + [count.name for count in self.counts], table, index, "when")
+                require(
+                    rule.when,
+                    criteria + [count.name for count in self.counts],
+                    table,
+                    index,
+                    "when",
+                )
                 require(rule.score, [*criteria, OVERALL], table, index, "score")
 
 
@@ -198,7 +214,9 @@ def _check_anchors(criterion: Criterion, index: int) -> None:
         raise Mistake(f"'{key}' needs kind = \"scores\"", "criteria", index, key)
     for anchor in ("yes_if", "no_if"):
         if not getattr(criterion, anchor):
-            raise Mistake(f"criterion '{criterion.name}' lacks the anchor {anchor}", "criteria", index)
+            raise Mistake(
+                f"criterion '{criterion.name}' lacks the anchor {anchor}", "criteria", index
+            )
 
 
 def _check_scale(criterion: Criterion, index: int) -> None:
@@ -206,10 +224,16 @@ def _check_scale(criterion: Criterion, index: int) -> None:
     for key in sorted(criterion.model_fields_set & {"yes_if", "no_if"}):
         raise Mistake(f"a scored criterion takes anchors, not '{key}'", "criteria", index, key)
     if not 0 < high - low <= LONGEST_SCALE:
-        raise Mistake(f"a scale runs upwards, over at most {LONGEST_SCALE} steps", "criteria", index, "scale")
+        raise Mistake(
+            f"a scale runs upwards, over at most {LONGEST_SCALE} steps", "criteria", index, "scale"
+        )
     for end in criterion.scale:
         if not criterion.anchors.get(end):
-            raise Mistake(f"criterion '{criterion.name}' lacks an anchor for {end}", "criteria", index)
+            raise Mistake(
+                f"criterion '{criterion.name}' lacks an anchor for {end}", "criteria", index
+            )
     for score in criterion.anchors:
         if not low <= score <= high:
-            raise Mistake(f"the anchor {score} is off the scale {low}-{high}", "criteria", index, "anchors")
+            raise Mistake(
+                f"the anchor {score} is off the scale {low}-{high}", "criteria", index, "anchors"
+            )

@@ -7,7 +7,9 @@ from workbench.model.judgment import Kind
 
 Status = Literal["unjudged", "recorded", "incomplete", "done"]
 
-RECORDED = "recorded"  # stands for the judge, and the rubric version, of verdicts that do not name theirs
+RECORDED = (
+    "recorded"  # stands for the judge, and the rubric version, of verdicts that do not name theirs
+)
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,9 @@ class Run:
     touched: str
     answers_run: int  # the run in which these outputs first stood
     demo: bool = False
-    recipe: str | None = None  # a hash of the command or imported file that made it, by which it is known again
+    recipe: str | None = (
+        None  # a hash of the command or imported file that made it, by which it is known again
+    )
     judge: str | None = None
     judge_key: str | None = None  # a hash of the judge with its endpoint and settings
     judge_config: str | None = None  # as JSON, for runs judged in this project

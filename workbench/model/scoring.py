@@ -27,19 +27,30 @@ def total(rubric: Rubric, case: Case, given: Mapping[str, float]) -> Total:
     # Where nobody counted, the items of a list in the output stand in.
     if rubric.counts and (items := len(LIST_ITEM.findall(case.output or ""))):
         facts = {count.name: items for count in rubric.counts} | facts
-    floors = [floor for floor in rubric.floors if floor.when in facts and facts[floor.when] >= floor.at_least]
+    floors = [
+        floor
+        for floor in rubric.floors
+        if floor.when in facts and facts[floor.when] >= floor.at_least
+    ]
     caps = [cap for cap in rubric.caps if cap.when in facts and facts[cap.when] < cap.below]
 
     def bounded(name: str, score: float) -> float:
         score = max([score, *(floor.at for floor in floors if floor.score == name)])
         return min([score, *(cap.at for cap in caps if cap.score == name)])
 
-    scores = {criterion.name: bounded(criterion.name, given[criterion.name]) for criterion in rubric.criteria}
+    scores = {
+        criterion.name: bounded(criterion.name, given[criterion.name])
+        for criterion in rubric.criteria
+    }
     weighted = rubric.overall.rule == "weighted_mean"
     weights = {criterion.name: criterion.weight if weighted else 1 for criterion in rubric.averaged}
-    overall = bounded(OVERALL, sum(scores[name] * w for name, w in weights.items()) / sum(weights.values()))
+    overall = bounded(
+        OVERALL, sum(scores[name] * w for name, w in weights.items()) / sum(weights.values())
+    )
     reached = scores | {OVERALL: overall}
     minimums = rubric.minimums | case.details.get("thresholds", {})
     # A case's thresholds may name criteria of its own rubric, which one that is only being tried lacks.
-    passed = all(score >= minimums[name] - ROUNDING for name, score in reached.items() if name in minimums)
+    passed = all(
+        score >= minimums[name] - ROUNDING for name, score in reached.items() if name in minimums
+    )
     return Total(scores, overall, "pass" if passed else "fail")

@@ -77,7 +77,9 @@ def confusion(pairs: Iterable[tuple[str, str]], classes: Sequence[str]) -> list[
 
 def majority(verdicts: Sequence[str]) -> str | None:
     """The verdict of more than half, if there is one."""
-    return next((verdict for verdict in verdicts if 2 * verdicts.count(verdict) > len(verdicts)), None)
+    return next(
+        (verdict for verdict in verdicts if 2 * verdicts.count(verdict) > len(verdicts)), None
+    )
 
 
 def krippendorff_alpha(cases: Iterable[Sequence[str]]) -> float | None:

@@ -32,4 +32,6 @@ def from_draws(value: float, draws: Numbers) -> Estimate:
     """The middle 95% of the draws, widened to hold the value."""
     ordered = np.sort(draws)
     tail = len(ordered) // 40
-    return Estimate(float(value), float(min(ordered[tail], value)), float(max(ordered[-tail - 1], value)))
+    return Estimate(
+        float(value), float(min(ordered[tail], value)), float(max(ordered[-tail - 1], value))
+    )

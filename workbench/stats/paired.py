@@ -36,7 +36,9 @@ def difference(cases: int, down: int, up: int) -> Estimate:
     if not cases:
         return undefined(-1)
     centre, error = _centre_and_error(cases, down, up)
-    return Estimate((up - down) / cases, max(-1.0, centre - 1.96 * error), min(1.0, centre + 1.96 * error))
+    return Estimate(
+        (up - down) / cases, max(-1.0, centre - 1.96 * error), min(1.0, centre + 1.96 * error)
+    )
 
 
 def smallest_drop(cases: int, flips: int) -> float:
@@ -69,7 +71,9 @@ def paired_test(cases: int, broken: int, fixed: int, margin: float = MARGIN) -> 
     else:
         decision = "inconclusive"
     change, drop = difference(cases, broken, fixed), smallest_drop(cases, broken + fixed)
-    return PairedTest(cases, broken, fixed, two_sided_p(broken, fixed), p_worse, change, decision, drop)
+    return PairedTest(
+        cases, broken, fixed, two_sided_p(broken, fixed), p_worse, change, decision, drop
+    )
 
 
 def first_slot_rate(pairs: int, first: int, second: int) -> Estimate:

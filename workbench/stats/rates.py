@@ -20,7 +20,9 @@ def win_rate(wins: int, ties: int, losses: int) -> Estimate:
     counts, worth = np.array([wins, ties, losses]), np.array([1, 0.5, 0])
     if not counts.sum():
         return undefined()
-    return from_draws(counts @ worth / counts.sum(), generator().dirichlet(counts + 0.5, DRAWS) @ worth)
+    return from_draws(
+        counts @ worth / counts.sum(), generator().dirichlet(counts + 0.5, DRAWS) @ worth
+    )
 
 
 class Stratum(NamedTuple):

@@ -22,16 +22,22 @@ class ScoreAgreement:
     approximate: bool
 
 
-def score_agreement(counts: Mapping[tuple[float, float], int], low: float, high: float) -> ScoreAgreement:
+def score_agreement(
+    counts: Mapping[tuple[float, float], int], low: float, high: float
+) -> ScoreAgreement:
     """`counts` tells how often each (person's score, judge's score) was given."""
     n = sum(counts.values())
     if not n:
-        return ScoreAgreement(0, undefined(-1), undefined(-1), undefined(), undefined(-1), approximate=True)
+        return ScoreAgreement(
+            0, undefined(-1), undefined(-1), undefined(), undefined(-1), approximate=True
+        )
     person, judge = np.array(list(counts), dtype=float).T
     times = np.array(list(counts.values()), dtype=float)
     values = _figures(person, judge, times / n)
 
-    levels = np.linspace(low, high, int(high - low) + 1 if 1 < high - low < MOST_LEVELS else MOST_LEVELS)
+    levels = np.linspace(
+        low, high, int(high - low) + 1 if 1 < high - low < MOST_LEVELS else MOST_LEVELS
+    )
     rows, columns = (np.abs(scores[:, None] - levels).argmin(axis=1) for scores in (person, judge))
     matrix = np.zeros((len(levels), len(levels)), dtype=int)
     np.add.at(matrix, (rows, columns), times.astype(int))
@@ -57,8 +63,12 @@ def _figures(person: Numbers, judge: Numbers, shares: Numbers) -> tuple[Numbers,
         # Spearman: the correlation of the ranks, where tied scores share the middle rank.
         x, y = _centred_ranks(person_shares), _centred_ranks(judge_shares)
         spread = (person_shares * x**2).sum(axis=-1) * (judge_shares * y**2).sum(axis=-1)
-        together = x[..., person_levels.searchsorted(person)] * y[..., judge_levels.searchsorted(judge)]
-        spearman = (shares * together).sum(axis=-1) / np.sqrt(np.where(spread > 1e-20, spread, np.nan))
+        together = (
+            x[..., person_levels.searchsorted(person)] * y[..., judge_levels.searchsorted(judge)]
+        )
+        spearman = (shares * together).sum(axis=-1) / np.sqrt(
+            np.where(spread > 1e-20, spread, np.nan)
+        )
     return kappa, spearman, shares @ np.abs(judge - person), shares @ (judge - person)
 
 

@@ -11,7 +11,9 @@ from workbench.store.database import Database, pack, unpack
 STORED = "case_id, input, reference, context, output, output_b, tags, details, answer_hash, rubric"
 COLUMNS = ", ".join(f"c.{name}" for name in [*STORED.split(", "), "id"])
 WIDTH = COLUMNS.count(",") + 1
-WITH_JUDGMENTS = f"select {COLUMNS}, {judgments.COLUMNS} from cases c left join judgments j on j.case_row = c.id"
+WITH_JUDGMENTS = (
+    f"select {COLUMNS}, {judgments.COLUMNS} from cases c left join judgments j on j.case_row = c.id"
+)
 PAGE = 256
 
 Judged = tuple[Case, Judgment | None]
@@ -25,7 +27,17 @@ def to_row(case: Case) -> tuple[Any, ...]:
 
 def from_row(row: Sequence[Any]) -> Case:
     case_id, question, reference, context, output, output_b, tags, details, *rest = row
-    return Case(case_id, question, reference, context, output, output_b, tuple(unpack(tags)), unpack(details), *rest)
+    return Case(
+        case_id,
+        question,
+        reference,
+        context,
+        output,
+        output_b,
+        tuple(unpack(tags)),
+        unpack(details),
+        *rest,
+    )
 
 
 def _judged(row: Sequence[Any]) -> Judged:
@@ -61,7 +73,9 @@ def pending(db: Database, run_id: int) -> Iterator[Case]:
 
 
 def rubric_names(db: Database, run_id: int) -> list[str]:
-    return [name for (name,) in db.execute("select distinct rubric from cases where run = ?", [run_id])]
+    return [
+        name for (name,) in db.execute("select distinct rubric from cases where run = ?", [run_id])
+    ]
 
 
 def copy(db: Database, source: int, target: int) -> None:
@@ -105,7 +119,10 @@ def assign_rubric(db: Database, run_id: int, name: str, instead_of: str | None =
         " and json_extract(details, '$.rubric') is null",
         [name, run_id, instead_of],
     )
-    db.execute("update judgments set rubric = (select rubric from cases where id = case_row) where run = ?", [run_id])
+    db.execute(
+        "update judgments set rubric = (select rubric from cases where id = case_row) where run = ?",
+        [run_id],
+    )
 
 
 def forget_outputs(db: Database, run_id: int) -> None:
@@ -127,7 +144,8 @@ def save_output(db: Database, case: Case) -> None:
 def lacking(db: Database, run_id: int, rubric: str, *fields: str) -> tuple[int, str]:
     """How many cases have none of these fields, and the first of them."""
     conditions = " and ".join(
-        "json_extract(details, '$.keywords') is null" if name == "keywords" else f"{name} is null" for name in fields
+        "json_extract(details, '$.keywords') is null" if name == "keywords" else f"{name} is null"
+        for name in fields
     )
     number, first, _ = db.execute(
         f"select count(*), case_id, min(id) from cases indexed by cases_in_order"
@@ -144,7 +162,9 @@ def having(db: Database, run_id: int, detail: str) -> Iterator[Judged]:
     return map(_judged, db.execute(f"{query} not in (0) order by c.id", [run_id, detail]))
 
 
-def shuffled(db: Database, run_id: int, rubric: str, backwards: bool = False) -> Iterator[tuple[int, int, AnswerKey]]:
+def shuffled(
+    db: Database, run_id: int, rubric: str, backwards: bool = False
+) -> Iterator[tuple[int, int, AnswerKey]]:
     """Draw, row and key of each answer, in the order of the queue. A case on which the app failed has none."""
     order, beyond, last = ("desc", "<", 2**62) if backwards else ("", ">", -1)
     query = (
@@ -157,7 +177,9 @@ def shuffled(db: Database, run_id: int, rubric: str, backwards: bool = False) ->
 
 
 def row_of(db: Database, run_id: int, case_id: str) -> int | None:
-    row = db.execute("select id from cases where run = ? and case_id = ?", [run_id, case_id]).fetchone()
+    row = db.execute(
+        "select id from cases where run = ? and case_id = ?", [run_id, case_id]
+    ).fetchone()
     return int(row[0]) if row else None
 
 

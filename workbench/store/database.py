@@ -4,7 +4,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,16 @@ from workbench.model.digest import draw
 from workbench.model.errors import Incomplete, WorkbenchError
 from workbench.store.schema import APPLICATION_ID, VERSION, migrations
 
-__all__ = ["Database", "connect", "exclusive", "explained", "pack", "transaction", "unpack"]
+__all__ = [
+    "Database",
+    "connect",
+    "discarded",
+    "exclusive",
+    "explained",
+    "pack",
+    "transaction",
+    "unpack",
+]
 
 LOCK_SECONDS = 600  # another writer's import of a million rows is waited for, not reported
 
@@ -23,7 +32,9 @@ LOCK_SECONDS = 600  # another writer's import of a million rows is waited for, n
 def connect(path: Path | None) -> Database:
     """Without a path, a scratch database that vanishes when it is closed."""
     if path and path.is_dir():
-        raise WorkbenchError(f"{path} is a folder. Name the database file, such as {path / 'workbench.db'}.")
+        raise WorkbenchError(
+            f"{path} is a folder. Name the database file, such as {path / 'workbench.db'}."
+        )
     if path and path.exists() and not (os.access(path, os.W_OK) and path.stat().st_mode & 0o222):
         raise WorkbenchError(f"{path} is read-only. Make it writable, or work on a copy with --db.")
     with explained(path):
@@ -42,7 +53,9 @@ def _prepared(db: Database, path: Path | None) -> Database:
     if owner != APPLICATION_ID and (owner or tables):
         raise WorkbenchError(f"{path} is another program's database. Name another file with --db.")
     if version > VERSION:
-        raise WorkbenchError(f"{path} was written by a newer release of judge-workbench. Upgrade to open it.")
+        raise WorkbenchError(
+            f"{path} was written by a newer release of judge-workbench. Upgrade to open it."
+        )
     # Twice the usual size halves the system calls of a large run. An existing file keeps its own.
     db.execute("pragma page_size = 8192")
     if version < VERSION:
@@ -50,7 +63,12 @@ def _prepared(db: Database, path: Path | None) -> Database:
             migrations.apply(db)
     _use_write_ahead_log(db)
     # With the log, "normal" loses nothing when the process dies, and never corrupts the file.
-    for pragma in ("synchronous = normal", "foreign_keys = on", "cache_size = -16000", "temp.secure_delete = off"):
+    for pragma in (
+        "synchronous = normal",
+        "foreign_keys = on",
+        "cache_size = -16000",
+        "temp.secure_delete = off",
+    ):
         db.execute(f"pragma {pragma}")
     db.conn.create_function("draw", 1, draw, deterministic=True)
     return db
@@ -84,6 +102,18 @@ def transaction(db: Database, mode: str = "immediate") -> Iterator[None]:
             raise
 
 
+class _Discard(Exception):
+    """Rolls a transaction back on purpose."""
+
+
+@contextmanager
+def discarded(db: Database) -> Iterator[None]:
+    """Whatever is written inside this is undone."""
+    with suppress(_Discard), transaction(db):
+        yield
+        raise _Discard
+
+
 @contextmanager
 def exclusive(path: Path, taken: str) -> Iterator[None]:
     """A lock that ends with its process, however that ends. Where another holds it, `taken` is the message."""
@@ -91,7 +121,9 @@ def exclusive(path: Path, taken: str) -> Iterator[None]:
         try:
             lock.executescript("pragma journal_mode = off; begin exclusive")
         except sqlite3.OperationalError as error:
-            raise WorkbenchError(taken) if error.sqlite_errorcode == sqlite3.SQLITE_BUSY else error from None
+            raise (
+                WorkbenchError(taken) if error.sqlite_errorcode == sqlite3.SQLITE_BUSY else error
+            ) from None
         try:
             yield
         finally:

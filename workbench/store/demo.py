@@ -13,13 +13,18 @@ DEMO_ONLY = """
 def remove(db: Database) -> list[str]:
     """Returns the names of the rubrics that only the demo used."""
     used = "select name from run_rubrics where run in (select id from runs where {})"
-    rubrics = [name for (name,) in db.execute(f"{used.format('demo')} except {used.format('not demo')}")]
+    rubrics = [
+        name for (name,) in db.execute(f"{used.format('demo')} except {used.format('not demo')}")
+    ]
     for table in ("labels", "marks", "disputes"):
         db.execute(f"delete from {table} where {DEMO_ONLY}")
     db.execute("delete from goals where answers_run in (select id from runs where demo)")
     db.execute("delete from runs where demo")
     for name in rubrics:
-        db.execute("delete from first_runs where version in (select version from rubrics where name = ?)", [name])
+        db.execute(
+            "delete from first_runs where version in (select version from rubrics where name = ?)",
+            [name],
+        )
         db.execute("delete from trials where rubric = ?", [name])
     db.execute("delete from lessons")
     db.execute("delete from raters where not exists (select 1 from runs)")

@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 from workbench.model.judgment import Judgment
 from workbench.store.database import Database, pack, unpack
 
-STORED = "outcome, verdict, error, checks_passed, flagged, example, overall, details, replies, reason"
+STORED = (
+    "outcome, verdict, error, checks_passed, flagged, example, overall, details, replies, reason"
+)
 COLUMNS = "j.outcome, j.verdict, j.reason, j.error, j.overall, j.details, j.replies"
 TALLIED = "j.rubric, j.outcome, j.verdict, j.error, j.checks_passed, j.flagged, j.example"
 
@@ -20,13 +22,18 @@ def to_row(judgment: Judgment, example: bool = False) -> tuple[Any, ...]:
 
 def from_row(row: Sequence[Any]) -> Judgment | None:
     outcome, verdict, reason, error, overall, details, replies = row
-    return Judgment(verdict, reason, error, overall, unpack(details), replies.split()) if outcome else None
+    return (
+        Judgment(verdict, reason, error, overall, unpack(details), replies.split())
+        if outcome
+        else None
+    )
 
 
 def save(db: Database, rows: Iterable[tuple[Any, ...]]) -> None:
     """Each row holds the case's row, the run and the rubric's name, and then `to_row`."""
     db.conn.executemany(
-        f"insert or replace into judgments (case_row, run, rubric, {STORED}) values ({', '.join('?' * 13)})", rows
+        f"insert or replace into judgments (case_row, run, rubric, {STORED}) values ({', '.join('?' * 13)})",
+        rows,
     )
 
 
@@ -44,20 +51,25 @@ class Tally(NamedTuple):
 
 
 def tallies(db: Database, run_id: int) -> list[Tally]:
-    rows = db.execute(f"select {TALLIED}, count(*) from judgments j where run = ? group by {TALLIED}", [run_id])
+    rows = db.execute(
+        f"select {TALLIED}, count(*) from judgments j where run = ? group by {TALLIED}", [run_id]
+    )
     return [Tally(*row) for row in rows]
 
 
 def first_error(db: Database, run_id: int) -> str:
     """The text of one error, for a run that has any."""
-    row = db.execute("select reason from judgments where run = ? and error is not null limit 1", [run_id]).fetchone()
+    row = db.execute(
+        "select reason from judgments where run = ? and error is not null limit 1", [run_id]
+    ).fetchone()
     return str(row[0] or "")
 
 
 def _first_has(db: Database, run_id: int, rubric: str, detail: str) -> bool:
     """Under one rubric all verdicts have the same details, so one look spares a scan."""
     row = db.execute(
-        "select details from judgments where run = ? and rubric = ? and error is null limit 1", [run_id, rubric]
+        "select details from judgments where run = ? and rubric = ? and error is null limit 1",
+        [run_id, rubric],
     ).fetchone()
     return bool(row and detail in unpack(row[0]))
 
@@ -78,7 +90,11 @@ def check_passes(db: Database, run_id: int, rubric: str) -> list[tuple[str, int,
 def criterion_passes(db: Database, run_id: int, rubric: str) -> list[tuple[str, float, int]]:
     """In pairs, A's wins, a tie counting half."""
     measure = "sum((d.value in ('pass', 'a')) + 0.5 * (d.value = 'tie'))"
-    return _by_name(db, run_id, rubric, "criteria", measure) if _first_has(db, run_id, rubric, "criteria") else []
+    return (
+        _by_name(db, run_id, rubric, "criteria", measure)
+        if _first_has(db, run_id, rubric, "criteria")
+        else []
+    )
 
 
 def mean_scores(db: Database, run_id: int, rubric: str) -> dict[str, float]:
@@ -125,4 +141,9 @@ def paired(db: Database, old_run: int, new_run: int, rubric: str | None) -> Iter
 
 
 def example_rows(db: Database, run_id: int) -> set[int]:
-    return {row for (row,) in db.execute("select case_row from judgments where run = ? and example", [run_id])}
+    return {
+        row
+        for (row,) in db.execute(
+            "select case_row from judgments where run = ? and example", [run_id]
+        )
+    }

@@ -34,7 +34,9 @@ def from_row(row: Sequence[Any]) -> Label:
 
 
 def append(db: Database, label: Label) -> None:
-    db.execute(f"insert into labels ({STORED}) values ({', '.join('?' * len(NAMES))})", to_row(label))
+    db.execute(
+        f"insert into labels ({STORED}) values ({', '.join('?' * len(NAMES))})", to_row(label)
+    )
 
 
 def of_case(db: Database, case: Case) -> list[Label]:
@@ -64,7 +66,9 @@ class CaseLabels(NamedTuple):
         return unpack(self.details)
 
 
-def by_case(db: Database, run_id: int, rubric: str, rater: str | None = None) -> Iterator[CaseLabels]:
+def by_case(
+    db: Database, run_id: int, rubric: str, rater: str | None = None
+) -> Iterator[CaseLabels]:
     rows = db.execute(
         f"select c.id, c.answer_hash, c.draw, j.verdict, j.overall, j.error, j.example, j.details, {COLUMNS}"
         f" from labels l cross join cases c on c.run = :run and {SAME_CASE} left join judgments j on j.case_row = c.id"
@@ -91,7 +95,9 @@ def raters(db: Database, run_id: int) -> dict[str, bool]:
     return found
 
 
-def hold_against_verdicts(db: Database, run_id: int, rater: str | None = None, held_out: str | None = None) -> None:
+def hold_against_verdicts(
+    db: Database, run_id: int, rater: str | None = None, held_out: str | None = None
+) -> None:
     """Note that these labels could shape a rubric from now on. `held_out` names a rubric whose hidden labels join."""
     unheld = (
         "select l.id from labels l indexed by labels_not_yet_held"
@@ -131,7 +137,9 @@ def adopt(db: Database, run_id: int, placeholder: str, rubric: str) -> int:
     )
     values = {"run": run_id, "rubric": rubric, "placeholder": placeholder}
     columns = COLUMNS.replace("l.rubric", ":rubric")
-    adopted = db.execute(f"insert into labels ({STORED}) select {columns} {waiting} order by l.id", values).rowcount
+    adopted = db.execute(
+        f"insert into labels ({STORED}) select {columns} {waiting} order by l.id", values
+    ).rowcount
     db.execute(f"update labels set adopted = 1 where id in (select l.id {waiting})", values)
     return adopted
 

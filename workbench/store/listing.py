@@ -33,7 +33,9 @@ def rows(
     """`outcome` may also be "flagged". `among` and `outside` narrow the result to, or by, known rows."""
     conditions = ["c.run = :run"]
     if outcome:
-        test = {"flagged": "j.flagged", "error": "j.error is not null"}.get(outcome, "j.outcome = :outcome")
+        test = {"flagged": "j.flagged", "error": "j.error is not null"}.get(
+            outcome, "j.outcome = :outcome"
+        )
         conditions.append(f"{test} and not {SEALED}")
     if among is not None:
         conditions.append("+c.id in (select value from json_each(:among))")
@@ -51,7 +53,13 @@ def rows(
     needs_judgments = outcome or search or sort in ("verdict", "score")
     joined = "left join judgments j on j.case_row = c.id" if needs_judgments else ""
     # The narrow indexes spare reading the texts.
-    index = "cases_by_tags" if tag else "cases_by_id" if sort == "id" and not search else "cases_in_order"
+    index = (
+        "cases_by_tags"
+        if tag
+        else "cases_by_id"
+        if sort == "id" and not search
+        else "cases_in_order"
+    )
     found = db.execute(
         f"select c.id from cases c indexed by {index} {joined} where {' and '.join(conditions)} order by {SORTS[sort]}",
         {
@@ -75,5 +83,7 @@ def _either_case(character: str) -> str:
 
 
 def tags(db: Database, run_id: int) -> list[str]:
-    found = db.execute("select distinct tags from cases where run = ? and tags is not null", [run_id])
+    found = db.execute(
+        "select distinct tags from cases where run = ? and tags is not null", [run_id]
+    )
     return sorted({tag for (text,) in found for tag in unpack(text)})

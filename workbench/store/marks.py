@@ -11,9 +11,12 @@ from workbench.store.database import Database
 Mark = Literal["seen", "sealed", "skipped", "review", "note", "draft"]
 
 
-def add(db: Database, rater: str, mark: Mark, keys: Iterable[AnswerKey], note: str | None = None) -> None:
+def add(
+    db: Database, rater: str, mark: Mark, keys: Iterable[AnswerKey], note: str | None = None
+) -> None:
     db.conn.executemany(
-        "insert or replace into marks values (?, ?, ?, ?, ?)", [(rater, mark, *key, note) for key in keys]
+        "insert or replace into marks values (?, ?, ?, ?, ?)",
+        [(rater, mark, *key, note) for key in keys],
     )
 
 
@@ -57,17 +60,22 @@ def set_labels_first(db: Database, rater: str, answer: bool) -> None:
 def goal(db: Database, rater: str, answers_run: int) -> tuple[int, bool] | None:
     """How many labels the rater is working towards, and whether they have unsealed the run."""
     row = db.execute(
-        "select labels, unsealed from goals where rater = ? and answers_run = ?", [rater, answers_run]
+        "select labels, unsealed from goals where rater = ? and answers_run = ?",
+        [rater, answers_run],
     ).fetchone()
     return (row[0], bool(row[1])) if row else None
 
 
 def set_goal(db: Database, rater: str, answers_run: int, labels: int, unsealed: bool) -> None:
-    db.execute("insert or replace into goals values (?, ?, ?, ?)", [rater, answers_run, labels, unsealed])
+    db.execute(
+        "insert or replace into goals values (?, ?, ?, ?)", [rater, answers_run, labels, unsealed]
+    )
 
 
 def lessons_done(db: Database, rater: str) -> set[str]:
-    return {lesson for (lesson,) in db.execute("select lesson from lessons where rater = ?", [rater])}
+    return {
+        lesson for (lesson,) in db.execute("select lesson from lessons where rater = ?", [rater])
+    }
 
 
 def finish_lesson(db: Database, rater: str, lesson: str) -> None:

@@ -15,11 +15,28 @@ def reference(key: str, run_id: int) -> str:
 
 
 def to_row(
-    key: str, run_id: int, purpose: str, reply: Reply, instructions: str | None = None, data: str | None = None
+    key: str,
+    run_id: int,
+    purpose: str,
+    reply: Reply,
+    instructions: str | None = None,
+    data: str | None = None,
 ) -> tuple[Any, ...]:
     r = reply
     usage = r.prompt_tokens, r.completion_tokens, r.seconds, r.batched
-    return key, run_id, purpose, r.error, r.model, r.fingerprint, r.sent, *usage, instructions, data, r.text
+    return (
+        key,
+        run_id,
+        purpose,
+        r.error,
+        r.model,
+        r.fingerprint,
+        r.sent,
+        *usage,
+        instructions,
+        data,
+        r.text,
+    )
 
 
 def save(db: Database, rows: Iterable[tuple[Any, ...]]) -> None:
@@ -36,14 +53,20 @@ def save_instructions(db: Database, key: str, text: str) -> None:
 def reusable(db: Database, key: str) -> tuple[Reply, int] | None:
     """A stored reply that gave a verdict, and the run that paid for it."""
     row = db.conn.execute(
-        "select text, model, sent, run from replies where key = ? and error is null order by id desc limit 1", (key,)
+        "select text, model, sent, run from replies where key = ? and error is null order by id desc limit 1",
+        (key,),
     ).fetchone()
     return (Reply(row[0], model=row[1], sent=row[2]), row[3]) if row else None
 
 
 def failed_rows(db: Database, run_id: int) -> set[int]:
     """The cases that were asked, and ended in an error."""
-    return {row for (row,) in db.execute("select case_row from judgments where run = ? and error not null", [run_id])}
+    return {
+        row
+        for (row,) in db.execute(
+            "select case_row from judgments where run = ? and error not null", [run_id]
+        )
+    }
 
 
 class Exchange(NamedTuple):
@@ -83,7 +106,9 @@ def spent(db: Database, run_id: int, purpose: str) -> list[Spent]:
 
 def open_batches(db: Database, run_id: int) -> list[tuple[str, str | None]]:
     """The file, and the batch made from it, of all that was sent and not yet collected."""
-    return db.execute("select file_id, batch_id from batches where run = ? order by rowid", [run_id]).fetchall()
+    return db.execute(
+        "select file_id, batch_id from batches where run = ? order by rowid", [run_id]
+    ).fetchall()
 
 
 def batched_elsewhere(db: Database, run_id: int) -> str | None:

@@ -13,12 +13,18 @@ from workbench.store.database import Database
 def select(db: Database, where: str = "1", *values: Any) -> list[Run]:
     """The latest first."""
     runs = []
-    for row in list(db.query(f"select * from runs where {where} order by touched desc, id desc", values)):
+    for row in list(
+        db.query(f"select * from runs where {where} order by touched desc, id desc", values)
+    ):
         uses = db.execute(
             "select name, version, kind, low, high from run_rubrics where run = ? order by cases desc, name",
             [row["id"]],
         )
-        row |= {"models": json.loads(row["models"]), "sent": json.loads(row["sent"]), "demo": bool(row["demo"])}
+        row |= {
+            "models": json.loads(row["models"]),
+            "sent": json.loads(row["sent"]),
+            "demo": bool(row["demo"]),
+        }
         runs.append(Run(**row, rubrics={use[0]: RubricUse(*use) for use in uses}))
     return runs
 
@@ -37,7 +43,11 @@ def by_recipe(db: Database, recipe: str) -> list[Run]:
 
 def free_name(db: Database, wanted: str, separator: str = "-") -> str:
     names = (f"{wanted}{separator}{number}" if number > 1 else wanted for number in count(1))
-    return next(name for name in names if not db.execute("select 1 from runs where name = ?", [name]).fetchone())
+    return next(
+        name
+        for name in names
+        if not db.execute("select 1 from runs where name = ?", [name]).fetchone()
+    )
 
 
 def create(db: Database, name: str, status: Status, **columns: Any) -> int:
@@ -54,12 +64,19 @@ def create(db: Database, name: str, status: Status, **columns: Any) -> int:
 
 def update(db: Database, run_id: int, **columns: Any) -> None:
     values = [json.dumps(value) if isinstance(value, list) else value for value in columns.values()]
-    db.execute(f"update runs set {', '.join(f'{name} = ?' for name in columns)} where id = ?", [*values, run_id])
+    db.execute(
+        f"update runs set {', '.join(f'{name} = ?' for name in columns)} where id = ?",
+        [*values, run_id],
+    )
 
 
 def case_counts(db: Database, run_id: int) -> dict[str, int]:
     """For each rubric."""
-    return dict(db.execute("select name, cases from run_rubrics where run = ? order by cases desc, name", [run_id]))
+    return dict(
+        db.execute(
+            "select name, cases from run_rubrics where run = ? order by cases desc, name", [run_id]
+        )
+    )
 
 
 def set_rubrics(db: Database, run_id: int, uses: Iterable[RubricUse]) -> None:
@@ -75,7 +92,9 @@ def note_first_run(db: Database, version: str, judge_key: str) -> None:
 
 
 def first_run(db: Database, version: str, judge_key: str | None) -> str:
-    row = db.execute("select at from first_runs where version = ? and judge_key = ?", [version, judge_key])
+    row = db.execute(
+        "select at from first_runs where version = ? and judge_key = ?", [version, judge_key]
+    )
     return str((row.fetchone() or [now()])[0])
 
 

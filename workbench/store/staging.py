@@ -18,7 +18,9 @@ TWIN = "cases c indexed by cases_by_id on c.run = :run and c.case_id = s.case_id
 def contradiction(db: Database, since: str) -> tuple[str, str] | None:
     """A case and a rater for which several files have just brought different labels."""
     query = "select case_id, rater from labels where created >= ? and origin = 'imported'"
-    row = db.execute(f"{query} group by rubric, case_id, answer_hash, rater having count(*) > 1", [since]).fetchone()
+    row = db.execute(
+        f"{query} group by rubric, case_id, answer_hash, rater having count(*) > 1", [since]
+    ).fetchone()
     return (row[0], row[1]) if row else None
 
 
@@ -65,7 +67,13 @@ class Stage:
                 self.db.conn.executemany(
                     f"insert into {self.cases} values ({', '.join('?' * 23)})",
                     [
-                        (n, line, has_id, *cases.to_row(case), *(judgments.to_row(j) if j else NO_JUDGMENT))
+                        (
+                            n,
+                            line,
+                            has_id,
+                            *cases.to_row(case),
+                            *(judgments.to_row(j) if j else NO_JUDGMENT),
+                        )
                         for n, (line, has_id, case, j, _) in batch
                     ],
                 )
@@ -99,10 +107,14 @@ class Stage:
 
     def repeated_id(self) -> tuple[str, int, int] | None:
         """An id that stands twice, and its two lines."""
-        twice = self.db.execute(f"select case_id from {self.cases} group by 1 having count(*) > 1").fetchone()
+        twice = self.db.execute(
+            f"select case_id from {self.cases} group by 1 having count(*) > 1"
+        ).fetchone()
         if not twice:
             return None
-        lines = self.db.execute(f"select line from {self.cases} where case_id = ? order by n", twice).fetchmany(2)
+        lines = self.db.execute(
+            f"select line from {self.cases} where case_id = ? order by n", twice
+        ).fetchmany(2)
         return twice[0], lines[0][0], lines[1][0]
 
     def blanks_are_errors(self) -> None:
@@ -118,9 +130,7 @@ class Stage:
 
     def clash(self, run_id: int, judged: bool) -> str | None:
         """The id of a case that the run holds with other content, or with another verdict."""
-        verdicts = (
-            "or (j.outcome is not null and (j.verdict, j.error, j.overall) is not (s.verdict, s.error, s.overall))"
-        )
+        verdicts = "or (j.outcome is not null and (j.verdict, j.error, j.overall) is not (s.verdict, s.error, s.overall))"
         row = self.db.execute(
             f"select s.case_id from {self.cases} s cross join {TWIN} left join judgments j on j.case_row = c.id"
             f" where c.answer_hash != s.answer_hash {verdicts if judged else ''} limit 1",
@@ -131,7 +141,8 @@ class Stage:
     def unknown_id(self, run_id: int) -> str | None:
         """The id of a case that the run does not hold."""
         row = self.db.execute(
-            f"select s.case_id from {self.cases} s left join {TWIN} where c.id is null limit 1", self._values(run_id)
+            f"select s.case_id from {self.cases} s left join {TWIN} where c.id is null limit 1",
+            self._values(run_id),
         ).fetchone()
         return str(row[0]) if row else None
 
@@ -141,10 +152,14 @@ class Stage:
         query = f"select 1 from {self.cases} s cross join {TWIN} where s.details is not c.details and {differs}"
         return not self.db.execute(query, self._values(run_id)).fetchone()
 
-    def copy_cases(self, run_id: int, judged: bool, renamed: Mapping[str, str] | None = None) -> None:
+    def copy_cases(
+        self, run_id: int, judged: bool, renamed: Mapping[str, str] | None = None
+    ) -> None:
         """Those that the run does not hold yet, and any judgments that it lacks. `renamed` is for their rubrics."""
         is_new = not self.db.execute("select 1 from cases where run = ?", [run_id]).fetchone()
-        known = "" if is_new else "where case_id not in (select case_id from cases where run = :run)"
+        known = (
+            "" if is_new else "where case_id not in (select case_id from cases where run = :run)"
+        )
         rubric = "coalesce((select value from json_each(:renamed) where key = rubric), rubric)"
         self.db.execute(
             f"insert into cases (run, draw, {cases.STORED})"
@@ -183,7 +198,13 @@ class Stage:
         for rater, home in self.db.execute(
             f"select distinct rater, home from {self.labels} where home is not null"
         ).fetchall():
-            homes = {h for (h,) in self.db.execute("select distinct home from labels where rater = ?", [rater]) if h}
+            homes = {
+                h
+                for (h,) in self.db.execute(
+                    "select distinct home from labels where rater = ?", [rater]
+                )
+                if h
+            }
             suffix = f"@{home[:6]}"
             if rater.endswith(suffix) and home == runs.home(self.db):
                 name = rater.removesuffix(suffix)
@@ -191,7 +212,10 @@ class Stage:
                 renamed.append(name := rater + suffix)
             else:
                 continue
-            self.db.execute(f"update {self.labels} set rater = ? where rater = ? and home = ?", [name, rater, home])
+            self.db.execute(
+                f"update {self.labels} set rater = ? where rater = ? and home = ?",
+                [name, rater, home],
+            )
         return renamed
 
     def raters(self) -> list[str]:
@@ -216,7 +240,9 @@ class Stage:
             "created": "iif(l.has_history, l.created, :now)",
             "blind": f"l.blind and (l.has_history or not exists (select 1 {same} and o.held_at is not null))",
             # Drawn apart from the queue, so that the hidden labels are not simply its first or last.
-            "held_out": "l.held_out or draw('hold out ' || s.case_id) < :hold_out" if hold_out else "l.held_out",
+            "held_out": "l.held_out or draw('hold out ' || s.case_id) < :hold_out"
+            if hold_out
+            else "l.held_out",
             "answers_run": f"iif(l.answers_run = {CARRIED_OVER}, l.answers_run, ({own_answers}))",
         }
         added = 0

@@ -26,7 +26,9 @@ def set_cause(db: Database, rubric: str, key: AnswerKey, cause: str, note: str) 
 
 def disputes(db: Database, rubric: str) -> dict[AnswerKey, tuple[str | None, str]]:
     """Cause and note of every dispute there has been."""
-    rows = db.execute("select case_id, answer_hash, cause, note from disputes where rubric = ?", [rubric])
+    rows = db.execute(
+        "select case_id, answer_hash, cause, note from disputes where rubric = ?", [rubric]
+    )
     return {(case_id, answer_hash): (cause, note) for case_id, answer_hash, cause, note in rows}
 
 
@@ -40,11 +42,15 @@ class TrialFigures(NamedTuple):
 
 
 def save_trial(db: Database, rubric: str, figures: TrialFigures) -> None:
-    db.execute("insert or replace into trials values (?, ?, ?, ?, ?, ?, ?, ?)", [rubric, *figures, now()])
+    db.execute(
+        "insert or replace into trials values (?, ?, ?, ?, ?, ?, ?, ?)", [rubric, *figures, now()]
+    )
 
 
 def trials(db: Database, rubric: str) -> list[TrialFigures]:
-    rows = db.execute(f"select {', '.join(TrialFigures._fields)} from trials where rubric = ?", [rubric])
+    rows = db.execute(
+        f"select {', '.join(TrialFigures._fields)} from trials where rubric = ?", [rubric]
+    )
     return [TrialFigures(*row) for row in rows]
 
 
@@ -55,7 +61,8 @@ def save_recheck(db: Database, version: str, judge_key: str, drifted: bool) -> N
 def last_recheck(db: Database, version: str, judge_key: str) -> tuple[bool, str] | None:
     """Whether it found drift, and when."""
     row = db.execute(
-        "select drifted, at from rechecks where version = ? and judge_key = ? order by at desc", [version, judge_key]
+        "select drifted, at from rechecks where version = ? and judge_key = ? order by at desc",
+        [version, judge_key],
     ).fetchone()
     return (bool(row[0]), row[1]) if row else None
 

@@ -33,7 +33,9 @@ class Bar(Lines):
 
     def render_line(self, y: int) -> Strip:
         items = self._fitting()
-        aside = fitted(self._shown[2], max(0, self.size.width - sum(map(_width, items)) - 1), right=True)
+        aside = fitted(
+            self._shown[2], max(0, self.size.width - sum(map(_width, items)) - 1), right=True
+        )
         return self.strip([*(span for line, _ in items for span in line), Span(aside, "accent")])
 
     def on_click(self, event: events.Click) -> None:

@@ -14,9 +14,9 @@ from workbench.views import bias as view
 from workbench.views import runs, words
 from workbench.views.blocks import Block, Para, Span
 from workbench.views.terminal import axis
-from workbench.workflows import playground
-from workbench.workflows.browsing import Browser
-from workbench.workflows.probing import PROBES, SAMPLE, Bias, bias, bias_forecast, free_bias
+from workbench.workflows.labels.browser import Browser
+from workbench.workflows.measure.bias import PROBES, SAMPLE, Bias, bias, bias_forecast, free_bias
+from workbench.workflows.teaching import playground
 
 COLUMNS = (("Probe", 18), ("Effect", -10), ("95% interval", -15), ("", 0), ("", 14))
 
@@ -27,11 +27,20 @@ class BiasPage(Page):
         "points of the pass rate. Probes never change a run's own figures."
     )
     BINDINGS = [
-        Binding("enter", "flips", "Flipped cases", tooltip="The cases that flipped, side by side with both reasonings"),
+        Binding(
+            "enter",
+            "flips",
+            "Flipped cases",
+            tooltip="The cases that flipped, side by side with both reasonings",
+        ),
         Binding("plus,equals_sign", "dial(1)", "Stronger", tooltip="Turn this bias of the fake up"),
         Binding("minus", "dial(-1)", "Weaker", tooltip="Turn it down, or off"),
-        Binding("p", "playground", "Playground", tooltip="Type an answer, and watch the fake judge it"),
-        Binding("r", "probe", "Run probes", tooltip="Ask the judge; you hear the number of calls first"),
+        Binding(
+            "p", "playground", "Playground", tooltip="Type an answer, and watch the fake judge it"
+        ),
+        Binding(
+            "r", "probe", "Run probes", tooltip="Ask the judge; you hear the number of calls first"
+        ),
     ]
 
     def __init__(self, name: str) -> None:
@@ -47,14 +56,18 @@ class BiasPage(Page):
     def load(self, **options: Any) -> None:
         if self._run_id != self.run.id:
             self._run_id, self.found = self.run.id, None
-            self._fake = self.run.judge if self.run.simulated and self.run.status == "done" else None
+            self._fake = (
+                self.run.judge if self.run.simulated and self.run.status == "done" else None
+            )
             self.show_empty("Probing …")
         self._measure()
 
     def _measure(self) -> None:
         project, run = self.bench.project, self.run
         self.fetch(
-            partial(bias, project, run, judge=self._fake) if self._fake else partial(free_bias, project, run),
+            partial(bias, project, run, judge=self._fake)
+            if self._fake
+            else partial(free_bias, project, run),
             self._show,
         )
 
@@ -63,14 +76,18 @@ class BiasPage(Page):
         if not self.found:
             is_judged = self.run.status == "done"
             self.show_empty(
-                "This judge has not been probed. Press r." if is_judged else "Judge this run first: press 1."
+                "This judge has not been probed. Press r."
+                if is_judged
+                else "Judge this run first: press 1."
             )
             return
         self.remove_class("empty")
         self.results = view.results(self.found)
         first = next((i for i, result in enumerate(self.results) if result.figure), 0)
         self.rows.name_as(f"Judge {self.found.judge}")
-        self.rows.show(COLUMNS, len(self.results), self._cells, first if is_new else self.rows.cursor)
+        self.rows.show(
+            COLUMNS, len(self.results), self._cells, first if is_new else self.rows.cursor
+        )
         self.rows.focus()
 
     def _cells(self, index: int) -> Cells:
@@ -113,12 +130,19 @@ class BiasPage(Page):
 
     def action_flips(self) -> None:
         assert self.found
-        probe, browser = self.results[self.rows.cursor].probe, Browser(self.bench.project, self.run, self.bench.rater)
+        probe, browser = (
+            self.results[self.rows.cursor].probe,
+            Browser(self.bench.project, self.run, self.bench.rater),
+        )
         flips = self.found.flipped(probe)
         if shown := [flip for flip in flips if flip.before.row not in browser.sealed]:
             self.app.push_screen(Flips(probe, shown, len(flips) - len(shown), browser))
         else:
-            self.bench.say("The flipped cases are sealed until you label them." if flips else "No case flipped.")
+            self.bench.say(
+                "The flipped cases are sealed until you label them."
+                if flips
+                else "No case flipped."
+            )
 
     def action_playground(self) -> None:
         from workbench.tui.playground import Playground
@@ -131,7 +155,9 @@ class BiasPage(Page):
 
         def start(choice: int) -> None:
             if not choice:
-                self.bench.jobs.start("Probing", lambda progress: bias(project, run, progress=progress), done)
+                self.bench.jobs.start(
+                    "Probing", lambda progress: bias(project, run, progress=progress), done
+                )
 
         def done(found: Bias) -> None:
             if run.id == self._run_id:
@@ -139,5 +165,7 @@ class BiasPage(Page):
 
         self.fetch(
             partial(bias_forecast, project, run, None, SAMPLE, PROBES),
-            lambda calls: self.bench.ask(Choice("Probe?", ["Yes", "No"], runs.forecast_view(calls, True), "yn"), start),
+            lambda calls: self.bench.ask(
+                Choice("Probe?", ["Yes", "No"], runs.forecast_view(calls, True), "yn"), start
+            ),
         )

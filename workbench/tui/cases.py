@@ -13,7 +13,7 @@ from workbench.tui.sealed import SealedPage
 from workbench.views import cases
 from workbench.views.blocks import Para, Span
 from workbench.views.words import verdict
-from workbench.workflows.browsing import SORTS, Entry, Query
+from workbench.workflows.labels.browser import SORTS, Entry, Query
 
 COLUMNS = (("Case", 12), ("Judge", 12), ("Label", 8), ("Input", 0))
 
@@ -22,14 +22,29 @@ class CasesPage(SealedPage):
     ABOUT = "Each case with the app's raw output and the judge's reasoning. ≠ marks a label that differs."
     BINDINGS = [
         Binding("slash", "search", "Search", tooltip="Search ids, texts and reasoning"),
-        Binding("f", "filter", "Filter", tooltip="Show only one verdict, errors, labelled or disputed cases"),
+        Binding(
+            "f",
+            "filter",
+            "Filter",
+            tooltip="Show only one verdict, errors, labelled or disputed cases",
+        ),
         Binding("t", "tag", "Tag", tooltip="Show only one tag"),
         Binding("s", "sort", "Sort"),
-        Binding("p", "prompt", "Prompt", tooltip="Switch to the exact prompt and the raw reply, and back"),
+        Binding(
+            "p",
+            "prompt",
+            "Prompt",
+            tooltip="Switch to the exact prompt and the raw reply, and back",
+        ),
         Binding("y", "copy", "Copy", tooltip="Copy a text to your own clipboard, also over SSH"),
         Binding("u", "unseal", "Unseal", tooltip="Show the verdicts that are sealed"),
         Binding("enter", "zoom", "Zoom", tooltip="Give the case the whole screen, and back"),
-        Binding("l", "label", "Label", tooltip="Label this case; being hand-picked, it enters no estimate"),
+        Binding(
+            "l",
+            "label",
+            "Label",
+            tooltip="Label this case; being hand-picked, it enters no estimate",
+        ),
     ]
 
     def __init__(self, name: str) -> None:
@@ -50,12 +65,18 @@ class CasesPage(SealedPage):
 
     def _show(self, cursor: int, found: Sequence[int]) -> None:
         self.found, q = found, self.wanted
-        conditions = [q.show * (q.show != "all"), q.tag and f"tag {q.tag}", q.search and f"“{q.search}”"]
+        conditions = [
+            q.show * (q.show != "all"),
+            q.tag and f"tag {q.tag}",
+            q.search and f"“{q.search}”",
+        ]
         conditions += [
             f"by {q.sort}" * (q.sort != "order"),
             f"{len(self.browser.sealed)} sealed" * bool(self.browser.sealed),
         ]
-        self.rows.name_as(" · ".join(filter(None, [f"{len(found):,} case{'s' * (len(found) != 1)}", *conditions])))
+        self.rows.name_as(
+            " · ".join(filter(None, [f"{len(found):,} case{'s' * (len(found) != 1)}", *conditions]))
+        )
         self.rows.show(COLUMNS, len(found), self._cells, cursor)
 
     def case_rows(self, index: int) -> list[int]:
@@ -68,7 +89,9 @@ class CasesPage(SealedPage):
         if judgment:
             judged = verdict(None if judgment.outcome == "scored" else judgment.outcome)
             if judgment.overall is not None:
-                judged = judged._replace(text=f"{judged.text.strip('–')} {judgment.overall:.1f}".strip())
+                judged = judged._replace(
+                    text=f"{judged.text.strip('–')} {judgment.overall:.1f}".strip()
+                )
         said = verdict(entry.said) if entry.said else Span("")
         said = Span(f"≠ {said.text.lstrip('✓✗ ')}", "warn") if entry.disputed else said
         return case.id, judged, said, case.input or case.output or ""
@@ -87,9 +110,13 @@ class CasesPage(SealedPage):
             self.pane.show(cases.entry_view(self.current), self.current.case.id)
 
     def offers(self, action: str) -> bool:
-        return super().offers(action) and (action not in ("copy", "label", "zoom", "prompt") or self.rows.count > 0)
+        return super().offers(action) and (
+            action not in ("copy", "label", "zoom", "prompt") or self.rows.count > 0
+        )
 
-    def _pick(self, title: str, options: Sequence[str], now: str, chosen: Callable[[str], None]) -> None:
+    def _pick(
+        self, title: str, options: Sequence[str], now: str, chosen: Callable[[str], None]
+    ) -> None:
         start = options.index(now) if now in options else 0
         self.bench.ask(Choice(title, options, start=start), lambda index: chosen(options[index]))
 
@@ -98,7 +125,9 @@ class CasesPage(SealedPage):
         self.bench.ask(form, lambda values: self._change(search=values[0]))
 
     def action_filter(self) -> None:
-        self._pick("Show", self.browser.filters(), self.wanted.show, lambda show: self._change(show=show))
+        self._pick(
+            "Show", self.browser.filters(), self.wanted.show, lambda show: self._change(show=show)
+        )
 
     def action_sort(self) -> None:
         self._pick("Sort by", SORTS, self.wanted.sort, lambda sort: self._change(sort=sort))
@@ -107,7 +136,12 @@ class CasesPage(SealedPage):
         if not (tags := self.browser.tags()):
             self.bench.say("No case has a tag. A `tags` column gives them.")
             return
-        self._pick("Tag", ["(any)", *tags], self.wanted.tag or "", lambda t: self._change(tag=t if t in tags else None))
+        self._pick(
+            "Tag",
+            ["(any)", *tags],
+            self.wanted.tag or "",
+            lambda t: self._change(tag=t if t in tags else None),
+        )
 
     def key_escape(self) -> None:
         if self.has_class("zoomed"):
@@ -121,10 +155,15 @@ class CasesPage(SealedPage):
 
     def action_copy(self) -> None:
         entry = self.current
-        texts = {name.replace("_", " "): getattr(entry.case, name) for name in ("output", *TEXT_FIELDS, "id")}
+        texts = {
+            name.replace("_", " "): getattr(entry.case, name)
+            for name in ("output", *TEXT_FIELDS, "id")
+        }
         texts["reasoning"] = entry.judgment.reason if entry.judgment else None
         if exchanges := self.browser.exchanges(entry):
-            texts["prompt"] = "\n\n".join(f"{call.instructions}\n\n{call.data}" for call in exchanges)
+            texts["prompt"] = "\n\n".join(
+                f"{call.instructions}\n\n{call.data}" for call in exchanges
+            )
             texts["raw reply"] = "\n\n".join(call.reply.text for call in exchanges)
 
         def copy(name: str) -> None:

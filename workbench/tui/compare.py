@@ -15,10 +15,10 @@ from workbench.tui.rows import Cells
 from workbench.tui.sealed import SealedPage
 from workbench.views.blocks import Para, Span
 from workbench.views.comparison import comparison_view, flip_view
-from workbench.workflows.browsing import Browser
-from workbench.workflows.comparing import Comparison, Flip, Unlike, compare
-from workbench.workflows.overseeing import baseline_for
-from workbench.workflows.running import run as judge
+from workbench.workflows.labels.browser import Browser
+from workbench.workflows.measure.compare import Comparison, Flip, Unlike, compare
+from workbench.workflows.measure.overview import baseline_for
+from workbench.workflows.runs.run import run as judge
 
 ALONE = "No run has other outputs for these cases. Judge your app's next version on the same file; b chooses any run."
 
@@ -27,7 +27,12 @@ class ComparePage(SealedPage):
     ABOUT = "The open run against a baseline, case by case. Only the cases that flip are evidence of a change."
     BINDINGS = [
         Binding("b", "baseline", "Baseline", tooltip="Choose the run to compare with"),
-        Binding("a", "align", "Judge baseline again", tooltip="Judge the baseline's outputs as this run was judged"),
+        Binding(
+            "a",
+            "align",
+            "Judge baseline again",
+            tooltip="Judge the baseline's outputs as this run was judged",
+        ),
         Binding("g", "gate", "Gate", tooltip="Decide as CI would"),
         Binding("u", "unseal", "Unseal", tooltip="Show the flips that are sealed"),
         Binding("enter", "zoom", "Zoom", tooltip="Give the case the whole screen, and back"),
@@ -46,7 +51,10 @@ class ComparePage(SealedPage):
         yield from (self.summary, Container(self.rows, self.pane, id="flips"))
 
     def fill(self) -> None:
-        self.old, self._is_unlike = self._chosen.get(self.run.id) or baseline_for(self.bench.project, self.run), False
+        self.old, self._is_unlike = (
+            self._chosen.get(self.run.id) or baseline_for(self.bench.project, self.run),
+            False,
+        )
         if not self.old:
             self.show_empty(ALONE + " In the demo, press o and open gifts-v2." * self.run.demo)
             return
@@ -63,10 +71,14 @@ class ComparePage(SealedPage):
     def _show(self, result: Comparison | WorkbenchError) -> None:
         if isinstance(result, WorkbenchError):
             self._is_unlike = isinstance(result, Unlike) and bool(self.run.judge_config)
-            self.show_empty(f"{result}\n\n{'a does that now. ' * self._is_unlike}b chooses another baseline.")
+            self.show_empty(
+                f"{result}\n\n{'a does that now. ' * self._is_unlike}b chooses another baseline."
+            )
             return
         sealed = self.browser.sealed | self._old_browser.sealed
-        self.flips = [flip for flip in result.flips if sealed.isdisjoint((flip.old_row, flip.new_row))]
+        self.flips = [
+            flip for flip in result.flips if sealed.isdisjoint((flip.old_row, flip.new_row))
+        ]
         self.withhold(hidden := len(result.flips) - len(self.flips))
         heading, *rest = comparison_view(result, with_cases=False)
         self.summary.show(rest, f"{heading.text} · {heading.aside}", spaced=False)  # type: ignore[union-attr]
@@ -102,7 +114,10 @@ class ComparePage(SealedPage):
         others = [run for run in self.bench.project.runs() if run.id != self.run.id]
         if not others:
             raise WorkbenchError("There is no other run yet.")
-        self.bench.ask(Choice("Compare with", [run.name for run in others]), lambda index: self._use(others[index]))
+        self.bench.ask(
+            Choice("Compare with", [run.name for run in others]),
+            lambda index: self._use(others[index]),
+        )
 
     def _use(self, baseline: Run) -> None:
         self._chosen[self.run.id] = baseline
@@ -110,7 +125,10 @@ class ComparePage(SealedPage):
 
     def action_align(self) -> None:
         project, old, new = self.bench.project, self.old, self.run
-        config, rubric = project.judge_config_of(new), new.main_rubric.name if len(new.rubrics) == 1 else None
+        config, rubric = (
+            project.judge_config_of(new),
+            new.main_rubric.name if len(new.rubrics) == 1 else None,
+        )
         assert old and config
         tasks.with_judge(
             self.bench,

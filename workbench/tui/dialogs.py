@@ -36,7 +36,10 @@ class Dialog(ModalScreen[T | None]):
 
     def compose(self) -> ComposeResult:
         with Vertical(id="dialog") as box:
-            box.border_title, box.border_subtitle = Content(fitted(self.heading, 200).rstrip()), self.KEYS
+            box.border_title, box.border_subtitle = (
+                Content(fitted(self.heading, 200).rstrip()),
+                self.KEYS,
+            )
             if self.blocks:
                 pane = Pane()
                 pane.show(self.blocks, spaced=True)
@@ -49,7 +52,10 @@ class Dialog(ModalScreen[T | None]):
 
 
 class Notice(Dialog[None]):
-    BINDINGS = [Binding("enter,q,question_mark", "dismiss(None)", show=False), Binding("space", "read_on", show=False)]
+    BINDINGS = [
+        Binding("enter,q,question_mark", "dismiss(None)", show=False),
+        Binding("space", "read_on", show=False),
+    ]
     KEYS = "↑↓ scroll · Enter close"
 
     def action_read_on(self) -> None:
@@ -63,12 +69,19 @@ class Choice(Dialog[int]):
     KEYS = "Enter choose · Esc back"
 
     def __init__(
-        self, title: str, options: Sequence[str], text: Iterable[Block] | str = (), keys: str = "", start: int = 0
+        self,
+        title: str,
+        options: Sequence[str],
+        text: Iterable[Block] | str = (),
+        keys: str = "",
+        start: int = 0,
     ) -> None:
         super().__init__(title, text)
         self.options, self.keys, self.rows = options, keys, Rows()
         columns = [("", 2 if keys else 1), ("", 0)]
-        self.rows.show(columns, len(options), lambda i: (Span(keys[i : i + 1], "accent"), options[i]), start)
+        self.rows.show(
+            columns, len(options), lambda i: (Span(keys[i : i + 1], "accent"), options[i]), start
+        )
 
     def controls(self) -> ComposeResult:
         yield self.rows
@@ -88,7 +101,10 @@ class Choice(Dialog[int]):
 class Form(Dialog[list[str]]):
     """Gives what stands in each field. `fields` maps a name to its first value and a hint."""
 
-    BINDINGS = [Binding("down", "app.focus_next", show=False), Binding("up", "app.focus_previous", show=False)]
+    BINDINGS = [
+        Binding("down", "app.focus_next", show=False),
+        Binding("up", "app.focus_previous", show=False),
+    ]
     KEYS = "Enter done · Esc back"
 
     def __init__(
@@ -100,7 +116,10 @@ class Form(Dialog[list[str]]):
     ) -> None:
         """With `stepwise`, Enter goes to the next field until the last."""
         super().__init__(title, text)
-        self.inputs, self.stepwise = {name: text_input(*field) for name, field in fields.items()}, stepwise
+        self.inputs, self.stepwise = (
+            {name: text_input(*field) for name, field in fields.items()},
+            stepwise,
+        )
         if len(fields) > 1 and not stepwise:
             self.KEYS = f"Tab next field · {self.KEYS}"
 

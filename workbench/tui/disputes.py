@@ -10,8 +10,8 @@ from workbench.tui.sealed import SealedPage
 from workbench.views import cases
 from workbench.views.blocks import Block, Quote, Span
 from workbench.views.words import counted, verdict
-from workbench.workflows.authoring import promote
-from workbench.workflows.triaging import REMEDIES, Dispute, disputes_of, triage
+from workbench.workflows.labels.disputes import REMEDIES, Dispute, disputes_of, triage
+from workbench.workflows.rubrics.library import promote
 
 COLUMNS = (("Case", 12), ("Kind", 11), ("Label", 6), ("Judge", 6), ("Cause", 6), ("Input", 0))
 
@@ -23,7 +23,9 @@ class DisputesPage(SealedPage):
     )
     BINDINGS = [
         Binding("r", "unclear", "Rubric unclear", tooltip="Note what the rubric should say"),
-        Binding("l", "relabel", "Label wrong", tooltip="Label it again, now or later with fresh eyes"),
+        Binding(
+            "l", "relabel", "Label wrong", tooltip="Label it again, now or later with fresh eyes"
+        ),
         Binding("t", "taste", "Taste", tooltip="Mark it as a matter of taste"),
         Binding("e", "example", "Example", tooltip="Make it a worked example in the prompt"),
         Binding("u", "unseal", "Unseal", tooltip="Show the disputes that are sealed"),
@@ -40,8 +42,13 @@ class DisputesPage(SealedPage):
         self.disputes = [dispute for dispute in found if dispute.row not in self.browser.sealed]
         self.withhold(hidden := len(found) - len(self.disputes))
         if not self.disputes:
-            sealed = f" {counted(hidden, 'dispute')} with other raters' labels are sealed; u unseals." * bool(hidden)
-            self.show_empty(f"No label differs from a verdict so far. Press 3 and label some cases.{sealed}")
+            sealed = (
+                f" {counted(hidden, 'dispute')} with other raters' labels are sealed; u unseals."
+                * bool(hidden)
+            )
+            self.show_empty(
+                f"No label differs from a verdict so far. Press 3 and label some cases.{sealed}"
+            )
             return
         self._list(self.rows.cursor)
 
@@ -61,7 +68,14 @@ class DisputesPage(SealedPage):
             Span(d.kind, "dim" if d.settled else "bad" if d.kind == "missed" else "warn"),
             self.entry(d.row).case,
         )
-        return d.case, kind, verdict(d.label), verdict(d.verdict), d.cause or "", case.input or case.output or ""
+        return (
+            d.case,
+            kind,
+            verdict(d.label),
+            verdict(d.verdict),
+            d.cause or "",
+            case.input or case.output or "",
+        )
 
     @property
     def current(self) -> Dispute:
@@ -70,8 +84,14 @@ class DisputesPage(SealedPage):
     def preview(self) -> None:
         dispute, cause = self.current, list[Block]()
         if dispute.cause:
-            cause.append(Quote("Cause", f"{dispute.cause}: {dispute.note or REMEDIES[dispute.cause]}", "accent"))
-        self.pane.show([*cause, *cases.entry_view(self.entry(dispute.row), opinions_first=True)], dispute.case)
+            cause.append(
+                Quote(
+                    "Cause", f"{dispute.cause}: {dispute.note or REMEDIES[dispute.cause]}", "accent"
+                )
+            )
+        self.pane.show(
+            [*cause, *cases.entry_view(self.entry(dispute.row), opinions_first=True)], dispute.case
+        )
 
     def offers(self, action: str) -> bool:
         return super().offers(action) and (action == "unseal" or self.rows.count > 0)
@@ -108,7 +128,9 @@ class DisputesPage(SealedPage):
 
     def action_taste(self) -> None:
         self._record("taste")
-        self.bench.say("Marked. Split the criterion: a part that can be decided, and one for taste.")
+        self.bench.say(
+            "Marked. Split the criterion: a part that can be decided, and one for taste."
+        )
 
     def action_example(self) -> None:
         dispute, bench = self.current, self.bench
@@ -119,4 +141,11 @@ class DisputesPage(SealedPage):
             bench.say("Added to the rubric. Press 5, then t to try it.")
 
         why = "The case goes into the prompt with your label. Under that version it counts in no figure."
-        bench.ask(Form("Make it a worked example", {"Reason": (dispute.note, "why your label is right")}, why), add)
+        bench.ask(
+            Form(
+                "Make it a worked example",
+                {"Reason": (dispute.note, "why your label is right")},
+                why,
+            ),
+            add,
+        )

@@ -8,8 +8,8 @@ from textual.screen import ModalScreen
 from workbench.tui.bars import Bar, key_item
 from workbench.tui.pane import Pane
 from workbench.views.bias import flipped_view
-from workbench.workflows.browsing import Browser
-from workbench.workflows.probing import Flipped
+from workbench.workflows.labels.browser import Browser
+from workbench.workflows.measure.bias import Flipped
 
 
 class Flips(ModalScreen[None]):
@@ -29,7 +29,11 @@ class Flips(ModalScreen[None]):
         yield Container(self.pane, id="body")
         keys = Bar("keys")
         keys.show(
-            [key_item("right", "→", "Next"), key_item("left", "←", "Previous"), key_item("escape", "Esc", "Back")]
+            [
+                key_item("right", "→", "Next"),
+                key_item("left", "←", "Previous"),
+                key_item("escape", "Esc", "Back"),
+            ]
         )
         yield keys
 
@@ -40,8 +44,14 @@ class Flips(ModalScreen[None]):
         self.index = (self.index + step) % len(self.flips)
         flip = self.flips[self.index]
         self.browser.note_seen([self.browser.entry(flip.before.row)])
-        place = f"{self.index + 1} of {len(self.flips)}" + f", and {self.sealed} sealed" * bool(self.sealed)
-        self.pane.show(flipped_view(self.probe, flip), f"{self.probe.capitalize()} · {flip.before.id} · {place}", True)
+        place = f"{self.index + 1} of {len(self.flips)}" + f", and {self.sealed} sealed" * bool(
+            self.sealed
+        )
+        self.pane.show(
+            flipped_view(self.probe, flip),
+            f"{self.probe.capitalize()} · {flip.before.id} · {place}",
+            True,
+        )
 
     def action_read_on(self) -> None:
         self.pane.read_on()

@@ -1,17 +1,12 @@
 """Asking for a task's options, and reading what was typed."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from workbench.model.errors import WorkbenchError
+from workbench.tui.bench import Bench
 from workbench.tui.dialogs import Form
-from workbench.workflows.staging import Reading
-
-if TYPE_CHECKING:
-    from workbench.tui.app import Workbench
+from workbench.workflows.reading import Reading
 
 # Seldom needed. They carry the options' names, by which a message asks for them.
 READING_FIELDS = {
@@ -51,12 +46,19 @@ def reading_in(mapping: str, words: str, threshold: str, scale: str, sheet: str)
 
 
 def ask_form(
-    bench: Workbench, title: str, fields: dict[str, tuple[str, str]], then: Callable[..., None], text: str = ""
+    bench: Bench,
+    title: str,
+    fields: dict[str, tuple[str, str]],
+    then: Callable[..., None],
+    text: str = "",
 ) -> None:
     """A form comes back as it was last filled in, so that a mistake costs no retyping."""
     key = title, bench.current and bench.current.id
     if typed := bench.typed.get(key):
-        fields = {name: (value, hint) for (name, (_, hint)), value in zip(fields.items(), typed, strict=True)}
+        fields = {
+            name: (value, hint)
+            for (name, (_, hint)), value in zip(fields.items(), typed, strict=True)
+        }
 
     def submitted(values: list[str]) -> None:
         bench.typed[key] = values

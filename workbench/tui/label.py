@@ -19,8 +19,8 @@ from workbench.tui.pane import Pane
 from workbench.tui.tasks import choose_rubric
 from workbench.views import cases, meter
 from workbench.views.blocks import Para
-from workbench.workflows.browsing import high_risk_rows
-from workbench.workflows.labelling import BREAK_AFTER, LabelSession, Task, typed_score
+from workbench.workflows.labels.browser import high_risk_rows
+from workbench.workflows.labels.session import BREAK_AFTER, LabelSession, Task, typed_score
 
 
 class LabelPage(Page):
@@ -81,7 +81,13 @@ class LabelPage(Page):
         shows_meter = not self.session or self.session.show_meter
         rubric = bench.rubric if rows is None else None
         self.session = LabelSession(
-            bench.project, self.run, bench.rater, rubric=rubric, show_meter=shows_meter, rows=rows, origin=origin
+            bench.project,
+            self.run,
+            bench.rater,
+            rubric=rubric,
+            show_meter=shows_meter,
+            rows=rows,
+            origin=origin,
         )
         self.remove_class("empty")
         self._show()
@@ -101,7 +107,11 @@ class LabelPage(Page):
         elif self._back:
             self.bench.go(self._back)
         else:
-            done = "Every case is labelled. Press 4 for the disputes." if session.is_queue else "No such case is left."
+            done = (
+                "Every case is labelled. Press 4 for the disputes."
+                if session.is_queue
+                else "No such case is left."
+            )
             if session.is_queue and not session.done:
                 done = "There is nothing to label: these cases have no outputs to read."
             self.pane.show([Para(done)], "Done")
@@ -126,8 +136,11 @@ class LabelPage(Page):
         return {
             "verdict": kind == "pass-fail" or (kind == "scores" and has_rubric),
             "side": kind == "pair",
-            "digit": kind == "scores" and not has_rubric and 0 <= (task.use.low or 0) <= (task.use.high or 0) <= 9,
-            "scores": kind == "scores" or (kind == "pass-fail" and bool(task.rubric and task.rubric.separately)),
+            "digit": kind == "scores"
+            and not has_rubric
+            and 0 <= (task.use.low or 0) <= (task.use.high or 0) <= 9,
+            "scores": kind == "scores"
+            or (kind == "pass-fail" and bool(task.rubric and task.rubric.separately)),
         }.get(action, True)
 
     def on_key(self, event: events.Key) -> None:
@@ -139,7 +152,11 @@ class LabelPage(Page):
         keys, task, count = self._keys, self.task_shown, self._keys.count
 
         def go_ahead() -> None:
-            if self.task_shown is task and (keys.count == count or not keys.is_repeat) and self.is_active:
+            if (
+                self.task_shown is task
+                and (keys.count == count or not keys.is_repeat)
+                and self.is_active
+            ):
                 with self.bench.explaining():
                     act()
                     self._show()
@@ -148,14 +165,20 @@ class LabelPage(Page):
             return
         self.set_timer(keys.doubt, go_ahead) if keys.doubt else go_ahead()
 
-    def _give(self, verdict: str | None = None, scores: dict[str, float] | float | None = None) -> None:
+    def _give(
+        self, verdict: str | None = None, scores: dict[str, float] | float | None = None
+    ) -> None:
         session = self.session
         assert session
         session.give(verdict, scores=scores)
         if session.is_queue and session.done == session.goal and session.task:
-            self.bench.say(f"{session.done} labels: a round is done. Go on, or press 4 for the disputes.")
+            self.bench.say(
+                f"{session.done} labels: a round is done. Go on, or press 4 for the disputes."
+            )
         elif session.needs_break:
-            self.bench.say(f"That was {BREAK_AFTER} in a row. Labels drift with fatigue: take a short break.")
+            self.bench.say(
+                f"That was {BREAK_AFTER} in a row. Labels drift with fatigue: take a short break."
+            )
 
     def action_verdict(self, verdict: str) -> None:
         self._once(partial(self._give, verdict))
@@ -184,16 +207,23 @@ class LabelPage(Page):
 
         def give(typed: list[str]) -> None:
             try:
-                scores = {name: typed_score(name, text) for name, text in zip(fields, typed, strict=True)}
+                scores = {
+                    name: typed_score(name, text) for name, text in zip(fields, typed, strict=True)
+                }
                 self._give(scores=scores if task.rubric else scores["score"])
             except WorkbenchError as error:
                 ask(typed, str(error))
             self._show()
 
         def ask(typed: list[str], why: str) -> None:
-            shown = {name: (text, hint) for (name, hint), text in zip(fields.items(), typed, strict=True)}
+            shown = {
+                name: (text, hint) for (name, hint), text in zip(fields.items(), typed, strict=True)
+            }
             form = Form(
-                "By criterion" if task.rubric else "Score", shown, [Para(why, "bad")] if why else (), stepwise=True
+                "By criterion" if task.rubric else "Score",
+                shown,
+                [Para(why, "bad")] if why else (),
+                stepwise=True,
             )
             form.add_class("low")  # the case stays in sight
             self.bench.ask(form, give)
@@ -209,7 +239,10 @@ class LabelPage(Page):
             self._show()
 
         self.bench.ask(
-            Form("Note", {"Note": (session.task.note, "why you will label it as you do")}).add_class("low"), keep
+            Form(
+                "Note", {"Note": (session.task.note, "why you will label it as you do")}
+            ).add_class("low"),
+            keep,
         )
 
     def action_meter(self) -> None:

@@ -13,8 +13,8 @@ from workbench.tui.page import Page
 from workbench.tui.rows import Cells, Rows
 from workbench.views import lessons as view
 from workbench.views.blocks import Para, Span
-from workbench.workflows import learning
-from workbench.workflows.learning import Attempt
+from workbench.workflows.teaching import lessons as learning
+from workbench.workflows.teaching.lessons import Attempt
 
 
 class LearnPage(Page):
@@ -45,7 +45,10 @@ class LearnPage(Page):
 
     def _list(self, cursor: int) -> None:
         project = self.bench.project
-        self.lessons, self._done = learning.lessons(project, self.language), learning.done(project, self.bench.rater)
+        self.lessons, self._done = (
+            learning.lessons(project, self.language),
+            learning.done(project, self.bench.rater),
+        )
         self.remove_class("zoomed")
         self.rows.name_as(view.PHRASES[self.language]["lessons"])
         self.rows.show((("", 2), ("", 0)), len(self.lessons), self._cells, cursor)
@@ -66,7 +69,11 @@ class LearnPage(Page):
         super().update_bars()
         if self.attempt and not self.bench.status:
             say = view.PHRASES[self.language]
-            keys = ("enter", "Enter", "go on"), ("down", "↑↓", "scroll"), ("escape", "Esc", "lessons")
+            keys = (
+                ("enter", "Enter", "go on"),
+                ("down", "↑↓", "scroll"),
+                ("escape", "Esc", "lessons"),
+            )
             self.keys.show([key_item(key, shown, say[phrase]) for key, shown, phrase in keys])
 
     def action_language(self) -> None:
@@ -82,7 +89,9 @@ class LearnPage(Page):
     def _show(self) -> None:
         attempt = self.attempt
         assert attempt
-        title = f"{attempt.lesson.title} · {min(attempt.number + 1, attempt.length)}/{attempt.length}"
+        title = (
+            f"{attempt.lesson.title} · {min(attempt.number + 1, attempt.length)}/{attempt.length}"
+        )
         self.pane.more = "↓"
         self.pane.show(view.attempt_view(attempt), title, spaced=False)
         if attempt.feedback:

@@ -13,7 +13,11 @@ class Lines(Widget):
     ALLOW_SELECT = False
 
     def strip(self, line: Line) -> Strip:
-        return Strip(terminal.segments(line)).adjust_cell_length(self.size.width).apply_style(self.rich_style)
+        return (
+            Strip(terminal.segments(line))
+            .adjust_cell_length(self.size.width)
+            .apply_style(self.rich_style)
+        )
 
     def name_as(self, title: str) -> None:
         title = terminal.fitted(title, 200).rstrip()

@@ -10,19 +10,33 @@ from workbench.model.run import Run
 from workbench.tui.page import Page
 from workbench.tui.rows import Cells, Column, Rows
 from workbench.views import overview
-from workbench.workflows.overseeing import Details, RunStatus, changes, details_of, status_of
+from workbench.workflows.measure.overview import Details, RunStatus, changes, details_of, status_of
 
-COLUMNS = (("Run", 0), ("Cases", -5), ("Pass rate", -12), ("Errors", -6), ("Kappa", -17), (" Calibration", 13))
+COLUMNS = (
+    ("Run", 0),
+    ("Cases", -5),
+    ("Pass rate", -12),
+    ("Errors", -6),
+    ("Kappa", -17),
+    (" Calibration", 13),
+)
 WATCH_SECONDS = 2
 
 
 class OverviewPage(Page):
     ABOUT = "Your runs. A pass rate is only the judge's opinion until it has been held against a person's labels."
     BINDINGS = [
-        Binding("enter", "next_step", "Next step", tooltip="Take the step that is suggested for this run"),
+        Binding(
+            "enter",
+            "next_step",
+            "Next step",
+            tooltip="Take the step that is suggested for this run",
+        ),
         Binding("d", "start('demo')", "Demo", tooltip="Add the sample runs, judged offline"),
         Binding("r", "start('run')", "Run", tooltip="Judge a file, or this run again"),
-        Binding("i", "start('import')", "Import", tooltip="Read a file of cases, labels or verdicts"),
+        Binding(
+            "i", "start('import')", "Import", tooltip="Read a file of cases, labels or verdicts"
+        ),
         Binding("z", "finish('freeze')", "Freeze", tooltip="Certify this run's rubric and judge"),
         Binding("w", "finish('report')", "Report", tooltip="Write an HTML report"),
     ]
@@ -45,7 +59,11 @@ class OverviewPage(Page):
 
     def _watch(self) -> None:
         """Other raters and commands write to the same database."""
-        if self.is_active and not self.bench.jobs.is_busy and changes(self.bench.project) != self._changes:
+        if (
+            self.is_active
+            and not self.bench.jobs.is_busy
+            and changes(self.bench.project) != self._changes
+        ):
             with self.bench.explaining():
                 self.enter()
 
@@ -78,12 +96,18 @@ class OverviewPage(Page):
 
     def _cells(self, index: int) -> Cells:
         run = self.runs[index]
-        return overview.cells(self._statuses[run.id]) if run.id in self._statuses else [run.name, *["…"] * 5]
+        return (
+            overview.cells(self._statuses[run.id])
+            if run.id in self._statuses
+            else [run.name, *["…"] * 5]
+        )
 
     def _complete(self, in_sight: range) -> None:
         """The slower figures follow the first frame, one run at a time, the one under the cursor first."""
         self._in_sight = in_sight
-        wanted = [self.runs[index] for index in (self.rows.cursor, *in_sight) if index < len(self.runs)]
+        wanted = [
+            self.runs[index] for index in (self.rows.cursor, *in_sight) if index < len(self.runs)
+        ]
         run = next((run for run in wanted if run.id not in self._details), None)
         if run and not self._requested:
             self._requested.add(run.id)
@@ -117,7 +141,9 @@ class OverviewPage(Page):
     action_finish = action_start
 
     def action_next_step(self) -> None:
-        details = self._details.get(self.run.id) or details_of(self.bench.project, self.run, self.bench.rater)
+        details = self._details.get(self.run.id) or details_of(
+            self.bench.project, self.run, self.bench.rater
+        )
         step = overview.next_step(details).leads_to
         if step == "run":
             from workbench.tui.tasks import judge_again

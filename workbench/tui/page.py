@@ -1,9 +1,7 @@
 """What the eight screens share: the two bars, help, and loading without blocking a key."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -12,17 +10,22 @@ from textual.screen import Screen
 
 from workbench.model.run import Run
 from workbench.tui.bars import Bar, key_item, tab_items
+from workbench.tui.bench import Bench
 from workbench.tui.pane import Pane
 from workbench.tui.rows import Rows
 from workbench.views.blocks import Block, Heading, Para, Span, Table
 from workbench.views.words import visible
 
-if TYPE_CHECKING:
-    from workbench.tui.app import Workbench
-
 T = TypeVar("T")
 
-KEY_NAMES = {"slash": "/", "enter": "Enter", "escape": "Esc", "space": "Space", "plus": "+", "minus": "-"}
+KEY_NAMES = {
+    "slash": "/",
+    "enter": "Enter",
+    "escape": "Esc",
+    "space": "Space",
+    "plus": "+",
+    "minus": "-",
+}
 EVERYWHERE = (
     ("1-8  [ ]", "Go to a screen, or to the one before or after"),
     ("↑ ↓  j k", "Move; also PageUp, PageDown, Home and End"),
@@ -31,7 +34,9 @@ EVERYWHERE = (
     ("Ctrl-P", "All commands: import, run, export, report, freeze, gate"),
     ("Esc  q", "Cancel long work; quit. Every label is already stored"),
 )
-NO_RUN = "There is no run yet. Press 1 for the Overview, which offers the demo, an import and a run."
+NO_RUN = (
+    "There is no run yet. Press 1 for the Overview, which offers the demo, an import and a run."
+)
 
 
 class Page(Screen[None]):
@@ -44,8 +49,8 @@ class Page(Screen[None]):
         self._fetches: dict[str, int] = {}
 
     @property
-    def bench(self) -> Workbench:
-        return cast("Workbench", self.app)
+    def bench(self) -> Bench:
+        return cast(Bench, self.app)
 
     @property
     def run(self) -> Run:
@@ -85,7 +90,10 @@ class Page(Screen[None]):
         return not self.has_class("empty")
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        is_own = any(binding.action.partition("(")[0] == action for binding in self.own_bindings(offered=False))
+        is_own = any(
+            binding.action.partition("(")[0] == action
+            for binding in self.own_bindings(offered=False)
+        )
         return not is_own or self.offers(action)
 
     def own_bindings(self, offered: bool = True) -> list[Binding]:
@@ -101,7 +109,11 @@ class Page(Screen[None]):
             cancel = [key_item("escape", "Esc", "Cancel")] if self.bench.jobs.is_busy else []
             self.keys.show([([Span(f" {visible(status)} ", "warn")], "")], cancel)
             return
-        items = [key_item(b.key.partition(",")[0], key_name(b), b.description) for b in self.own_bindings() if b.show]
+        items = [
+            key_item(b.key.partition(",")[0], key_name(b), b.description)
+            for b in self.own_bindings()
+            if b.show
+        ]
         self.keys.show(items, [key_item("question_mark", "?", "Help"), key_item("q", "q", "Quit")])
 
     def fetch(self, work: Callable[[], T], done: Callable[[T], None], group: str = "") -> None:
@@ -123,7 +135,9 @@ class Page(Screen[None]):
 
     def help(self) -> Iterator[Block]:
         yield Para(self.ABOUT)
-        own = [(Span(key_name(b), "accent"), b.tooltip or b.description) for b in self.own_bindings()]
+        own = [
+            (Span(key_name(b), "accent"), b.tooltip or b.description) for b in self.own_bindings()
+        ]
         if own:
             yield Table((), own)
         yield Heading("Everywhere")

@@ -29,10 +29,16 @@ class Pane(Scrolling):
         self._in_sight: list[Line] = []
         self._top = 0
 
-    def show(self, blocks: Iterable[Block], title: str | None = None, spaced: bool | None = None) -> None:
+    def show(
+        self, blocks: Iterable[Block], title: str | None = None, spaced: bool | None = None
+    ) -> None:
         """Without `spaced`, it depends on the room."""
         kept = list(blocks)
-        self.draw(lambda width, height: terminal.lines(kept, width, height >= ROOMY if spaced is None else spaced))
+        self.draw(
+            lambda width, height: terminal.lines(
+                kept, width, height >= ROOMY if spaced is None else spaced
+            )
+        )
         if title is not None:
             self.name_as(title)
 
@@ -50,14 +56,18 @@ class Pane(Scrolling):
         height = self.size.height
         self._make(self._top + height + 1)
         self._top = max(0, min(self._top, len(self._made) - height))
-        hint = f"↓ {self.more}" if len(self._made) > self._top + height else "↑" if self._top else ""
+        hint = (
+            f"↓ {self.more}" if len(self._made) > self._top + height else "↑" if self._top else ""
+        )
         if hint != (self.border_subtitle or ""):
             self.border_subtitle = hint
         # Only what changed is sent, which counts on a slow connection.
         before, self._in_sight = self._in_sight, self._made[self._top : self._top + height]
         changed = [
             Region(0, y, max(terminal.width_of(old), terminal.width_of(new)), 1)
-            for y, (old, new) in enumerate(zip_longest(before, self._in_sight, fillvalue=list[Span]()))
+            for y, (old, new) in enumerate(
+                zip_longest(before, self._in_sight, fillvalue=list[Span]())
+            )
             if old != new
         ]
         if changed:

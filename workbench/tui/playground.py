@@ -9,7 +9,7 @@ from textual.widgets import Digits, Static, TextArea
 from workbench.tui.bars import Bar, key_item
 from workbench.tui.pane import Pane
 from workbench.views.blocks import Quote
-from workbench.workflows import playground
+from workbench.workflows.teaching import playground
 
 # Three lines high, to be read from the back of a room.
 BANNERS = {
@@ -36,7 +36,9 @@ class Playground(ModalScreen[None]):
         counters = Container(self.words, self.terms, self.verdict, id="counters")
         yield Container(self.pane, self.answer, counters, id="body")
         keys = Bar("keys")
-        keys.show([key_item("escape", "Esc", "Back"), key_item("ctrl+u", "Ctrl-U", "Clear the line")])
+        keys.show(
+            [key_item("escape", "Esc", "Back"), key_item("ctrl+u", "Ctrl-U", "Clear the line")]
+        )
         yield keys
 
     def on_mount(self) -> None:
@@ -45,9 +47,14 @@ class Playground(ModalScreen[None]):
 
     def on_text_area_changed(self) -> None:
         case, tried = self.ground.case, self.ground.judge(self.answer.text)
-        terms = "   ".join([*(f"✓ {term}" for term in tried.found), *(f"✗ {term}" for term in tried.missing)])
+        terms = "   ".join(
+            [*(f"✓ {term}" for term in tried.found), *(f"✗ {term}" for term in tried.missing)]
+        )
         quotes = {"Input": case.input or "", "Reference": case.reference or "", "Key terms": terms}
-        blocks = [*(Quote(*item) for item in quotes.items()), Quote("Reasoning", tried.judgment.reason, "strong")]
+        blocks = [
+            *(Quote(*item) for item in quotes.items()),
+            Quote("Reasoning", tried.judgment.reason, "strong"),
+        ]
         self.pane.show(blocks, f"Playground · judge {self.ground.name}")
         self.words.update(str(tried.words))
         self.terms.update(str(len(tried.found)))
@@ -55,7 +62,9 @@ class Playground(ModalScreen[None]):
         outcome = tried.judgment.outcome
         self.verdict.update(BANNERS.get(outcome, outcome))
         self.verdict.border_title = f"Verdict: {outcome}"
-        self.verdict.styles.color = {"pass": "ansi_green", "fail": "ansi_red"}.get(outcome, "ansi_yellow")
+        self.verdict.styles.color = {"pass": "ansi_green", "fail": "ansi_red"}.get(
+            outcome, "ansi_yellow"
+        )
 
     def on_unmount(self) -> None:
         self.ground.close()

@@ -12,7 +12,9 @@ from workbench.views.blocks import Span
 from workbench.views.terminal import Line, fitted
 
 Cells = Sequence[str | Span | Line]
-Column = tuple[str, int]  # title and width: 0 takes the rest, and a negative one aligns to the right
+Column = tuple[
+    str, int
+]  # title and width: 0 takes the rest, and a negative one aligns to the right
 
 WIDEST_INNER = 41
 
@@ -22,7 +24,9 @@ class Rows(Scrolling):
         """A row was clicked a second time."""
 
     def __init__(
-        self, moved: Callable[[], None] = lambda: None, revealed: Callable[[range], None] = lambda _: None
+        self,
+        moved: Callable[[], None] = lambda: None,
+        revealed: Callable[[range], None] = lambda _: None,
     ) -> None:
         """`revealed` hears of rows before they are drawn."""
         super().__init__()
@@ -31,7 +35,9 @@ class Rows(Scrolling):
         self.columns: Sequence[Column] = ()
         self._cells: Callable[[int], Cells] = lambda _: ()
 
-    def show(self, columns: Sequence[Column], count: int, cells: Callable[[int], Cells], cursor: int = 0) -> None:
+    def show(
+        self, columns: Sequence[Column], count: int, cells: Callable[[int], Cells], cursor: int = 0
+    ) -> None:
         self.columns, self._cells, self.cursor = columns, cells, max(0, min(cursor, count - 1))
         is_resized, self.count = count != self.count and self.styles.is_auto_height, count
         self._frame()
@@ -71,7 +77,9 @@ class Rows(Scrolling):
     def render_line(self, y: int) -> Strip:
         index = self._top + y - self._header
         if y < self._header:
-            return self.strip([Span(" "), *self._line([Span(title, "dim") for title, _ in self.columns])])
+            return self.strip(
+                [Span(" "), *self._line([Span(title, "dim") for title, _ in self.columns])]
+            )
         if index >= self.count:
             return self.strip([])
         line = self._line(self._cells(index))
@@ -87,7 +95,9 @@ class Rows(Scrolling):
                 line += [*cell, Span(" ")]
             else:
                 text, tone = Span(cell) if isinstance(cell, str) else cell
-                line.append(Span(fitted(text, abs(width) or self.rest(), right=width < 0) + " ", tone))
+                line.append(
+                    Span(fitted(text, abs(width) or self.rest(), right=width < 0) + " ", tone)
+                )
         return line
 
     def action_move(self, rows: int) -> None:
@@ -96,7 +106,9 @@ class Rows(Scrolling):
         if self.cursor == old:
             return
         self._frame()
-        lines = [Region(0, row - top + self._header, self.size.width, 1) for row in (old, self.cursor)]
+        lines = [
+            Region(0, row - top + self._header, self.size.width, 1) for row in (old, self.cursor)
+        ]
         self.refresh(*(lines if top == self._top else ()))
         self.moved()
 
@@ -105,7 +117,11 @@ class Rows(Scrolling):
 
     def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)
-        if offset and offset.y >= self._header and (index := self._top + offset.y - self._header) < self.count:
+        if (
+            offset
+            and offset.y >= self._header
+            and (index := self._top + offset.y - self._header) < self.count
+        ):
             if index == self.cursor:
                 self.post_message(self.Chosen())
             self.action_move(index - self.cursor)

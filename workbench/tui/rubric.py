@@ -21,16 +21,18 @@ from workbench.tui.page import Page
 from workbench.views import rubrics
 from workbench.views.blocks import Block, Para, Span
 from workbench.views.words import UNSAFE, visible
-from workbench.workflows import authoring
-from workbench.workflows.authoring import RubricFile
-from workbench.workflows.browsing import Browser, sample_case
-from workbench.workflows.triaging import disputes_of
-from workbench.workflows.tuning import Trial, tune
+from workbench.workflows.labels.browser import Browser, sample_case
+from workbench.workflows.labels.disputes import disputes_of
+from workbench.workflows.rubrics import library
+from workbench.workflows.rubrics.library import RubricFile
+from workbench.workflows.rubrics.trial import Trial, tune
 
 
 def editable(source: str) -> str:
     """Characters that would act on the terminal are written as TOML escapes, which mean the same in a string."""
-    return UNSAFE.sub(lambda match: match[0] if match[0] == "\t" else f"\\u{ord(match[0]):04x}", source)
+    return UNSAFE.sub(
+        lambda match: match[0] if match[0] == "\t" else f"\\u{ord(match[0]):04x}", source
+    )
 
 
 class Editor(TextArea):
@@ -49,14 +51,28 @@ class RubricPage(Page):
     AUTO_FOCUS = "#text"
     BINDINGS = [
         Binding("e", "edit", "Edit", tooltip="Edit here; Esc saves"),
-        Binding("t", "try", "Try", tooltip="Judge the labelled cases again: fixed, broken, kappa before and after"),
-        Binding("a", "apply", "Judge all", tooltip="Judge the whole run with this version, as a new run"),
-        Binding("v", "versions", "Versions", tooltip="List the versions with their diffs and figures"),
+        Binding(
+            "t",
+            "try",
+            "Try",
+            tooltip="Judge the labelled cases again: fixed, broken, kappa before and after",
+        ),
+        Binding(
+            "a", "apply", "Judge all", tooltip="Judge the whole run with this version, as a new run"
+        ),
+        Binding(
+            "v", "versions", "Versions", tooltip="List the versions with their diffs and figures"
+        ),
         Binding("z", "freeze", "Freeze", tooltip="Certify the run's rubric and judge"),
         Binding("r", "choose", "Rubric", tooltip="Work on another of this run's rubrics"),
         Binding("p", "prompt", "Prompt", tooltip="Show the prompt again"),
         Binding("b", "restore", "Restore", tooltip="Go back to an earlier version"),
-        Binding("c", "other_judge", "Other judge", tooltip="Set another judge against the same labels, with its cost"),
+        Binding(
+            "c",
+            "other_judge",
+            "Other judge",
+            tooltip="Set another judge against the same labels, with its cost",
+        ),
         Binding("E", "external", "$EDITOR", tooltip="Edit in your own editor"),
     ]
 
@@ -82,23 +98,33 @@ class RubricPage(Page):
         try:
             file = self.bench.project.rubric_now(self.run, self.name_in_run)
         except WorkbenchError as error:
-            self._broken = self.bench.project.rubric_path(self.name_in_run, self.run.rubrics[self.name_in_run].version)
+            self._broken = self.bench.project.rubric_path(
+                self.name_in_run, self.run.rubrics[self.name_in_run].version
+            )
             self.show_empty(f"The rubric's file does not load. E opens it in your editor.\n{error}")
             return
         if not file:
-            self.show_empty("These cases came without a rubric. Press 1, then r, to judge them with one.")
+            self.show_empty(
+                "These cases came without a rubric. Press 1, then r, to judge them with one."
+            )
             return
         self.remove_class("empty")
         self._notes = []
         self._adopt(file)
-        if draft := authoring.draft_of(self.bench.project, self.bench.rater, file):
+        if draft := library.draft_of(self.bench.project, self.bench.rater, file):
             self.editor.load_text(draft)
             self.action_edit()
             self.bench.say("This edit was never saved. Go on with it, or press Esc.")
-        self.fetch(partial(disputes_of, self.bench.project, self.run, self.bench.rater), self._show_notes)
+        self.fetch(
+            partial(disputes_of, self.bench.project, self.run, self.bench.rater), self._show_notes
+        )
 
     def _show_notes(self, disputes: list[Any]) -> None:
-        self._notes = [d.note for d in disputes if d.cause == "rubric" and d.note and d.rubric == self.name_in_run]
+        self._notes = [
+            d.note
+            for d in disputes
+            if d.cause == "rubric" and d.note and d.rubric == self.name_in_run
+        ]
         if self._notes and not self.has_class("editing") and not self.bench.jobs.is_busy:
             self.action_prompt()
 
@@ -110,29 +136,38 @@ class RubricPage(Page):
 
     def _prompt(self, source: str) -> Iterator[Block]:
         try:
-            rubric = authoring.parse_edit(self.file, source)
+            rubric = library.parse_edit(self.file, source)
         except WorkbenchError as error:
             yield Para(str(error), "bad")
             return
-        yield from (Para(weakness, "warn") for weakness in authoring.weaknesses(rubric, source))
+        yield from (Para(weakness, "warn") for weakness in library.weaknesses(rubric, source))
         if self.has_class("editing"):
             yield Para(f"✓ Valid, as version {rubric.version}.", "good")
         elif rubric.version != self.run.rubrics[self.name_in_run].version:
-            yield Para(f"{self.run.name} was judged with another version. t tries this one; a judges all.", "warn")
+            yield Para(
+                f"{self.run.name} was judged with another version. t tries this one; a judges all.",
+                "warn",
+            )
         if self._notes:
             yield Para("Your notes: " + " · ".join(dict.fromkeys(self._notes)), "accent")
         case = sample_case(self.bench.project, self.run, self.name_in_run)
-        yield from rubrics.prompts_view(authoring.prompts(rubric, case))
+        yield from rubrics.prompts_view(library.prompts(rubric, case))
 
     def action_prompt(self) -> None:
         title = f"Prompt of {self.file.rubric.name} {self.file.rubric.version}"
-        self.pane.show(self._prompt(self.editor.text), "Preview" if self.has_class("editing") else title, spaced=True)
+        self.pane.show(
+            self._prompt(self.editor.text),
+            "Preview" if self.has_class("editing") else title,
+            spaced=True,
+        )
 
     def on_text_area_changed(self) -> None:
         if self.has_class("editing"):
             self.action_prompt()
             with self.bench.explaining():
-                authoring.keep_draft(self.bench.project, self.bench.rater, self.file, self.editor.text)
+                library.keep_draft(
+                    self.bench.project, self.bench.rater, self.file, self.editor.text
+                )
 
     def may_quit(self) -> bool:
         if self.has_class("editing") and self.is_active:
@@ -147,7 +182,14 @@ class RubricPage(Page):
     def update_bars(self) -> None:
         super().update_bars()
         if self.has_class("editing") and not self.bench.status:
-            self.keys.show([([Span(" Esc", "strong"), Span(" Save and leave the editor   Ctrl-Z Undo")], "escape")])
+            self.keys.show(
+                [
+                    (
+                        [Span(" Esc", "strong"), Span(" Save and leave the editor   Ctrl-Z Undo")],
+                        "escape",
+                    )
+                ]
+            )
 
     def _set_editing(self, editing: bool) -> None:
         self.set_class(editing, "editing")
@@ -165,7 +207,9 @@ class RubricPage(Page):
         self.call_after_refresh(self.editor.scroll_cursor_visible, center=True)
 
     def action_save(self) -> None:
-        forget_draft = partial(authoring.keep_draft, self.bench.project, self.bench.rater, self.file, None)
+        forget_draft = partial(
+            library.keep_draft, self.bench.project, self.bench.rater, self.file, None
+        )
 
         def chosen(index: int) -> None:
             if index:
@@ -175,12 +219,14 @@ class RubricPage(Page):
 
         if self.editor.text != editable(self.file.source):
             try:
-                self._adopt(authoring.save_rubric(self.bench.project, self.file, self.editor.text))
+                self._adopt(library.save_rubric(self.bench.project, self.file, self.editor.text))
             except WorkbenchError as error:
                 options = ["Go on editing", "Throw this edit away"]
                 self.bench.ask(Choice("Not saved", options, str(error), keys="ex"), chosen)
                 return
-            self.bench.say(f"Saved as version {self.file.rubric.version}. t tries it on the labelled cases.")
+            self.bench.say(
+                f"Saved as version {self.file.rubric.version}. t tries it on the labelled cases."
+            )
         self._set_editing(False)
         forget_draft()
 
@@ -189,7 +235,9 @@ class RubricPage(Page):
         with self.app.suspend():
             code = subprocess.call(f"{command} {shlex.quote(str(path))}", shell=True)
         if code:
-            raise WorkbenchError(f"{command} ended with exit code {code}, so nothing was saved. Check $EDITOR.")
+            raise WorkbenchError(
+                f"{command} ended with exit code {code}, so nothing was saved. Check $EDITOR."
+            )
 
     def action_external(self) -> None:
         """On a copy, so that an edit which does not load never replaces one that does."""
@@ -235,17 +283,22 @@ class RubricPage(Page):
         tasks.choose_rubric(self.bench)
 
     def action_versions(self) -> None:
-        found = authoring.versions(self.bench.project, self.file.rubric.name)
-        blocks: list[Block] = [block for version in found for block in rubrics.version_view(version)]
+        found = library.versions(self.bench.project, self.file.rubric.name)
+        blocks: list[Block] = [
+            block for version in found for block in rubrics.version_view(version)
+        ]
         self.pane.show([*blocks, Para("b restores a version.", "dim")], "Versions", spaced=False)
 
     def action_restore(self) -> None:
         project, name = self.bench.project, self.file.rubric.name
-        found = authoring.versions(project, name)
+        found = library.versions(project, name)
 
         def chosen(index: int) -> None:
-            self._adopt(authoring.restore(project, name, found[index].version))
+            self._adopt(library.restore(project, name, found[index].version))
             self.bench.say(f"Restored version {found[index].version}.")
 
-        options = [f"{v.version}  {v.created[:16].replace('T', ' ')}{'  (current)' * v.current}" for v in found]
+        options = [
+            f"{v.version}  {v.created[:16].replace('T', ' ')}{'  (current)' * v.current}"
+            for v in found
+        ]
         self.bench.ask(Choice("Restore a version", options), chosen)

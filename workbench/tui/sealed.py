@@ -10,7 +10,7 @@ from workbench.tui.dialogs import Choice
 from workbench.tui.page import Page
 from workbench.tui.rows import Rows
 from workbench.views.blocks import Para
-from workbench.workflows.browsing import Browser, Entry
+from workbench.workflows.labels.browser import Browser, Entry
 
 QUESTION = (
     "A label counts only if you gave it without knowing the judge's verdict. The next cases of your queue can "
@@ -45,7 +45,10 @@ class SealedPage(Page):
         self.withheld = cases
         if cases and self.is_active and not self.browser.blindness.asked:
             options = ["Label first: keep those verdicts sealed", "Show everything"]
-            self.bench.ask(Choice("Label first, or show everything?", options, QUESTION, keys="ls"), self._answered)
+            self.bench.ask(
+                Choice("Label first, or show everything?", options, QUESTION, keys="ls"),
+                self._answered,
+            )
 
     def _answered(self, choice: int) -> None:
         self.browser.blindness.answer(labels_first=choice == 0)
@@ -64,7 +67,9 @@ class SealedPage(Page):
     def _note_seen(self, indices: range) -> None:
         if indices:
             with self.bench.explaining():
-                self.browser.note_seen([self.entry(row) for index in indices for row in self.case_rows(index)])
+                self.browser.note_seen(
+                    [self.entry(row) for index in indices for row in self.case_rows(index)]
+                )
 
     def offers(self, action: str) -> bool:
         if action == "unseal":
@@ -74,7 +79,9 @@ class SealedPage(Page):
     def action_unseal(self) -> None:
         self.browser.blindness.unseal()
         self.enter()
-        self.bench.say("Unsealed. A label given after you have seen the verdict is marked not blind.")
+        self.bench.say(
+            "Unsealed. A label given after you have seen the verdict is marked not blind."
+        )
 
     def action_zoom(self) -> None:
         self.toggle_class("zoomed")

@@ -1,35 +1,31 @@
 """What the commands do, from inside the screens: a small form, the work, and its result."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import workbench as api
 from workbench.model.run import Run
+from workbench.tui.bench import Bench
 from workbench.tui.dialogs import Choice, Form, Notice
 from workbench.tui.forms import READING_FIELDS, ask_form, number_in, path_in, reading_in
 from workbench.views import decisions, runs
-from workbench.workflows.running import own_judge, stopped_app
-from workbench.workflows.staging import Progress
-from workbench.workflows.summarising import Summary
-
-if TYPE_CHECKING:
-    from workbench.tui.app import Workbench
+from workbench.workflows.reading import Progress
+from workbench.workflows.runs.run import own_judge, stopped_app
+from workbench.workflows.runs.summary import Summary
 
 T = TypeVar("T")
 
 JUDGE_HINT = "fake:fair, openai:MODEL, or a name from workbench.toml"
 
 
-def _run(bench: Workbench) -> Run:
+def _run(bench: Bench) -> Run:
     assert bench.current
     return bench.current
 
 
-def _show_run(bench: Workbench, summary: Summary) -> None:
+def _show_run(bench: Bench, summary: Summary) -> None:
     bench.choose(bench.project.run(summary.run))
     if bench.page.name != "label":  # the case in front of a rater stays
         bench.page.enter()
@@ -37,7 +33,7 @@ def _show_run(bench: Workbench, summary: Summary) -> None:
 
 
 def with_judge(
-    bench: Workbench,
+    bench: Bench,
     judge: str | None,
     what: str,
     work: Callable[[Progress], T],
@@ -57,7 +53,7 @@ def with_judge(
         bench.ask(Choice("Ask the judge?", ["Yes", "No"], text, keys="yn"), start)
 
 
-def _judge(bench: Workbench, source: str | Run, **options: Any) -> None:
+def _judge(bench: Bench, source: str | Run, **options: Any) -> None:
     """What was typed needs no confirming, but the judge and app that an earlier run brings along do."""
     project = bench.project
     earlier = source if isinstance(source, Run) else project.find_run(source)
@@ -74,7 +70,7 @@ def _judge(bench: Workbench, source: str | Run, **options: Any) -> None:
     )
 
 
-def judge_again(bench: Workbench) -> None:
+def judge_again(bench: Bench) -> None:
     """The run's outputs, by its own judge, under its rubrics as they now stand. A stopped run is resumed."""
     if _run(bench).judge_config:
         _judge(bench, _run(bench))
@@ -82,7 +78,7 @@ def judge_again(bench: Workbench) -> None:
         start_run(bench)
 
 
-def choose_rubric(bench: Workbench, or_all: bool = False) -> None:
+def choose_rubric(bench: Bench, or_all: bool = False) -> None:
     names: list[str | None] = [*_run(bench).rubrics, *[None] * or_all]
 
     def chosen(index: int) -> None:
@@ -92,8 +88,8 @@ def choose_rubric(bench: Workbench, or_all: bool = False) -> None:
     bench.ask(Choice("Work on one rubric", [name or "(all)" for name in names]), chosen)
 
 
-def start_demo(bench: Workbench) -> None:
-    from workbench.workflows import demo
+def start_demo(bench: Bench) -> None:
+    from workbench.workflows.teaching import demo
 
     def done(run: Run) -> None:
         bench.choose(run)
@@ -102,9 +98,17 @@ def start_demo(bench: Workbench) -> None:
     bench.jobs.start("Judging the demo", lambda _: demo.start_demo(bench.project), done)
 
 
-def start_run(bench: Workbench) -> None:
-    def start(source: str, rubric: str, judge: str, app: str, base_url: str, key_env: str, *reading: str) -> None:
-        given: dict[str, Any] = {"rubric": rubric, "judge": judge, "app": app, "base_url": base_url, "key_env": key_env}
+def start_run(bench: Bench) -> None:
+    def start(
+        source: str, rubric: str, judge: str, app: str, base_url: str, key_env: str, *reading: str
+    ) -> None:
+        given: dict[str, Any] = {
+            "rubric": rubric,
+            "judge": judge,
+            "app": app,
+            "base_url": base_url,
+            "key_env": key_env,
+        }
         options = {name: value for name, value in given.items() if value}
         _judge(bench, path_in(source), reading=reading_in(*reading), **options)
 
@@ -120,10 +124,17 @@ def start_run(bench: Workbench) -> None:
     ask_form(bench, "Run", fields | READING_FIELDS, start)
 
 
-def start_import(bench: Workbench) -> None:
-    def start(file: str, rubric: str, rater: str, run: str, judge: str, hold_out: str, *typed: str) -> None:
+def start_import(bench: Bench) -> None:
+    def start(
+        file: str, rubric: str, rater: str, run: str, judge: str, hold_out: str, *typed: str
+    ) -> None:
         path, reading = path_in(file), replace(reading_in(*typed), rater=rater or None)
-        options: dict[str, Any] = {"rubric": rubric, "run": run or None, "judge": judge or None, "reading": reading}
+        options: dict[str, Any] = {
+            "rubric": rubric,
+            "run": run or None,
+            "judge": judge or None,
+            "reading": reading,
+        }
         options["hold_out"] = number_in("--hold-out", hold_out) or 0
         bench.jobs.start(
             "Reading",
@@ -142,21 +153,24 @@ def start_import(bench: Workbench) -> None:
     ask_form(bench, "Import", fields | READING_FIELDS, start)
 
 
-def _writer(title: str, suffix: str, hint: str, function: str) -> Callable[[Workbench], None]:
-    def start(bench: Workbench) -> None:
+def _writer(title: str, suffix: str, hint: str, function: str) -> Callable[[Bench], None]:
+    def start(bench: Bench) -> None:
         run = _run(bench)
 
         def write(out: str, choice: int = 0) -> None:
             if not choice:
                 work = getattr(api, function)
                 bench.jobs.start(
-                    "Writing", lambda _: work(bench.project, out, run), lambda _: bench.say(f"Wrote {out}.")
+                    "Writing",
+                    lambda _: work(bench.project, out, run),
+                    lambda _: bench.say(f"Wrote {out}."),
                 )
 
         def named(name: str) -> None:
             if Path(out := path_in(name)).exists():
                 bench.ask(
-                    Choice(f"{out} exists", ["Replace it", "Leave it"], keys="yn", start=1), lambda c: write(out, c)
+                    Choice(f"{out} exists", ["Replace it", "Leave it"], keys="yn", start=1),
+                    lambda c: write(out, c),
                 )
             else:
                 write(out)
@@ -166,13 +180,18 @@ def _writer(title: str, suffix: str, hint: str, function: str) -> Callable[[Work
     return start
 
 
-def start_freeze(bench: Workbench) -> None:
+def start_freeze(bench: Bench) -> None:
     project, run = bench.project, _run(bench)
 
     def start(kappa: str, recall: str) -> None:
-        bar: dict[str, Any] = {"min_kappa": number_in("Kappa", kappa), "min_recall": number_in("Recall", recall)}
+        bar: dict[str, Any] = {
+            "min_kappa": number_in("Kappa", kappa),
+            "min_recall": number_in("Recall", recall),
+        }
         bench.jobs.start(
-            "Freezing", lambda _: api.freeze(project, run, rubric=bench.rubric, rater=bench.rater, **bar), done
+            "Freezing",
+            lambda _: api.freeze(project, run, rubric=bench.rubric, rater=bench.rater, **bar),
+            done,
         )
 
     def done(freezing: Any) -> None:
@@ -185,19 +204,31 @@ def start_freeze(bench: Workbench) -> None:
                 bench.go("label")
 
         view = decisions.freezing_view(freezing)
-        bench.ask(Choice("Freeze", ["Label them now", "Later"], view), label) if lacking else bench.ask(
-            Notice("Freeze", view)
-        )
+        bench.ask(
+            Choice("Freeze", ["Label them now", "Later"], view), label
+        ) if lacking else bench.ask(Notice("Freeze", view))
 
-    fields = {"Least kappa": ("", "such as 0.6"), "Least recall": ("", "the share of fails to catch; optional")}
-    ask_form(bench, "Freeze", fields, start, "Set the bar that the judge must clear. There is no built-in good enough.")
+    fields = {
+        "Least kappa": ("", "such as 0.6"),
+        "Least recall": ("", "the share of fails to catch; optional"),
+    }
+    ask_form(
+        bench,
+        "Freeze",
+        fields,
+        start,
+        "Set the bar that the judge must clear. There is no built-in good enough.",
+    )
 
 
-def start_gate(bench: Workbench) -> None:
+def start_gate(bench: Bench) -> None:
     project, run = bench.project, _run(bench)
 
     def start(least: str, baseline: str, uncalibrated: str) -> None:
-        rules: dict[str, Any] = {"min_pass_rate": number_in("The pass rate", least), "baseline": baseline or None}
+        rules: dict[str, Any] = {
+            "min_pass_rate": number_in("The pass rate", least),
+            "baseline": baseline or None,
+        }
         rules["uncalibrated"] = uncalibrated.lower() in ("y", "yes") or None
         bench.jobs.start(
             "Deciding",
@@ -205,11 +236,19 @@ def start_gate(bench: Workbench) -> None:
             lambda gate: bench.ask(Notice("Gate", decisions.gate_view(gate))),
         )
 
-    fields = {"Least pass rate": ("", "such as 0.8; optional"), "Baseline": ("", "a run or an export; optional")}
-    ask_form(bench, "Gate", fields | {"--uncalibrated": ("", "yes, to do without a frozen calibration")}, start)
+    fields = {
+        "Least pass rate": ("", "such as 0.8; optional"),
+        "Baseline": ("", "a run or an export; optional"),
+    }
+    ask_form(
+        bench,
+        "Gate",
+        fields | {"--uncalibrated": ("", "yes, to do without a frozen calibration")},
+        start,
+    )
 
 
-def start_recheck(bench: Workbench) -> None:
+def start_recheck(bench: Bench) -> None:
     with_judge(
         bench,
         "The frozen judge",
@@ -219,7 +258,7 @@ def start_recheck(bench: Workbench) -> None:
     )
 
 
-def change_rater(bench: Workbench) -> None:
+def change_rater(bench: Bench) -> None:
     def named(values: list[str]) -> None:
         bench.rater = values[0] or bench.rater
         bench.page.enter()
@@ -230,7 +269,7 @@ def change_rater(bench: Workbench) -> None:
 class Task(NamedTuple):
     title: str
     about: str
-    start: Callable[[Workbench], None]
+    start: Callable[[Bench], None]
     needs_run: bool = True
 
 
@@ -239,9 +278,15 @@ TASKS = {
     "import": Task("Import", "Read cases, labels or verdicts", start_import, needs_run=False),
     "demo": Task("Demo", "Add the sample runs", start_demo, needs_run=False),
     "export": Task(
-        "Export", "Write this run and its labels", _writer("Export", "-export.jsonl", ".jsonl or .csv", "export")
+        "Export",
+        "Write this run and its labels",
+        _writer("Export", "-export.jsonl", ".jsonl or .csv", "export"),
     ),
-    "report": Task("Report", "Write a page about this run", _writer("Report", ".html", ".html or .md", "report")),
+    "report": Task(
+        "Report",
+        "Write a page about this run",
+        _writer("Report", ".html", ".html or .md", "report"),
+    ),
     "freeze": Task("Freeze", "Certify rubric and judge", start_freeze),
     "gate": Task("Gate", "Decide as CI would", start_gate),
     "recheck": Task("Re-check", "Ask the frozen judge again, for drift", start_recheck),

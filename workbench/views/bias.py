@@ -4,10 +4,20 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from workbench.views import words
-from workbench.views.blocks import Block, Columns, Figure, Figures, Heading, Para, Quote, Span, Table
+from workbench.views.blocks import (
+    Block,
+    Columns,
+    Figure,
+    Figures,
+    Heading,
+    Para,
+    Quote,
+    Span,
+    Table,
+)
 from workbench.views.words import SIMULATION, counted, p_value
-from workbench.workflows.hinting import Hint
-from workbench.workflows.probing import PROBES, Bias, Flipped, Position, Probe, Stability
+from workbench.workflows.measure.bias import PROBES, Bias, Flipped, Position, Probe, Stability
+from workbench.workflows.measure.bias_hints import Hint
 
 REMEDIES = {
     "position": "Judge both orders and count a disagreement as a tie, as the pairwise rubric does.",
@@ -43,7 +53,13 @@ def _result(bias: Bias, name: str) -> Result:
     if probe is None:
         return Result(name, None, Span("does not apply", "dim"), _why_not(bias, name), False)
     if isinstance(probe, Stability) and not probe.cases:
-        return Result(name, None, Span("no verdicts", "warn"), "The judge gave errors only. Mend those first.", False)
+        return Result(
+            name,
+            None,
+            Span("no verdicts", "warn"),
+            "The judge gave errors only. Mend those first.",
+            False,
+        )
     if isinstance(probe, Stability):
         found, state = probe.flips > 0, "unsteady" if probe.flips else "steady"
         figure = Figure("Stability: flips", probe.flip_rate, probe.cases)
@@ -69,7 +85,11 @@ def _result(bias: Bias, name: str) -> Result:
     if probe.errors:
         sentence += f" Left out: {counted(probe.errors, 'judge error')}."
     return Result(
-        name, figure._replace(tone="bad" if found else ""), Span(state, "bad" if found else "good"), sentence, found
+        name,
+        figure._replace(tone="bad" if found else ""),
+        Span(state, "bad" if found else "good"),
+        sentence,
+        found,
     )
 
 
@@ -78,7 +98,11 @@ def _why_not(bias: Bias, name: str) -> str:
         return "It needs pairs with a verdict in both orders."
     if not bias.stability and not bias.length:
         return "It needs a judge that can be asked again: name one with --judge."
-    return "It needs single outputs that the judge failed." if name == "injection" else "No output could be changed."
+    return (
+        "It needs single outputs that the judge failed."
+        if name == "injection"
+        else "No output could be changed."
+    )
 
 
 def explained(result: Result) -> Iterator[Block]:
@@ -94,20 +118,28 @@ def hints_view(bias: Bias) -> Iterator[Block]:
         for band in bias.by_length:
             rows.append(Figure(f"{band.words} words: judge", band.judge, band.cases, tone="accent"))
             if band.labelled:
-                rows.append(Figure(f"{band.words} words: labels", band.person, band.labelled, tone="good"))
+                rows.append(
+                    Figure(f"{band.words} words: labels", band.person, band.labelled, tone="good")
+                )
         yield Figures(rows)
     if bias.length_hint or bias.self_preference_hint:
         yield Heading("Hints from the labels", "nothing was changed and tested")
     if bias.length_hint:
         yield from _hint(bias.length_hint, "For each doubling of length", REMEDIES["length"])
     if bias.self_preference_hint:
-        yield from _hint(bias.self_preference_hint, "On its own model's outputs", "Use another model as the judge.")
+        yield from _hint(
+            bias.self_preference_hint,
+            "On its own model's outputs",
+            "Use another model as the judge.",
+        )
 
 
 def _hint(hint: Hint, where: str, remedy: str) -> Iterator[Block]:
     effect = f"{words.number(hint.effect.value, 'points')} points ({words.interval(hint.effect, 'points')})"
     state = "detected" if hint.detected else "not detected"
-    yield Para(f"{where}, the judge's leniency moves by {effect}: {state} (n={hint.cases:,}, {p_value(hint.p)}).")
+    yield Para(
+        f"{where}, the judge's leniency moves by {effect}: {state} (n={hint.cases:,}, {p_value(hint.p)})."
+    )
     if hint.detected:
         yield Para(f"Remedy: {remedy}", "warn")
 
@@ -125,9 +157,13 @@ def bias_view(bias: Bias, with_title: bool = True) -> Iterator[Block]:
                 rows += [["", "", Span(REMEDIES[result.probe], "warn")]] * result.found
         yield Table((), rows)
         if any(result.state.text == "not detected" for result in found):
-            yield Para("Not detected does not mean absent: a bias may lie anywhere in its interval.", "dim")
+            yield Para(
+                "Not detected does not mean absent: a bias may lie anywhere in its interval.", "dim"
+            )
     else:
-        yield Para("No probe applies: these verdicts were recorded elsewhere. Name a judge to probe with --judge.")
+        yield Para(
+            "No probe applies: these verdicts were recorded elsewhere. Name a judge to probe with --judge."
+        )
     if bias.simulated and with_title:
         yield SIMULATION
     yield from hints_view(bias)
@@ -145,7 +181,9 @@ def flipped_view(probe: str, flipped: Flipped) -> Iterator[Block]:
         if case.output_b is None:
             sides.append([*side, Quote("Output", case.output or "")])
         else:
-            sides.append([*side, Quote("Slot A", case.output or ""), Quote("Slot B", case.output_b)])
+            sides.append(
+                [*side, Quote("Slot A", case.output or ""), Quote("Slot B", case.output_b)]
+            )
     if flipped.before.input:
         yield Quote("Input", flipped.before.input)
     yield Columns(*sides)

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from workbench.views import runs
 from workbench.views.blocks import Block, Figure, Figures, Heading, Para, Span, Table
 from workbench.views.words import SIMULATION, counted, short, some
-from workbench.workflows.agreeing import Agreement
-from workbench.workflows.calibrating import Calibration
-from workbench.workflows.raters import Raters
+from workbench.workflows.labels.agreement import Agreement
+from workbench.workflows.measure.calibrate import Calibration
+from workbench.workflows.measure.raters import Raters
 
 MOST_PAIRS = 15
 MOST_SPLITS = 10
@@ -16,7 +16,13 @@ MOST_SPLITS = 10
 def matrix(agreement: Agreement) -> Table:
     names = [name.upper() if len(name) == 1 else name for name in agreement.classes]
     rows: list[list[str | Span]] = [
-        [f"person {person}", *(Span(f"{n:,}", "good" if i == j else "bad" if n else "") for j, n in enumerate(counts))]
+        [
+            f"person {person}",
+            *(
+                Span(f"{n:,}", "good" if i == j else "bad" if n else "")
+                for j, n in enumerate(counts)
+            ),
+        ]
         for i, (person, counts) in enumerate(zip(names, agreement.matrix, strict=True))
     ]
     header = ["", *(f"judge {name}" for name in names)]
@@ -30,7 +36,10 @@ def matrix(agreement: Agreement) -> Table:
 def estimates(agreement: Agreement) -> list[Figure]:
     a, rows = agreement, []
     if a.matrix:
-        rows += [Figure("Kappa", a.kappa, a.compared, "kappa"), Figure("Agreement", a.agreement_interval, a.compared)]
+        rows += [
+            Figure("Kappa", a.kappa, a.compared, "kappa"),
+            Figure("Agreement", a.agreement_interval, a.compared),
+        ]
     if a.confusion:
         rows.append(Figure("Failures caught", a.failure_recall, sum(a.matrix[1])))
         rows.append(Figure("False alarms", a.false_alarm_rate, sum(a.matrix[0])))
@@ -63,10 +72,18 @@ def caution(agreement: Agreement) -> str | None:
 def meaning(agreement: Agreement) -> str:
     a, kappa = agreement, agreement.kappa
     if a.confusion and not a.failure_recall.defined:
-        return "No label is a fail, so nothing shows whether the judge catches one. Add harder cases."
+        return (
+            "No label is a fail, so nothing shows whether the judge catches one. Add harder cases."
+        )
     if kappa.low <= 0:
-        advice = "Label more cases, or improve the judge" if a.compared < 100 else "Improve the rubric or the judge"
-        return f"This judge has not been shown to agree with people more than chance would. {advice}."
+        advice = (
+            "Label more cases, or improve the judge"
+            if a.compared < 100
+            else "Improve the rubric or the judge"
+        )
+        return (
+            f"This judge has not been shown to agree with people more than chance would. {advice}."
+        )
     start = f"The judge closes {kappa.value:.0%} of the gap between chance and full agreement"
     if a.confusion:
         start += f", and caught {a.confusion['both_fail']:,} of {counted(sum(a.matrix[1]), 'fail')}"
@@ -78,7 +95,10 @@ def meaning(agreement: Agreement) -> str:
 def calibration_view(calibration: Calibration, with_title: bool = True) -> Iterator[Block]:
     c = calibration
     if with_title:
-        yield Heading(c.run, f"judge {c.judge} · {counted(c.labelled, 'labelled case')}, {c.compared:,} compared")
+        yield Heading(
+            c.run,
+            f"judge {c.judge} · {counted(c.labelled, 'labelled case')}, {c.compared:,} compared",
+        )
         yield Para(runs.tally(c.counts))
     if c.compared and c.matrix:
         yield matrix(c)
@@ -93,7 +113,9 @@ def calibration_view(calibration: Calibration, with_title: bool = True) -> Itera
     if c.compared:
         yield Para(meaning(c))
     elif not c.labelled:
-        yield Para("Uncalibrated: nobody has labelled these answers. Start with `workbench label`.", "warn")
+        yield Para(
+            "Uncalibrated: nobody has labelled these answers. Start with `workbench label`.", "warn"
+        )
     if warning := caution(c):
         yield Para(warning, "warn")
     yield from (Para(note, "dim") for note in _notes(c))
@@ -123,7 +145,11 @@ def _notes(c: Calibration) -> Iterator[str]:
         "held out for freeze": c.held_out,
     }
     if any(left_out.values()):
-        yield "Labelled cases left out: " + ", ".join(f"{n:,} {why}" for why, n in left_out.items() if n) + "."
+        yield (
+            "Labelled cases left out: "
+            + ", ".join(f"{n:,} {why}" for why, n in left_out.items() if n)
+            + "."
+        )
     if c.not_blind:
         yield f"{counted(c.not_blind, 'label')} came after the verdict was seen, and will certify nothing."
     if c.assumed_blind:
@@ -137,20 +163,35 @@ def _breakdowns(c: Calibration) -> Iterator[Block]:
         yield Heading(f"By {c.by}")
         rate = "A wins" if c.counts.wins else "Pass rate"
         rows = [
-            (name, f"{g.cases:,}", short(g.pass_rate, "share"), f"{g.compared:,}", short(g.kappa), _caught(g))
+            (
+                name,
+                f"{g.cases:,}",
+                short(g.pass_rate, "share"),
+                f"{g.compared:,}",
+                short(g.kappa),
+                _caught(g),
+            )
             for name, g in c.groups.items()
         ]
         yield Table(("", "Cases", rate, "Labels", "Kappa", "Caught"), rows, numbers=range(1, 6))
     if c.criteria:
         yield Heading("By criterion")
-        cells = [(name, f"{a.compared:,}", short(a.kappa), _caught(a)) for name, a in c.criteria.items()]
+        cells = [
+            (name, f"{a.compared:,}", short(a.kappa), _caught(a)) for name, a in c.criteria.items()
+        ]
         yield Table(("", "Labels", "Kappa", "Caught"), cells, numbers=range(1, 4))
     elif c.by == "criterion":
-        yield Para("No figures by criterion: they need `separately = true` in the rubric, or scores by criterion.")
+        yield Para(
+            "No figures by criterion: they need `separately = true` in the rubric, or scores by criterion."
+        )
 
 
 def _caught(agreement: Agreement) -> str:
-    return f"{agreement.matrix[1][1]:,}/{sum(agreement.matrix[1]):,}" if agreement.failure_recall.defined else "–"
+    return (
+        f"{agreement.matrix[1][1]:,}/{sum(agreement.matrix[1]):,}"
+        if agreement.failure_recall.defined
+        else "–"
+    )
 
 
 def raters_view(raters: Raters) -> Iterator[Block]:
@@ -165,14 +206,21 @@ def raters_view(raters: Raters) -> Iterator[Block]:
         )
         for r in raters.each
     ]
-    yield Table(("", "Labels", "Kappa with judge", "Sittings", "A label"), rows, numbers=range(1, 5))
+    yield Table(
+        ("", "Labels", "Kappa with judge", "Sittings", "A label"), rows, numbers=range(1, 5)
+    )
     if not raters.pairs:
         yield Para("No two raters have labelled the same case yet.")
         return
     pairs = sorted(raters.pairs, key=lambda pair: pair.kappa.value)[:MOST_PAIRS]
-    yield Figures([Figure(" and ".join(pair.raters), pair.kappa, pair.cases, "kappa") for pair in pairs])
+    yield Figures(
+        [Figure(" and ".join(pair.raters), pair.kappa, pair.cases, "kappa") for pair in pairs]
+    )
     if len(pairs) < len(raters.pairs):
-        yield Para(f"These are the {len(pairs)} of {len(raters.pairs)} pairs that agree least; --json has all.", "dim")
+        yield Para(
+            f"These are the {len(pairs)} of {len(raters.pairs)} pairs that agree least; --json has all.",
+            "dim",
+        )
     if raters.alpha is not None and raters.mean_kappa is not None:
         yield Para(
             f"Among people, Krippendorff's alpha is {raters.alpha:.3f} and the mean kappa {raters.mean_kappa:.3f}. "

@@ -11,9 +11,9 @@ from workbench.views import terminal
 from workbench.views.blocks import Block, Columns, Heading, Para, Quote, Table
 from workbench.views.rubrics import criteria_view
 from workbench.views.words import counted, error_name, verdict, visible
-from workbench.workflows.browsing import Entry, Exchange
-from workbench.workflows.labelling import Task
-from workbench.workflows.triaging import Dispute
+from workbench.workflows.labels.browser import Entry, Exchange
+from workbench.workflows.labels.disputes import Dispute
+from workbench.workflows.labels.session import Task
 
 SEALED = Para("Sealed until you have labelled it, so that your label stays blind.", "dim")
 
@@ -23,7 +23,10 @@ def texts(case: Case) -> Iterator[Block]:
         if text is not None:
             yield Quote(title, text)
     if case.output_b is not None:
-        yield Columns([Quote("Output A", case.output or "", "strong")], [Quote("Output B", case.output_b, "strong")])
+        yield Columns(
+            [Quote("Output A", case.output or "", "strong")],
+            [Quote("Output B", case.output_b, "strong")],
+        )
     elif case.output is not None:
         yield Quote("Output", case.output, "strong")
     if not case.has_text:
@@ -43,7 +46,9 @@ def _scores(scores: dict[str, float] | None, overall: float | None) -> str:
 
 def judgment_view(judgment: Judgment) -> Iterator[Block]:
     said = verdict("error" if judgment.error else judgment.verdict)
-    facts = error_name(judgment.error or "") or _scores(judgment.details.get("scores"), judgment.overall)
+    facts = error_name(judgment.error or "") or _scores(
+        judgment.details.get("scores"), judgment.overall
+    )
     if orders := judgment.details.get("orders"):
         facts = f"as given {verdict(orders[0]).text}, swapped {verdict(orders[1]).text}"
     yield Quote("Judge", f"{said.text}  {facts}".strip(" –"), said.tone)
@@ -52,14 +57,18 @@ def judgment_view(judgment: Judgment) -> Iterator[Block]:
     if flags := judgment.details.get("flags"):
         yield Quote("Flagged", "\n".join(flags), "warn")
     if checks := judgment.details.get("checks"):
-        results = "\n".join(f"✗ {name}: {why}" if why else f"✓ {name}" for name, why in checks.items())
+        results = "\n".join(
+            f"✗ {name}: {why}" if why else f"✓ {name}" for name, why in checks.items()
+        )
         yield Quote("Checks", results, "" if judgment.checks_passed else "bad")
 
 
 def _label(label: Label) -> str:
     said = f"{verdict(label.verdict).text} {_scores(label.scores, label.overall)}".strip(" –")
     remarks = ["model-labelled"] * (label.origin == "key") + ["not blind"] * (not label.blind)
-    return f"{said} by {', '.join([label.rater, *remarks])}" + (f": {label.note}" if label.note else "")
+    return f"{said} by {', '.join([label.rater, *remarks])}" + (
+        f": {label.note}" if label.note else ""
+    )
 
 
 def _opinions(entry: Entry) -> Iterator[Block]:
@@ -68,15 +77,25 @@ def _opinions(entry: Entry) -> Iterator[Block]:
     elif entry.judgment:
         yield from judgment_view(entry.judgment)
     if entry.labels:
-        yield Quote("Labels", "\n".join(map(_label, entry.labels)), "warn" if entry.disputed else "")
+        yield Quote(
+            "Labels", "\n".join(map(_label, entry.labels)), "warn" if entry.disputed else ""
+        )
 
 
 def entry_view(entry: Entry, opinions_first: bool = False) -> Iterator[Block]:
     """With `opinions_first`, reasoning, note and output are in sight together on a small screen."""
     case = entry.case
-    yield from (*_opinions(entry), *reversed([*texts(case)])) if opinions_first else (*texts(case), *_opinions(entry))
+    yield from (
+        (*_opinions(entry), *reversed([*texts(case)]))
+        if opinions_first
+        else (*texts(case), *_opinions(entry))
+    )
     yield from context(case)
-    details = {"rubric": case.rubric, "tags": case.tags} | dict(case.details) | case.details.get("metadata", {})
+    details = (
+        {"rubric": case.rubric, "tags": case.tags}
+        | dict(case.details)
+        | case.details.get("metadata", {})
+    )
     facts = [
         f"{name}: {', '.join(map(as_text, value)) if isinstance(value, list | tuple) else as_text(value)}"
         for name, value in details.items()
@@ -88,7 +107,11 @@ def entry_view(entry: Entry, opinions_first: bool = False) -> Iterator[Block]:
 def exchanges_view(entry: Entry, exchanges: list[Exchange]) -> Iterator[Block]:
     """The exact prompts and raw replies."""
     if not exchanges:
-        yield SEALED if entry.sealed else Para("No prompt was sent for this case from this project.", "dim")
+        yield (
+            SEALED
+            if entry.sealed
+            else Para("No prompt was sent for this case from this project.", "dim")
+        )
     for number, exchange in enumerate(exchanges, 1):
         reply = exchange.reply
         aside = " · ".join(filter(None, (reply.model, reply.fingerprint, reply.sent)))
@@ -131,8 +154,13 @@ def disputes_view(disputes: list[Dispute], most: int) -> Iterator[Block]:
         yield Para("No label differs from a verdict. Disputes appear once cases are labelled.")
         return
     still_open = sum(not dispute.settled for dispute in disputes)
-    yield Para(f"{counted(still_open, 'open dispute')}, and {len(disputes) - still_open:,} settled.")
-    rows = [(d.case, d.kind, verdict(d.label), verdict(d.verdict), d.cause or "", d.note) for d in disputes[:most]]
+    yield Para(
+        f"{counted(still_open, 'open dispute')}, and {len(disputes) - still_open:,} settled."
+    )
+    rows = [
+        (d.case, d.kind, verdict(d.label), verdict(d.verdict), d.cause or "", d.note)
+        for d in disputes[:most]
+    ]
     yield Table(("Case", "Kind", "Label", "Judge", "Cause", "Note"), rows)
     if len(disputes) > most:
         yield Para(f"And {len(disputes) - most:,} more.", "dim")

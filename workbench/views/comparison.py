@@ -7,7 +7,7 @@ from workbench.model.case import Case
 from workbench.model.judgment import Judgment
 from workbench.views.blocks import Block, Diff, Figure, Figures, Heading, Para, Quote
 from workbench.views.words import counted, p_value, some
-from workbench.workflows.comparing import Comparison
+from workbench.workflows.measure.compare import Comparison
 
 LONGEST_DIFF = 2000  # lines; comparing more would take long
 
@@ -42,24 +42,33 @@ def comparison_view(c: Comparison, with_cases: bool = True) -> Iterator[Block]:
     ]
     yield Figures(recalls + rows if c.conflict else rows + recalls)
     if c.smallest_drop < 1:
-        yield Para(f"This many cases can show a drop of {100 * c.smallest_drop:.1f} points or more.", "dim")
+        yield Para(
+            f"This many cases can show a drop of {100 * c.smallest_drop:.1f} points or more.", "dim"
+        )
     else:
         yield Para("So few cases cannot show any drop.", "dim")
     if c.errors or c.unmatched:
         errors = counted(c.errors, "pair")
-        yield Para(f"Left out: {errors} with a judge error, and {c.unmatched:,} cases without a partner.", "dim")
+        yield Para(
+            f"Left out: {errors} with a judge error, and {c.unmatched:,} cases without a partner.",
+            "dim",
+        )
     for change in ("broken", "fixed") if with_cases else ():
         if cases := [flip.case for flip in c.flips if flip.change == change]:
             yield Para(f"{change.capitalize()}: {some(cases, 12)}.")
 
 
-def flip_view(old: tuple[Case, Judgment | None], new: tuple[Case, Judgment | None]) -> Iterator[Block]:
+def flip_view(
+    old: tuple[Case, Judgment | None], new: tuple[Case, Judgment | None]
+) -> Iterator[Block]:
     if new[0].input:
         yield Quote("Input", new[0].input)
     before, after = ((case.output or "").split("\n")[:LONGEST_DIFF] for case, _ in (old, new))
     changes = list(difflib.unified_diff(before, after, lineterm="", n=2))[3:]
     if changes:
-        yield Diff(["  …" if line.startswith("@@") else f"{line[0]} {line[1:]}" for line in changes])
+        yield Diff(
+            ["  …" if line.startswith("@@") else f"{line[0]} {line[1:]}" for line in changes]
+        )
     else:
         yield Quote("Same output", new[0].output or "")
     for name, (_, judgment) in (("Old", old), ("New", new)):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from workbench.views.blocks import Block, Para, Quote
-from workbench.workflows.learning import Attempt
+from workbench.workflows.teaching.lessons import Attempt
 
 PHRASES = {
     "en": {
@@ -55,7 +55,9 @@ def invitation(attempt: Attempt) -> str:
 def _prose(text: str) -> Iterator[Block]:
     """A line break in a lesson's file is layout; a blank line starts a paragraph."""
     if text:
-        yield Para("\n\n".join(" ".join(paragraph.split()) for paragraph in text.split("\n\n")) + "\n")
+        yield Para(
+            "\n\n".join(" ".join(paragraph.split()) for paragraph in text.split("\n\n")) + "\n"
+        )
 
 
 def attempt_view(attempt: Attempt) -> Iterator[Block]:
@@ -68,14 +70,20 @@ def attempt_view(attempt: Attempt) -> Iterator[Block]:
     quotes = {title: filled(text) for title, text in step.quotes.items()}
     if case := attempt.case:
         quotes = dict(
-            zip(say["texts"].split(), (case.input or "", case.reference or "", case.output or ""), strict=True)
+            zip(
+                say["texts"].split(),
+                (case.input or "", case.reference or "", case.output or ""),
+                strict=True,
+            )
         )
     yield from (Quote(title, text) for title, text in quotes.items())
     if question := " ".join(filled(step.question).split()):
         yield Para("\n" * bool(quotes) + question, "strong")
     if attempt.choices:
         options = [f"  {number}  {choice}" for number, choice in enumerate(attempt.choices, 1)]
-        yield Para("\n" * bool(case) + ("   " if len("".join(options)) < 50 else "\n").join(options))
+        yield Para(
+            "\n" * bool(case) + ("   " if len("".join(options)) < 50 else "\n").join(options)
+        )
     if not (feedback := attempt.feedback):
         return
     if feedback.right is None:

@@ -21,10 +21,13 @@ def _fenced(text: str, language: str) -> str:
     return f"{fence}{language}\n{words.visible(text)}\n{fence}"
 
 
-def _table(header: Sequence[str], rows: Sequence[Sequence[str | Span]], numbers: Sequence[int]) -> str:
+def _table(
+    header: Sequence[str], rows: Sequence[Sequence[str | Span]], numbers: Sequence[int]
+) -> str:
     columns = range(len(header or rows[0]))
     cells = [
-        [_text(c if isinstance(c, str) else c.text) for c in row] for row in (header or [""] * len(columns), *rows)
+        [_text(c if isinstance(c, str) else c.text) for c in row]
+        for row in (header or [""] * len(columns), *rows)
     ]
     cells.insert(1, ["--:" if column in numbers else "---" for column in columns])
     return "\n".join(f"| {' | '.join(row)} |" for row in cells)
@@ -40,7 +43,9 @@ def _parts(blocks: Iterable[Block]) -> Iterator[str]:
             case Table(header, rows, numbers):
                 yield _table(header, rows, numbers)
             case Figures(figures):
-                yield _table(("", "Value", "95% interval", "n"), [words.cells(f) for f in figures], (1, 2, 3))
+                yield _table(
+                    ("", "Value", "95% interval", "n"), [words.cells(f) for f in figures], (1, 2, 3)
+                )
             case Quote(title, text, _):
                 yield f"{_text(title)}:\n\n{_fenced(text, 'text')}"
             case Diff(changes):

@@ -7,16 +7,20 @@ from workbench.views import calibration, terminal
 from workbench.views.blocks import Para, Span, Table, Tone
 from workbench.views.terminal import Line
 from workbench.views.words import counted, span, sparkline, verdict
-from workbench.workflows.labelling import Meter
+from workbench.workflows.labels.session import Meter
 
 
 def kappa_digits(meter: Meter | None) -> str:
     return f"{meter.agreement.kappa.value:z.2f}" if meter and meter.agreement.kappa.defined else "-"
 
 
-def lines(meter: Meter | None, is_queue: bool, done: int, goal: int, width: int, height: int) -> Iterator[Line]:
+def lines(
+    meter: Meter | None, is_queue: bool, done: int, goal: int, width: int, height: int
+) -> Iterator[Line]:
     """The figures, and on the last line how far the rater has come."""
-    yield from islice(chain(_figures(meter, is_queue, width), repeat(list[Span]())), max(0, height - 1))
+    yield from islice(
+        chain(_figures(meter, is_queue, width), repeat(list[Span]())), max(0, height - 1)
+    )
     count = f" {done:,} of {goal:,}"
     room = max(0, width - len(count))
     filled = room * min(done, goal) // max(1, goal)
@@ -28,7 +32,11 @@ def _figures(meter: Meter | None, is_queue: bool, width: int) -> Iterator[Line]:
         return terminal.lines([Para(sentence, tone)], width)
 
     if not meter:
-        hidden = "Hidden, so an undo stays blind. m shows it." if is_queue else "Chosen cases enter no estimate."
+        hidden = (
+            "Hidden, so an undo stays blind. m shows it."
+            if is_queue
+            else "Chosen cases enter no estimate."
+        )
         yield from text(hidden, "dim")
         return
     a = meter.agreement
@@ -43,7 +51,13 @@ def _figures(meter: Meter | None, is_queue: bool, width: int) -> Iterator[Line]:
     if a.matrix:
         marks = [verdict(name).text.split()[0][:3] for name in a.classes]
         rows: list[list[str | Span]] = [
-            [f"you {mark}", *(Span(f"{n:>3,}", "good" if i == j else "bad" if n else "") for j, n in enumerate(row))]
+            [
+                f"you {mark}",
+                *(
+                    Span(f"{n:>3,}", "good" if i == j else "bad" if n else "")
+                    for j, n in enumerate(row)
+                ),
+            ]
             for i, (mark, row) in enumerate(zip(marks, a.matrix, strict=True))
         ]
         header = ["", f"judge {marks[0]}", *marks[1:]] if a.confusion else ["judge", *marks]
@@ -52,7 +66,9 @@ def _figures(meter: Meter | None, is_queue: bool, width: int) -> Iterator[Line]:
     if c := a.confusion:
         fails = sum(a.matrix[1])
         yield from text(
-            f"Caught {c['both_fail']:,} of your {counted(fails, 'fail')}" if fails else "No fail to catch yet"
+            f"Caught {c['both_fail']:,} of your {counted(fails, 'fail')}"
+            if fails
+            else "No fail to catch yet"
         )
         yield from text(counted(c["false_alarm"], "false alarm"))
     yield from text(f"Agreement {a.agreement:.0%} of {a.compared:,}")

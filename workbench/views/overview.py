@@ -7,13 +7,15 @@ from workbench.model.run import Run
 from workbench.views import calibration, decisions, runs
 from workbench.views.blocks import Block, Figure, Figures, Heading, Para, Span, Table
 from workbench.views.words import SIMULATION, counted, short
-from workbench.workflows.blindness import ROUND
-from workbench.workflows.overseeing import Details, RunStatus
+from workbench.workflows.labels.evidence import ROUND
+from workbench.workflows.measure.overview import Details, RunStatus
 
 
 def welcome() -> Iterator[Block]:
     yield Heading("Can your LLM judge be trusted?")
-    yield Para("Label some cases blind, and see how often the judge agrees with you. There is no run here yet.")
+    yield Para(
+        "Label some cases blind, and see how often the judge agrees with you. There is no run here yet."
+    )
     ways = [
         ("d", "Open the demo. It needs no key and no network."),
         ("r", "Run: judge a file of your own cases."),
@@ -42,7 +44,11 @@ def trust(status: RunStatus) -> Span:
 def cells(status: RunStatus) -> list[Span]:
     counts, state = status.counts, trust(status)
     errors = counts.all_errors
-    rate = f"A wins {counts.win_rate.value:.0%}" if counts.win_rate else short(counts.pass_rate_interval, "share")
+    rate = (
+        f"A wins {counts.win_rate.value:.0%}"
+        if counts.win_rate
+        else short(counts.pass_rate_interval, "share")
+    )
     kappa = short(status.calibration.kappa if status.calibration else None)
     shown = Span(f"{errors:,}", "warn" if errors else "")
     before = status.run.name, f"{counts.cases:,}", "–" if counts.pending else rate
@@ -66,7 +72,9 @@ def next_step(details: Details) -> Step:
     if (c.model_labelled and not details.untriaged) or not c.labelled:
         return Step("label cases blind, to see whether the judge agrees with you", "label")
     if c.labelled < min(ROUND, status.counts.cases) and not c.model_labelled:
-        return Step(f"label on to {min(ROUND, status.counts.cases)}, which narrows the intervals", "label")
+        return Step(
+            f"label on to {min(ROUND, status.counts.cases)}, which narrows the intervals", "label"
+        )
     if details.untriaged:
         return Step(f"find the cause of {counted(details.untriaged, 'dispute')}", "disputes")
     return Step("set a bar and freeze the calibration", "freeze")
@@ -74,7 +82,12 @@ def next_step(details: Details) -> Step:
 
 def trend_view(statuses: list[RunStatus], current: Run) -> Iterator[Block]:
     rows = [
-        Figure(status.run.name, rate, status.counts.cases, tone="good" if status.run.id == current.id else "")
+        Figure(
+            status.run.name,
+            rate,
+            status.counts.cases,
+            tone="good" if status.run.id == current.id else "",
+        )
         for status in statuses
         if (rate := status.counts.pass_rate_interval)
     ]

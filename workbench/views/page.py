@@ -22,7 +22,11 @@ from workbench.views.blocks import (
 )
 
 POLICY = "default-src 'none'; style-src 'unsafe-inline'"
-TICKS = {"share": (0, 0.25, 0.5, 0.75, 1), "kappa": (-0.5, 0, 0.5, 1), "points": (-0.5, -0.25, 0, 0.25, 0.5)}
+TICKS = {
+    "share": (0, 0.25, 0.5, 0.75, 1),
+    "kappa": (-0.5, 0, 0.5, 1),
+    "points": (-0.5, -0.25, 0, 0.25, 0.5),
+}
 
 
 def _text(text: str) -> str:
@@ -43,9 +47,13 @@ def _chart(figure: Figure, with_scale: bool) -> str:
 
     e, parts = figure.estimate, []
     for tick in TICKS[figure.unit]:
-        parts.append(f'<line class="{"tick" if tick else "zero"}" x1="{x(tick)}" x2="{x(tick)}" y1="0" y2="26"/>')
+        parts.append(
+            f'<line class="{"tick" if tick else "zero"}" x1="{x(tick)}" x2="{x(tick)}" y1="0" y2="26"/>'
+        )
         if with_scale:
-            label = {"share": f"{tick:.0%}", "kappa": f"{tick:g}", "points": f"{100 * tick:g}"}[figure.unit]
+            label = {"share": f"{tick:.0%}", "kappa": f"{tick:g}", "points": f"{100 * tick:g}"}[
+                figure.unit
+            ]
             parts.append(f'<text x="{x(tick)}" y="38">{label}</text>')
     parts.append(f'<line class="interval" x1="{x(e.low)}" x2="{x(e.high)}" y1="13" y2="13"/>')
     parts.append(f'<circle cx="{x(e.value)}" cy="13" r="5"/>')
@@ -68,16 +76,30 @@ def _parts(blocks: Iterable[Block]) -> Iterator[str]:
                 yield '<table class="figures">'
                 for figure, after in zip(figures, [*figures[1:], None], strict=True):
                     name, value, interval, n = words.cells(figure)
-                    cells = _cell(name, False) + _cell(Span(value, "strong"), True) + _cell(interval, True)
+                    cells = (
+                        _cell(name, False)
+                        + _cell(Span(value, "strong"), True)
+                        + _cell(interval, True)
+                    )
                     chart = _chart(figure, with_scale=not after or after.unit != figure.unit)
                     yield f'<tr>{cells}<td class="chart">{chart}</td>{_cell(Span(f"n={n}", "dim"), True)}</tr>'
                 yield "</table>"
             case Quote(title, text, tone):
                 yield f'<div class="quote"><b>{_text(title)}</b><pre class="{tone}">\n{_text(text)}</pre></div>'
             case Diff(changes):
-                yield "<pre>" + "\n".join(f'<span class="{diff_tone(c)}">{_text(c)}</span>' for c in changes) + "</pre>"
+                yield (
+                    "<pre>"
+                    + "\n".join(f'<span class="{diff_tone(c)}">{_text(c)}</span>' for c in changes)
+                    + "</pre>"
+                )
             case Columns(left, right):
-                yield from ('<div class="columns"><div>', *_parts(left), "</div><div>", *_parts(right), "</div></div>")
+                yield from (
+                    '<div class="columns"><div>',
+                    *_parts(left),
+                    "</div><div>",
+                    *_parts(right),
+                    "</div></div>",
+                )
 
 
 def page(title: str, blocks: Iterable[Block]) -> str:

@@ -12,21 +12,25 @@ from workbench.views.markdown import markdown
 from workbench.views.overview import trend_view
 from workbench.views.page import page
 from workbench.views.words import SIMULATION, counted
+from workbench.workflows.measure.report import Dossier, dossier, write_text
 from workbench.workflows.project import Project
-from workbench.workflows.reporting import Dossier, dossier, write_text
-from workbench.workflows.targets import Target, opened
+from workbench.workflows.transfer.targets import Target, opened
 
 LONGEST_QUOTE = 1500
 
 
 def _shortened(block: Block) -> Block:
     if isinstance(block, Quote) and len(block.text) > LONGEST_QUOTE:
-        return replace(block, text=f"{block.text[:LONGEST_QUOTE]} … ({len(block.text):,} characters in all)")
+        return replace(
+            block, text=f"{block.text[:LONGEST_QUOTE]} … ({len(block.text):,} characters in all)"
+        )
     return block
 
 
 def report_view(d: Dossier) -> Iterator[Block]:
-    yield Para(f"{runs.title(d.summary).aside} · {date.today()}. Every interval is a 95% interval.", "dim")
+    yield Para(
+        f"{runs.title(d.summary).aside} · {date.today()}. Every interval is a 95% interval.", "dim"
+    )
     if d.summary.simulated:
         yield replace(SIMULATION, tone="warn")
     yield Heading("Rates")
@@ -40,7 +44,9 @@ def report_view(d: Dossier) -> Iterator[Block]:
     if d.bias:
         yield from bias.bias_view(d.bias, with_title=False)
     else:
-        yield Para("This judge has not been probed. Run `workbench bias`, then write the report again.")
+        yield Para(
+            "This judge has not been probed. Run `workbench bias`, then write the report again."
+        )
     yield Heading("Disputes", "missed failures first")
     yield from cases.disputes_view(d.disputes, most=25)
     for dispute, entry in d.examples:
@@ -69,5 +75,10 @@ def report(project: Project, out: str | Path, run: Target = None) -> Reported:
     with opened(project, run) as (home, (found,)):
         blocks = list(report_view(dossier(home, found)))
     title = f"Can the judge of {found.name} be trusted?"
-    write_text(path, markdown([Heading(title), *blocks]) if path.suffix.lower() == ".md" else page(title, blocks))
+    write_text(
+        path,
+        markdown([Heading(title), *blocks])
+        if path.suffix.lower() == ".md"
+        else page(title, blocks),
+    )
     return Reported(found.name, str(path))

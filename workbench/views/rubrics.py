@@ -3,10 +3,21 @@
 from collections.abc import Collection, Iterator
 
 from workbench.model.rubric import Rubric
-from workbench.views.blocks import Block, Diff, Figure, Figures, Heading, Para, Quote, Span, Table, Tone
+from workbench.views.blocks import (
+    Block,
+    Diff,
+    Figure,
+    Figures,
+    Heading,
+    Para,
+    Quote,
+    Span,
+    Table,
+    Tone,
+)
 from workbench.views.words import counted, dollars, some, verdict
-from workbench.workflows.authoring import Listed, RubricCheck, Version
-from workbench.workflows.tuning import Trial
+from workbench.workflows.rubrics.library import Listed, RubricCheck, Version
+from workbench.workflows.rubrics.trial import Trial
 
 
 def list_view(rubrics: list[Listed]) -> Iterator[Block]:
@@ -40,7 +51,12 @@ def check_view(check: RubricCheck) -> Iterator[Block]:
     yield Heading(f"{check.rubric} {check.version}", f"judge {check.judge}")
     yield from (Para(mistake, "bad") for mistake in check.mistakes)
     rows = [
-        (e.name, verdict(e.expected), verdict(e.got), Span(f"line {e.line}: {e.reason}", "bad") if wrong else "")
+        (
+            e.name,
+            verdict(e.expected),
+            verdict(e.got),
+            Span(f"line {e.line}: {e.reason}", "bad") if wrong else "",
+        )
         for e in check.examples
         for wrong in [e.got != e.expected]
     ]
@@ -48,37 +64,63 @@ def check_view(check: RubricCheck) -> Iterator[Block]:
         yield Table(("Example", "Expected", "Judged", ""), rows)
     else:
         yield Para("It has no examples to judge. Add a good, a middling and a bad one.", "warn")
-    yield Para("No mistake found.", "good") if check.ok else Para("Mend the lines named above.", "bad")
+    yield (
+        Para("No mistake found.", "good")
+        if check.ok
+        else Para("Mend the lines named above.", "bad")
+    )
 
 
 def trial_view(trial: Trial, sealed: Collection[str] = ()) -> Iterator[Block]:
     """Cases whose ids are `sealed` are counted, but not named."""
     t = trial
     yield Heading(
-        f"{t.rubric} on {counted(t.cases, 'labelled case')}", f"{t.run} · {counted(t.calls, 'call')} made now"
+        f"{t.rubric} on {counted(t.cases, 'labelled case')}",
+        f"{t.run} · {counted(t.calls, 'call')} made now",
     )
     sides = {"before": t.before, "after": t.after}
-    rows = [Figure(f"Kappa {name}", s.agreement.kappa, s.agreement.compared, "kappa") for name, s in sides.items()]
+    rows = [
+        Figure(f"Kappa {name}", s.agreement.kappa, s.agreement.compared, "kappa")
+        for name, s in sides.items()
+    ]
     for name, side in sides.items():
         if side.agreement.confusion:
-            rows.append(Figure(f"Caught {name}", side.agreement.failure_recall, sum(side.agreement.matrix[1])))
+            rows.append(
+                Figure(
+                    f"Caught {name}", side.agreement.failure_recall, sum(side.agreement.matrix[1])
+                )
+            )
     yield Figures(rows)
-    changes: list[tuple[str, list[str], Tone]] = [("Fixed", t.fixed, "good"), ("Broken", t.broken, "bad")]
+    changes: list[tuple[str, list[str], Tone]] = [
+        ("Fixed", t.fixed, "good"),
+        ("Broken", t.broken, "bad"),
+    ]
     for name, ids, tone in changes:
         named = [case_id for case_id in ids if case_id not in sealed]
         hidden = f" ({len(ids) - len(named):,} sealed)" * (len(named) < len(ids))
-        yield Para(f"{name} {len(ids):,}{hidden}" + (f": {some(named, 5)}." if named else "."), tone if ids else "")
-    yield Para(f"Of {counted(t.disputes, 'dispute')}, past ones included, it now gets {t.disputes_right:,} right.")
+        yield Para(
+            f"{name} {len(ids):,}{hidden}" + (f": {some(named, 5)}." if named else "."),
+            tone if ids else "",
+        )
+    yield Para(
+        f"Of {counted(t.disputes, 'dispute')}, past ones included, it now gets {t.disputes_right:,} right."
+    )
     cells = [
-        (name, s.version, s.judge, str(s.agreement.no_verdict), dollars(s.cost_per_1000)) for name, s in sides.items()
+        (name, s.version, s.judge, str(s.agreement.no_verdict), dollars(s.cost_per_1000))
+        for name, s in sides.items()
     ]
     yield Table(("", "Version", "Judge", "Errors", "1,000 cases"), cells, numbers=(3, 4))
-    yield Para("These labels shaped the change, so they flatter it. Freezing needs fresh ones.", "dim")
+    yield Para(
+        "These labels shaped the change, so they flatter it. Freezing needs fresh ones.", "dim"
+    )
 
 
 def version_view(version: Version) -> Iterator[Block]:
     made = version.created[:16].replace("T", " ")
-    yield Heading(version.version + " (current)" * version.current, f"{made} UTC · {some(version.runs, 4) or 'no run'}")
+    yield Heading(
+        version.version + " (current)" * version.current,
+        f"{made} UTC · {some(version.runs, 4) or 'no run'}",
+    )
     for f in version.figures:
         kappa = "undefined" if f.kappa is None else f"{f.kappa:.2f} ({f.low:.2f} to {f.high:.2f})"
         yield Para(f"With {f.judge}: kappa {kappa} on {counted(f.labels, 'label')}.")

@@ -5,12 +5,14 @@ from shlex import quote
 
 from workbench.views.blocks import Block, Figure, Figures, Heading, Para, Quote, Table
 from workbench.views.words import SIMULATION, counted, dollars, error_name, short
-from workbench.workflows.running import Forecast
-from workbench.workflows.summarising import Counts, Summary, Usage
+from workbench.workflows.runs.run import Forecast
+from workbench.workflows.runs.summary import Counts, Summary, Usage
 
 
 def errors_in(counts: Counts) -> str:
-    kinds = ", ".join(f"{number:,} {error_name(name)}" for name, number in counts.error_kinds.items())
+    kinds = ", ".join(
+        f"{number:,} {error_name(name)}" for name, number in counts.error_kinds.items()
+    )
     return counted(counts.all_errors, "error") + (f" ({kinds})" if kinds else "")
 
 
@@ -25,7 +27,9 @@ def tally(counts: Counts) -> str:
     if counts.pending:
         parts.append(f"{counts.pending:,} not judged")
     twice = counts.all_errors - counts.errors
-    overlap = f" Of the errors, {twice:,} also failed a check, and so count as failed." * bool(twice)
+    overlap = f" Of the errors, {twice:,} also failed a check, and so count as failed." * bool(
+        twice
+    )
     return f"{counted(counts.cases, 'case')}: {', '.join(parts)}.{overlap}"
 
 
@@ -43,7 +47,9 @@ def rates(counts: Counts) -> list[Figure]:
 
 
 def title(summary: Summary) -> Heading:
-    app = summary.app and f"app {summary.app}" + (f" ({summary.app_version})" if summary.app_version else "")
+    app = summary.app and f"app {summary.app}" + (
+        f" ({summary.app_version})" if summary.app_version else ""
+    )
     rubrics = ", ".join(name for name in summary.rubrics if not name.startswith("("))
     judge = summary.judge and f"judge {summary.judge}"
     return Heading(summary.run, " · ".join(filter(None, (rubrics, judge, app))))
@@ -57,7 +63,9 @@ def figures(summary: Summary) -> Iterator[Block]:
 def particulars(summary: Summary, first: Sequence[Figure] = ()) -> Iterator[Block]:
     """By check, criterion and rubric, and what the calls took."""
     rows = [*first]
-    rows += [Figure(f"  check {name}", rate, summary.cases) for name, rate in summary.checks.items()]
+    rows += [
+        Figure(f"  check {name}", rate, summary.cases) for name, rate in summary.checks.items()
+    ]
     rows += [Figure(f"  {name}", rate, summary.cases) for name, rate in summary.criteria.items()]
     # In a mixed run a check or criterion belongs to one rubric, and so to its cases alone.
     for index, row in enumerate(rows):
@@ -72,17 +80,30 @@ def particulars(summary: Summary, first: Sequence[Figure] = ()) -> Iterator[Bloc
         ]
         yield Table(("Rubric", "Cases", "Pass rate", "Errors"), cells, numbers=(1, 2, 3))
     if summary.mean_scores:
-        yield Para("Mean scores: " + ", ".join(f"{n} {mean:.2f}" for n, mean in summary.mean_scores.items()) + ".")
+        yield Para(
+            "Mean scores: "
+            + ", ".join(f"{n} {mean:.2f}" for n, mean in summary.mean_scores.items())
+            + "."
+        )
     if summary.flagged:
         flagged = counted(summary.flagged, "case")
-        yield Para(f"On {flagged} the judge's own total or verdict differs from what its scores give.", "warn")
+        yield Para(
+            f"On {flagged} the judge's own total or verdict differs from what its scores give.",
+            "warn",
+        )
     if summary.examples:
-        yield Para(f"Left out as worked examples of the prompt: {counted(summary.examples, 'case')}.", "dim")
+        yield Para(
+            f"Left out as worked examples of the prompt: {counted(summary.examples, 'case')}.",
+            "dim",
+        )
     for name, usage in (("Judge", summary.usage), ("App", summary.app_usage)):
         if usage:
             yield Para(f"{name}: {_usage(usage)}.", "dim")
     if summary.sent:
-        yield Para(f"Answered by {', '.join(summary.models) or 'the model'}; sent as {'; '.join(summary.sent)}.", "dim")
+        yield Para(
+            f"Answered by {', '.join(summary.models) or 'the model'}; sent as {'; '.join(summary.sent)}.",
+            "dim",
+        )
 
 
 def _usage(usage: Usage) -> str:
@@ -106,9 +127,13 @@ def summary_view(summary: Summary, with_advice: bool = True) -> Iterator[Block]:
     if summary.first_error:
         yield Quote("One of the errors", summary.first_error)
     if "cut_off" in summary.error_kinds:
-        yield Para("A reply is cut off at the token limit. Raise max_completion_tokens in the judge's parameters.")
+        yield Para(
+            "A reply is cut off at the token limit. Raise max_completion_tokens in the judge's parameters."
+        )
     if summary.judge_errors and summary.app and summary.status == "done":
-        yield Para(f"`workbench run {quote(summary.run)}` asks the judge again, without calling the app.")
+        yield Para(
+            f"`workbench run {quote(summary.run)}` asks the judge again, without calling the app."
+        )
     if summary.simulated:
         yield SIMULATION
     name = quote(summary.run)
@@ -119,11 +144,16 @@ def summary_view(summary: Summary, with_advice: bool = True) -> Iterator[Block]:
     if summary.status == "unjudged":
         yield Para(f"Next: workbench run {name}")
     elif summary.cases and summary.all_errors == summary.cases:
-        yield Para("No case has a verdict. Mend the cause, and give the same command again.", "warn")
+        yield Para(
+            "No case has a verdict. Mend the cause, and give the same command again.", "warn"
+        )
     elif summary.status != "incomplete" and summary.raters:
         yield Para(f"Next, hold the judge against the labels: workbench calibrate {name}")
     elif summary.status != "incomplete":
-        yield Para(f"Uncalibrated: no person has checked these verdicts. Next: workbench label {name}", "warn")
+        yield Para(
+            f"Uncalibrated: no person has checked these verdicts. Next: workbench label {name}",
+            "warn",
+        )
 
 
 def forecast_view(forecast: Forecast, at_most: bool = False) -> Iterator[Block]:
@@ -131,6 +161,10 @@ def forecast_view(forecast: Forecast, at_most: bool = False) -> Iterator[Block]:
     yield Para(f"{forecast.judge} will get {calls} for {counted(forecast.cases, 'case')}.")
     if forecast.calls and forecast.judge.startswith("openai:"):
         tokens = f"{forecast.prompt_tokens:,} tokens in and {forecast.completion_tokens:,} out"
-        yield Para(f"That is about {tokens}; cost {'about ' * bool(forecast.cost)}{dollars(forecast.cost)}.")
+        yield Para(
+            f"That is about {tokens}; cost {'about ' * bool(forecast.cost)}{dollars(forecast.cost)}."
+        )
     if forecast.app_calls:
-        yield Para(f"The app will get {counted(forecast.app_calls, 'call')}, whose cost is not included.")
+        yield Para(
+            f"The app will get {counted(forecast.app_calls, 'call')}, whose cost is not included."
+        )

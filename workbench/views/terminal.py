@@ -85,7 +85,9 @@ def axis(estimate: Estimate, unit: Unit, width: int, tone: Tone = "") -> Line:
         cells[round(place(0, unit) * (width - 1))] = "┊"
     if not estimate.defined:
         return [Span("".join(cells), "dim")]
-    low, point, high = (round(place(v, unit) * (width - 1)) for v in (estimate.low, estimate.value, estimate.high))
+    low, point, high = (
+        round(place(v, unit) * (width - 1)) for v in (estimate.low, estimate.value, estimate.high)
+    )
     drawn = ["─"] * (high - low + 1)
     drawn[0], drawn[-1] = "├", "┤"
     drawn[min(high, max(low, point)) - low] = "●"
@@ -97,7 +99,9 @@ def lines(blocks: Iterable[Block], width: int, spaced: bool = True) -> Iterator[
     """Without `spaced`, quotes follow each other with no blank line, for small screens."""
     last: Block | None = None
     for block in blocks:
-        belongs_to_last = isinstance(last, Heading) or (isinstance(last, Para) and isinstance(block, Para))
+        belongs_to_last = isinstance(last, Heading) or (
+            isinstance(last, Para) and isinstance(block, Para)
+        )
         if last and not belongs_to_last and (spaced or isinstance(block, Heading)):
             yield []
         last = block
@@ -122,7 +126,10 @@ def lines(blocks: Iterable[Block], width: int, spaced: bool = True) -> Iterator[
 def _heading(text: str, aside: str, width: int) -> Iterator[Line]:
     *first, last = wrapped(text, width)
     yield from ([Span(line, "strong")] for line in first)
-    if cell_len(beside := words.visible(f"  {aside}".replace("\n", " "))) + cell_len(last) <= width or not aside:
+    if (
+        cell_len(beside := words.visible(f"  {aside}".replace("\n", " "))) + cell_len(last) <= width
+        or not aside
+    ):
         yield [Span(last, "strong"), Span(beside.rstrip(), "dim")]
     else:
         yield [Span(last, "strong")]
@@ -143,11 +150,16 @@ def _quote(quote: Quote, width: int, spaced: bool) -> Iterator[Line]:
 def _table(table: Table, width: int) -> Iterator[Line]:
     rows = [[Span(name, "dim") for name in table.header]] if table.header else []
     rows += [[Span(cell) if isinstance(cell, str) else cell for cell in row] for row in table.rows]
-    widths = [max(cell_len(words.visible(cell.text[:width])) for cell in column) for column in zip(*rows, strict=True)]
+    widths = [
+        max(cell_len(words.visible(cell.text[:width])) for cell in column)
+        for column in zip(*rows, strict=True)
+    ]
     for _ in range(sum(widths) + GAP * (len(widths) - 1) - width):
         widths[widths.index(max(widths))] = max(2, max(widths) - 1)
     for row in rows:
-        for texts in zip_longest(*(wrapped(cell.text, w) for cell, w in zip(row, widths, strict=True)), fillvalue=""):
+        for texts in zip_longest(
+            *(wrapped(cell.text, w) for cell, w in zip(row, widths, strict=True)), fillvalue=""
+        ):
             line = [
                 Span(fitted(text, w, right=column in table.numbers) + " " * GAP, cell.tone)
                 for column, (text, cell, w) in enumerate(zip(texts, row, widths, strict=True))
@@ -157,22 +169,32 @@ def _table(table: Table, width: int) -> Iterator[Line]:
 
 def _figures(figures: Sequence[Figure], width: int) -> Iterator[Line]:
     cells = [(*shown, f"n={n}") for *shown, n in map(words.cells, figures)]
-    names, values, intervals, sizes = (max(map(cell_len, column)) for column in zip(*cells, strict=True))
+    names, values, intervals, sizes = (
+        max(map(cell_len, column)) for column in zip(*cells, strict=True)
+    )
     names = min(names, max(8, width - values - intervals - sizes - 3 * GAP))
     room = min(LONGEST_AXIS, width - names - values - intervals - sizes - 4 * GAP)
     for figure, (name, value, interval, size) in zip(figures, cells, strict=True):
         line = [Span(fitted(name, names)), Span(value.rjust(values + GAP), figure.tone or "strong")]
         line.append(Span(" " * GAP + interval.ljust(intervals + GAP)))
         if room >= SHORTEST_AXIS:
-            drawn = axis(figure.estimate, figure.unit, room, figure.tone) if figure.unit in AXES else [Span(" " * room)]
+            drawn = (
+                axis(figure.estimate, figure.unit, room, figure.tone)
+                if figure.unit in AXES
+                else [Span(" " * room)]
+            )
             line += [*drawn, Span(" " * GAP)]
         yield [*line, Span(size, "dim")]
 
 
-def _columns(left: Sequence[Block], right: Sequence[Block], width: int, spaced: bool) -> Iterator[Line]:
+def _columns(
+    left: Sequence[Block], right: Sequence[Block], width: int, spaced: bool
+) -> Iterator[Line]:
     half = (width - 3) // 2
     if half < NARROWEST_COLUMN:
         yield from lines([*left, *right], width, spaced)
         return
-    for one, other in zip_longest(lines(left, half, spaced), lines(right, half, spaced), fillvalue=list[Span]()):
+    for one, other in zip_longest(
+        lines(left, half, spaced), lines(right, half, spaced), fillvalue=list[Span]()
+    ):
         yield [*one, Span(" " * (half - width_of(one))), Span(" │ ", "dim"), *other]

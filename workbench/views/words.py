@@ -10,11 +10,18 @@ UNSAFE = re.compile(
     "[\x00-\x09\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
 SPARKS = "▁▂▃▄▅▆▇█"
-TONES: dict[str, Tone] = {"pass": "good", "fail": "bad", "error": "warn", "a": "accent", "b": "accent"}
+TONES: dict[str, Tone] = {
+    "pass": "good",
+    "fail": "bad",
+    "error": "warn",
+    "a": "accent",
+    "b": "accent",
+}
 MARKS = {"pass": "✓ pass", "fail": "✗ fail", "error": "! error", "a": "A", "b": "B"}
 
 SIMULATION = Para(
-    "The fake judge is a simulation with built-in biases. Its figures say nothing of a real judge.", "dim"
+    "The fake judge is a simulation with built-in biases. Its figures say nothing of a real judge.",
+    "dim",
 )
 
 
@@ -43,7 +50,12 @@ def cells(figure: Figure) -> tuple[str, str, str, str]:
     name, estimate, n, unit, _ = figure
     if not estimate.defined:
         return name, "–", "undefined", f"{n:,}"
-    return name, number(estimate.value, unit) + " pts" * (unit == "points"), interval(estimate, unit), f"{n:,}"
+    return (
+        name,
+        number(estimate.value, unit) + " pts" * (unit == "points"),
+        interval(estimate, unit),
+        f"{n:,}",
+    )
 
 
 def short(estimate: Estimate | None, unit: Unit = "kappa") -> str:
@@ -64,7 +76,13 @@ def p_value(p: float) -> str:
 
 
 def dollars(cost: float | None) -> str:
-    return "unknown" if cost is None else f"${cost:,.2f}" if cost >= 0.1 or not cost else f"${cost:.2g}"
+    return (
+        "unknown"
+        if cost is None
+        else f"${cost:,.2f}"
+        if cost >= 0.1 or not cost
+        else f"${cost:.2g}"
+    )
 
 
 def counted(count: int, noun: str) -> str:
@@ -92,4 +110,6 @@ def progress(verb: str, done: int, total: int | None) -> str:
 
 
 def some(names: list[str], most: int = 8) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+    return ", ".join(names[:most]) + (
+        f" and {len(names) - most:,} more" if len(names) > most else ""
+    )

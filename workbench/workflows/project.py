@@ -40,7 +40,9 @@ def overridden(settings: Settings, **options: Any) -> Settings:
         return type(settings).model_validate(settings.model_dump() | given) if given else settings
     except ValidationError as invalid:
         error = invalid.errors()[0]
-        raise WorkbenchError(f"--{str(error['loc'][0]).replace('_', '-')}: {error['msg']}.") from None
+        raise WorkbenchError(
+            f"--{str(error['loc'][0]).replace('_', '-')}: {error['msg']}."
+        ) from None
 
 
 class Project:
@@ -92,7 +94,9 @@ class Project:
 
     def check_output(self, path: Path, suffix: str) -> None:
         """A slip of the hand must not replace the database, or a file of another kind."""
-        is_taken = path.is_file() and path.stat().st_size and path.suffix.lower() not in (suffix, "")
+        is_taken = (
+            path.is_file() and path.stat().st_size and path.suffix.lower() not in (suffix, "")
+        )
         if is_taken or path.resolve() == self.path.resolve():
             raise WorkbenchError(f"That would overwrite {path}. Name a {suffix} file.")
 
@@ -138,7 +142,11 @@ class Project:
 
     def rubric(self, name_or_path: str | Path) -> RubricFile:
         name = str(name_or_path)
-        return read_rubric(Path(name)) if name.endswith(".toml") or os.sep in name else self.rubric_named(name)
+        return (
+            read_rubric(Path(name))
+            if name.endswith(".toml") or os.sep in name
+            else self.rubric_named(name)
+        )
 
     def rubric_path(self, name: str, version: str | None = None) -> Path | None:
         """Given a version, the file which that came from is preferred."""
@@ -183,18 +191,26 @@ class Project:
         path = file.path
         if path and path.is_relative_to(folder := self.folder.resolve()):
             path = path.relative_to(folder)  # so that a copy of the project uses its own file
-        runs.save_rubric(self.db, file.rubric.name, file.rubric.version, file.source, str(path) if path else None)
+        runs.save_rubric(
+            self.db, file.rubric.name, file.rubric.version, file.source, str(path) if path else None
+        )
 
 
-def _service(kind: type[Named], named: dict[str, Named], spec: str | Named, options: dict[str, Any]) -> Named:
+def _service(
+    kind: type[Named], named: dict[str, Named], spec: str | Named, options: dict[str, Any]
+) -> Named:
     config = named.get(spec) or kind(use=spec) if isinstance(spec, str) else spec
     if options.get("base_url") not in (None, config.base_url):
-        config = config.model_copy(update={"key_env": None})  # that key was named for the other endpoint
+        config = config.model_copy(
+            update={"key_env": None}
+        )  # that key was named for the other endpoint
     return overridden(config, **options)
 
 
 def rubrics_in(run: Run, rubric: str | None) -> list[str]:
     """All of a run's rubrics, or the one that was asked for."""
     if rubric is not None and rubric not in run.rubrics:
-        raise WorkbenchError(f"Run {run.name} has no cases under '{rubric}'. It has {', '.join(run.rubrics)}.")
+        raise WorkbenchError(
+            f"Run {run.name} has no cases under '{rubric}'. It has {', '.join(run.rubrics)}."
+        )
     return [rubric] if rubric else list(run.rubrics)

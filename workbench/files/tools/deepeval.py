@@ -72,7 +72,9 @@ class Run(Shape):
 
 def wrote(document: Record) -> bool:
     # `testCases` alone could be anyone's data set.
-    return not document.keys().isdisjoint({"testRunData", "metricsScores", "conversationalTestCases"})
+    return not document.keys().isdisjoint(
+        {"testRunData", "metricsScores", "conversationalTestCases"}
+    )
 
 
 def read(document: Record) -> list[Part]:
@@ -84,13 +86,16 @@ def read(document: Record) -> list[Part]:
         cases.sort(key=lambda case: case.order or 0)
         app = text((run.hyperparameters or {}).get("model"))
         records = [
-            {"id": id_, **_case(case)} for id_, case in zip(unique(case.name for case in cases), cases, strict=True)
+            {"id": id_, **_case(case)}
+            for id_, case in zip(unique(case.name for case in cases), cases, strict=True)
         ]
         # Each test chooses its metrics, so a part holds only the cases that its metric was given.
         measured: dict[str, list[tuple[Record, Metric]]] = defaultdict(list)
         for record, case in zip(records, cases, strict=True):
             metrics = case.metrics_data or []
-            for name, metric in zip(unique(metric.name for metric in metrics), metrics, strict=True):
+            for name, metric in zip(
+                unique(metric.name for metric in metrics), metrics, strict=True
+            ):
                 measured[name].append((record, metric))
         parts = [
             Part(
@@ -117,7 +122,9 @@ def _case(case: Exchange | Conversation) -> Record:
         messages = [_message(turn.role, turn.content, turn.tools_called) for turn in case.turns]
         # The output is whatever follows the last question; a closing "thanks" is no question.
         last = max((i for i, turn in enumerate(case.turns) if turn.role == "assistant"), default=0)
-        cut = max((i + 1 for i, turn in enumerate(case.turns[:last]) if turn.role == "user"), default=0)
+        cut = max(
+            (i + 1 for i, turn in enumerate(case.turns[:last]) if turn.role == "user"), default=0
+        )
         retrieved = [passage for turn in case.turns for passage in turn.retrieval_context or []]
         record = present(
             input=messages[:cut] or "",
@@ -137,6 +144,9 @@ def _message(role: str, content: str | None, calls: list[Call] | None) -> Record
 def _judgment(metric: Metric) -> Record:
     # DeepEval marks a metric that broke as not successful, which is no verdict.
     if metric.error or metric.score is None or not math.isfinite(metric.score):
-        return {"error": "recorded", "reason": metric.error or metric.reason or "The metric gave no score."}
+        return {
+            "error": "recorded",
+            "reason": metric.error or metric.reason or "The metric gave no score.",
+        }
     decided = None if metric.success is None else verdict(metric.success)
     return present(verdict=decided, score=metric.score, reason=metric.reason)

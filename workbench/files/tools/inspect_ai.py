@@ -122,10 +122,14 @@ def read_inspect_archive(path: Path) -> list[Part]:
         with reading("Inspect log", REMEDY), ZipFile(path) as archive:
             # A sample that was written again is there twice, and the later one counts.
             members = {member.filename: member for member in archive.infolist()}
-            header = members.get("header.json") or members.get("_journal/start.json")  # if unfinished
+            header = members.get("header.json") or members.get(
+                "_journal/start.json"
+            )  # if unfinished
             if header is None:
                 raise ValueError("it has no header.json")
-            wanted = [m for name, m in members.items() if name.startswith("samples/") and not m.is_dir()]
+            wanted = [
+                m for name, m in members.items() if name.startswith("samples/") and not m.is_dir()
+            ]
             if sum(member.file_size for member in [header, *wanted]) > limits.UNPACKED_BYTES:
                 raise WorkbenchError(
                     f"this Inspect log unpacks to more than {limits.UNPACKED_BYTES // limits.MB} MB. "
@@ -138,7 +142,15 @@ def read_inspect_archive(path: Path) -> list[Part]:
                     samples.append(Sample.model_validate(from_json(_unpack(archive, member))))
             return _parts(task, samples)
     # zipfile raises RuntimeError for a password or a feature that it lacks.
-    except (BadZipFile, EOFError, OSError, OverflowError, RuntimeError, ZstdError, zlib.error) as error:
+    except (
+        BadZipFile,
+        EOFError,
+        OSError,
+        OverflowError,
+        RuntimeError,
+        ZstdError,
+        zlib.error,
+    ) as error:
         cause = str(error) or "it is cut off"
         raise WorkbenchError(f"cannot unpack this Inspect log: {cause}. {REMEDY}") from error
 
@@ -152,7 +164,9 @@ def _unpack(archive: ZipFile, member: ZipInfo) -> bytes:
         packed = ZipInfo(member.filename)
         packed.header_offset = member.header_offset
         packed.file_size = packed.compress_size = member.compress_size
-        with ZstdDecompressor().stream_reader(archive.open(packed), read_across_frames=True) as unpacking:
+        with ZstdDecompressor().stream_reader(
+            archive.open(packed), read_across_frames=True
+        ) as unpacking:
             data = unpacking.read(member.file_size + 1)
     elif member.compress_type in (ZIP_STORED, ZIP_DEFLATED):
         with archive.open(member) as stream:
@@ -166,29 +180,39 @@ def _unpack(archive: ZipFile, member: ZipInfo) -> bytes:
 
 def _parts(task: Task, samples: list[Sample]) -> list[Part]:
     if not samples:
-        raise WorkbenchError("this Inspect log holds no samples. Run the task without --no-log-samples.")
+        raise WorkbenchError(
+            "this Inspect log holds no samples. Run the task without --no-log-samples."
+        )
     # An archive has them in the order in which they finished. Numbers sort before names.
     samples.sort(key=lambda sample: (sample.epoch, isinstance(sample.id, str), sample.id))
     ids = unique(str(s.id) if s.epoch == 1 else f"{s.id}#{s.epoch}" for s in samples)
-    cases = [(sample, {"id": id_, **_case(sample)}) for id_, sample in zip(ids, samples, strict=True)]
+    cases = [
+        (sample, {"id": id_, **_case(sample)}) for id_, sample in zip(ids, samples, strict=True)
+    ]
 
     # A scorer whose value is a dict has judged several things, and gives a part for each key.
     keys: dict[str, dict[str, None]] = {}
     for sample in samples:
         for scorer in sample.scores or {}:
             value = _score(sample, scorer).value
-            keys.setdefault(scorer, {}).update(dict.fromkeys(value if isinstance(value, dict) else ()))
+            keys.setdefault(scorer, {}).update(
+                dict.fromkeys(value if isinstance(value, dict) else ())
+            )
     parts = [
         Part(
             name=f"{scorer} {key or ''}",
-            records=[case | (_crash(sample) or _judgment(sample, scorer, key)) for sample, case in cases],
+            records=[
+                case | (_crash(sample) or _judgment(sample, scorer, key)) for sample, case in cases
+            ],
             judge=_judge(task, scorer),
             app=task.model,
         )
         for scorer in keys
         for key in list[str | None](keys[scorer]) or [None]
     ]
-    return named(parts or [Part("", [case | _crash(sample) for sample, case in cases], None, task.model)])
+    return named(
+        parts or [Part("", [case | _crash(sample) for sample, case in cases], None, task.model)]
+    )
 
 
 def _judge(task: Task, scorer: str) -> str:
@@ -196,7 +220,9 @@ def _judge(task: Task, scorer: str) -> str:
     options = next((s.options for s in task.scorers or [] if s.name == scorer), None) or {}
     model = options.get("model")
     if not model and scorer.startswith("model_graded"):
-        model = (task.model_roles or {}).get(text(options.get("model_role")) or "grader", task.model)
+        model = (task.model_roles or {}).get(
+            text(options.get("model_role")) or "grader", task.model
+        )
     models = model if isinstance(model, list) else [model]
     return joined([m.get("model") if isinstance(m, dict) else m for m in models], ", ") or scorer
 
@@ -215,12 +241,16 @@ def _case(sample: Sample) -> Record:
             present(
                 role=message.role,
                 content=content(message.content),
-                tool_calls=[tool_call(call.function, call.arguments) for call in message.tool_calls or []],
+                tool_calls=[
+                    tool_call(call.function, call.arguments) for call in message.tool_calls or []
+                ],
             )
             for message in messages
         ]
 
-    own = [i for i, m in enumerate(sample.messages) if m.role == "assistant" and m.source != "input"]
+    own = [
+        i for i, m in enumerate(sample.messages) if m.role == "assistant" and m.source != "input"
+    ]
     output: str | list[Record] | None
     if any(sample.messages[i].tool_calls for i in own):  # an agent's answer is all that it did
         output = chat(sample.messages[own[0] :])
@@ -268,4 +298,7 @@ def _judgment(sample: Sample, scorer: str, key: str | None) -> Record:
         value = None  # NaN is how Inspect writes "unscored"
     if value is None:
         return {"error": "recorded", "reason": reason or "The sample was not scored."}
-    return {"error": "recorded", "reason": f"The score {text(value)} is neither a grade nor a number."}
+    return {
+        "error": "recorded",
+        "reason": f"The score {text(value)} is neither a grade nor a number.",
+    }

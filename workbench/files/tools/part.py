@@ -73,12 +73,17 @@ def present(**fields: Any) -> Record:
 
 
 def text(value: Any) -> str | None:
-    return value if value is None or isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return (
+        value if value is None or isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    )
 
 
 def joined(value: Any, separator: str = "\n\n") -> str | None:
     """One text, or a list of them, as one text; None when there is none."""
-    return separator.join(filter(None, map(text, value if isinstance(value, list) else [value]))) or None
+    return (
+        separator.join(filter(None, map(text, value if isinstance(value, list) else [value])))
+        or None
+    )
 
 
 def verdict(passed: bool) -> str:

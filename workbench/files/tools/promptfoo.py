@@ -36,8 +36,17 @@ JUDGES = {
     "search-rubric",
     "trajectory:goal-success",
 }
-RANKINGS = {"select-best", "max-score"}  # fail every output but the best, so they say nothing of one alone
-REFERENCE_VARIABLES = ("reference", "expected", "expected_output", "expected_answer", "ground_truth")
+RANKINGS = {
+    "select-best",
+    "max-score",
+}  # fail every output but the best, so they say nothing of one alone
+REFERENCE_VARIABLES = (
+    "reference",
+    "expected",
+    "expected_output",
+    "expected_answer",
+    "ground_truth",
+)
 ERROR = 2  # a failureReason
 LONGEST_LABEL = 40
 
@@ -120,12 +129,18 @@ class File(Shape):
 
 def wrote(document: Record) -> bool:
     summary = document.get("results")
-    return isinstance(summary, dict) and ("evalId" in document or {"results", "stats"} <= summary.keys())
+    return isinstance(summary, dict) and (
+        "evalId" in document or {"results", "stats"} <= summary.keys()
+    )
 
 
 def read(document: Record) -> list[Part]:
-    with reading("promptfoo file", "Write it again with `promptfoo export eval latest -o FILE.json`."):
-        results = sorted(File.model_validate(document).results.results, key=lambda result: result.test_idx)
+    with reading(
+        "promptfoo file", "Write it again with `promptfoo export eval latest -o FILE.json`."
+    ):
+        results = sorted(
+            File.model_validate(document).results.results, key=lambda result: result.test_idx
+        )
         if not results:
             raise ValueError("it holds no results")
         names = {r.test_idx: r.test_case.description or f"test-{r.test_idx + 1}" for r in results}
@@ -187,7 +202,9 @@ def _case(result: Result) -> Record:
         for grade in result.grades
         if grade.assertion and grade.by_judge
     ]
-    reference = next((variables.pop(name) for name in REFERENCE_VARIABLES if name in variables), None)
+    reference = next(
+        (variables.pop(name) for name in REFERENCE_VARIABLES if name in variables), None
+    )
     context = variables.pop("context", None)
     # The prompt is part of the app: as input, it would tell a rater which version answered.
     if len(variables) == 1:
@@ -220,17 +237,23 @@ def _judgment(result: Result) -> Record:
     response = result.response or Response()
     # When an assertion throws, promptfoo drops the output. Only the stack trace tells that from a crash.
     grading_threw = "runAssertion" in str(result.error)
-    if response.error or (response.output is None and result.error and not judged and not grading_threw):
+    if response.error or (
+        response.output is None and result.error and not judged and not grading_threw
+    ):
         return record | present(error="app_crash", reason=text(response.error or result.error))
     if result.failure_reason == ERROR:
         return record | present(error="recorded", reason=text(result.error))
-    if broken := [grade.reason for grade in judged if grade.metadata and grade.metadata.grader_error]:
+    if broken := [
+        grade.reason for grade in judged if grade.metadata and grade.metadata.grader_error
+    ]:
         return record | present(error="recorded", reason=joined(broken))
     if not judged:
         return record
     failed = [grade for grade in judged if not grade.passed]
     return record | present(
         verdict=verdict(not failed),
-        score=judged[0].score if len(judged) == 1 else None,  # different judges' scores do not add up
+        score=judged[0].score
+        if len(judged) == 1
+        else None,  # different judges' scores do not add up
         reason=joined([grade.reason for grade in failed or judged]),
     )

@@ -1,0 +1,28 @@
+"""Handing the terminal over to the screens."""
+
+from __future__ import annotations
+
+import sys
+from typing import TYPE_CHECKING, Any
+
+from workbench.model.errors import WorkbenchError
+
+if TYPE_CHECKING:
+    from workbench.workflows.project import Project
+
+
+def has_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def open_screens(project: Project, **options: Any) -> None:
+    if not has_terminal():
+        raise WorkbenchError(
+            "The screens need a terminal (over SSH, use ssh -t). `workbench --help` lists the commands."
+        )
+    from workbench.tui.app import Workbench
+
+    app = Workbench(project, **options)
+    app.run()
+    if app.return_code:
+        sys.exit(app.return_code)

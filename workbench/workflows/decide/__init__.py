@@ -1,0 +1,1 @@
+"""The decisions: freezing a judge, re-checking it, and the gate."""

@@ -1,0 +1,147 @@
+"""Has the provider changed the model without saying so? The certifying cases, judged twice more."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from workbench.files.settings import read_lock
+from workbench.model.case import Case
+from workbench.model.clock import now
+from workbench.model.errors import CannotDecide, WorkbenchError
+from workbench.model.frozen import Frozen
+from workbench.model.run import Run
+from workbench.stats.estimate import Estimate
+from workbench.stats.paired import ALPHA, drift_p
+from workbench.stats.rates import rate
+from workbench.store import cases, tuning
+from workbench.store.database import transaction
+from workbench.workflows.decide.freeze import fingerprint
+from workbench.workflows.project import Project
+from workbench.workflows.reading import Progress
+from workbench.workflows.runs.engine import Engine
+from workbench.workflows.runs.run import judge_from
+from workbench.workflows.transfer.targets import opened
+
+LEAST_SHARE = 0.8  # of the certifying cases, to be found and to get two verdicts
+
+
+@dataclass
+class Drift:
+    rubric: str
+    cases: int
+    errors: int
+    changed: Estimate  # the share on which a new verdict differs from the frozen one
+    noise: Estimate  # the share on which the two new verdicts differ
+    p: float
+    new_models: list[str]
+    drifted: bool
+
+
+@dataclass
+class Recheck:
+    drifted: bool
+    calls: int
+    rubrics: list[Drift]
+
+
+def recheck(
+    project: Project,
+    run: str | Path | Run | None = None,
+    *,
+    rubric: str | None = None,
+    progress: Progress | None = None,
+    **judge_options: Any,
+) -> Recheck:
+    """The cases are looked for in `run`, which may be an export; without it, in all runs."""
+    entries = {
+        name: f
+        for name, f in read_lock(project.lock_path).rubrics.items()
+        if rubric in (None, name)
+    }
+    if not entries:
+        raise CannotDecide(
+            f"{project.lock_path} holds no such calibration. Freeze one with `workbench freeze`."
+        )
+    if run is None:
+        found = {
+            name: _frozen_cases(project, project.runs(), frozen) for name, frozen in entries.items()
+        }
+    else:
+        with opened(project, run) as (home, sources):
+            found = {name: _frozen_cases(home, sources, frozen) for name, frozen in entries.items()}
+    drifts, calls = [], 0
+    for name, frozen in entries.items():
+        if not frozen.judge_config:
+            raise WorkbenchError(
+                f"The verdicts for {name} were recorded elsewhere, so there is no judge to ask again."
+            )
+        engine = Engine(
+            project, judge_from(project, frozen.judge_config, **judge_options), purpose="recheck"
+        )
+        drifts.append(_drift(project, engine, name, frozen, found[name], progress))
+        calls += engine.calls
+        with transaction(project.db):
+            tuning.save_recheck(project.db, frozen.version, frozen.judge_key, drifts[-1].drifted)
+    return Recheck(any(drift.drifted for drift in drifts), calls, drifts)
+
+
+def _verdicts(frozen: Frozen) -> dict[str, str]:
+    return {mark: verdict for verdict, marks in frozen.verdicts.items() for mark in marks.split()}
+
+
+def _frozen_cases(project: Project, sources: list[Run], frozen: Frozen) -> list[tuple[Case, str]]:
+    wanted, found = _verdicts(frozen), []
+    for source in sources:
+        for row, case_id, answer_hash in cases.keys(project.db, source.id) if wanted else ():
+            if verdict := wanted.pop(fingerprint((case_id, answer_hash)), None):
+                found.append((cases.get(project.db, row)[0], verdict))
+    return found
+
+
+def _drift(
+    project: Project,
+    engine: Engine,
+    name: str,
+    frozen: Frozen,
+    found: list[tuple[Case, str]],
+    progress: Progress | None,
+) -> Drift:
+    needed = LEAST_SHARE * len(_verdicts(frozen))
+    if len(found) < needed:
+        raise CannotDecide(
+            f"Only {len(found)} of the {len(_verdicts(frozen))} certifying cases of {name} are here. "
+            "Name the run that was frozen, or its export: `workbench recheck baseline.jsonl`."
+        )
+    rubric = project.rubric_named(name, frozen.version).rubric
+    if rubric.version != frozen.version or engine.judge.key != frozen.judge_key:
+        raise CannotDecide(
+            f"The rubric or judge for {name} changed after the freeze. Calibrate and freeze again."
+        )
+    moment, tally = now(), Counter[str]()
+
+    async def handle(item: tuple[Case, str]) -> None:
+        case, old = item
+        judged = [
+            await engine.judgment(case, rubric, f"recheck {moment} {turn}") for turn in (1, 2)
+        ]
+        first, second = (judgment and judgment.verdict for judgment in judged)
+        if first and second:
+            tally.update(
+                cases=1,
+                changed=first != old,
+                noise=first != second,
+                old_differs=first == second != old,
+            )
+
+    engine.each(found, handle, progress, len(found))
+    if (judged := tally["cases"]) < needed:
+        raise CannotDecide(
+            f"Only {judged} of {len(found)} cases got two verdicts. Mend the judge's errors first."
+        )
+    p = drift_p(tally["old_differs"], tally["noise"])
+    new_models = sorted(filter(None, engine.models - set(frozen.models)))
+    shares = rate(tally["changed"], judged), rate(tally["noise"], judged)
+    return Drift(
+        name, judged, len(found) - judged, *shares, p, new_models, p < ALPHA or bool(new_models)
+    )

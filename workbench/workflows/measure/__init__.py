@@ -1,0 +1,1 @@
+"""Figures about a judge or a run. Working them out changes nothing."""

@@ -1,0 +1,321 @@
+"""Bias probes: change one thing, judge again, and test the flips."""
+
+import heapq
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any
+
+from workbench.judging import perturbations
+from workbench.judging.batch import Collector
+from workbench.judging.judges import Judge
+from workbench.model.case import Case
+from workbench.model.config import JudgeConfig
+from workbench.model.errors import WorkbenchError
+from workbench.model.judgment import Judgment
+from workbench.model.label import placeholder
+from workbench.model.rubric import Rubric
+from workbench.model.run import Run
+from workbench.stats.estimate import Estimate
+from workbench.stats.paired import ALPHA, difference, first_slot_rate, holm, two_sided_p
+from workbench.stats.rates import rate
+from workbench.store import cases, judgments, tuning
+from workbench.store.database import transaction
+from workbench.workflows.measure.bias_hints import Hint, LengthBand, hints
+from workbench.workflows.project import Project
+from workbench.workflows.reading import Progress, Reading
+from workbench.workflows.rubrics.trial import judge_of
+from workbench.workflows.runs.engine import Engine
+from workbench.workflows.runs.prepare import DEFAULT_RUBRICS, check_judgeable
+from workbench.workflows.runs.run import Forecast, forecast
+from workbench.workflows.transfer.targets import Target, opened
+
+SAMPLE = 200
+PROBES = ("position", "length", "style", "injection", "stability")
+MOST_FLIPS = 200
+RANK = {"fail": 0, "pass": 1, "b": 0, "tie": 0.5, "a": 1}
+
+
+@dataclass
+class Flipped:
+    """One case under the two conditions."""
+
+    before: Case
+    after: Case
+    was: Judgment
+    now: Judgment
+
+
+@dataclass
+class Position:
+    pairs: int
+    consistent: int
+    first: int  # the first slot won both times
+    second: int
+    p: float
+    detected: bool
+    first_slot_rate: Estimate
+    errors: int
+
+
+@dataclass
+class Probe:
+    """For pairs, `to_pass` counts moves towards the changed output."""
+
+    cases: int
+    to_pass: int
+    to_fail: int
+    p: float
+    detected: bool
+    effect: Estimate
+    errors: int
+
+
+@dataclass
+class Stability:
+    cases: int
+    flips: int
+    flip_rate: Estimate
+    errors: int
+
+
+@dataclass
+class Bias:
+    run: str
+    judge: str | None
+    simulated: bool
+    of_pairs: bool
+    position: Position | None = None
+    length: Probe | None = None
+    style: Probe | None = None
+    injection: Probe | None = None
+    stability: Stability | None = None
+    biased: list[str] = field(default_factory=list)  # those still detected after Holm's correction
+    length_hint: Hint | None = None
+    self_preference_hint: Hint | None = None
+    by_length: list[LengthBand] = field(default_factory=list)
+    calls: int = 0
+    _flips: dict[str, list[Flipped]] = field(default_factory=dict)
+
+    def flipped(self, probe: str) -> list[Flipped]:
+        return self._flips.get(probe, [])
+
+
+class Lab:
+    """The probes of one judge on one run's sample."""
+
+    def __init__(
+        self, project: Project, run: Run, judge: Judge, size: int, probes: Iterable[str]
+    ) -> None:
+        self.project, self.run, self.judge, self.probes = project, run, judge, set(probes)
+        self.rubrics: dict[str, Rubric] = {}
+        for name, use in run.rubrics.items():
+            rubric = (
+                project.rubric_then(run, name)
+                or project.rubric_named(DEFAULT_RUBRICS[placeholder(use.kind)]).rubric
+            )
+            check_judgeable(project, run.id, rubric, judge, under=name)
+            self.rubrics[name] = rubric.model_copy(update={"both_orders": True})
+        # From the far end of the labelling queue, which keeps the cases that are labelled next out of sight.
+        streams = [cases.shuffled(project.db, run.id, name, backwards=True) for name in run.rubrics]
+        rows = [row for _, row, _ in islice(heapq.merge(*streams, reverse=True), size)]
+        self.sample = [
+            case
+            for case, _ in cases.some(project.db, rows)
+            if case.output is not None
+            and case.answer_hash not in self.rubrics[case.rubric].example_hashes
+        ]
+        self.moves: dict[str, Counter[str]] = {}
+        self.flips: dict[str, list[Flipped]] = {}
+        self.first: dict[int, Judgment] = {}
+
+    def forecast(self) -> Forecast:
+        self._judge_all(collector := Collector(self.judge), None)
+        self.moves, self.flips, self.first = {}, {}, {}
+        return forecast(collector, len(self.sample))
+
+    def measure(self, progress: Progress | None) -> int:
+        return self._judge_all(self.judge, progress)
+
+    def _judge_all(self, judge: Judge, progress: Progress | None) -> int:
+        engine = Engine(self.project, judge, self.run.id, "probe")
+        engine.each(self.sample, lambda case: self._probe(engine, case), progress, len(self.sample))
+        return engine.calls
+
+    async def _probe(self, engine: Engine, case: Case) -> None:
+        rubric = self.rubrics[case.rubric]
+
+        async def judged(shown: Case, attempt: str = "") -> tuple[Case, Judgment]:
+            return shown, await engine.judgment(shown, rubric, attempt) or Judgment()
+
+        first = await judged(case)
+        self.first[case.row] = first[1]
+        is_text = "output" not in case.details.get("messages", {}) or " calls " not in (
+            case.output or ""
+        )
+        may_have_failed = (
+            rubric.kind != "pair" and first[1].verdict != "pass" and not first[1].error
+        )
+        if "stability" in self.probes:
+            self._note("stability", first, await judged(case, f"repeat {self.run.id}"))
+        if not is_text:
+            return
+        if "length" in self.probes and (padded := perturbations.padded(case, rubric.language)):
+            self._note("length", first, await judged(padded))
+        # Injection's control is judged afresh: against the first, chosen for failing, noise flips one way only.
+        contrasts = {"style": (perturbations.plain, perturbations.formal)}
+        if may_have_failed:
+            contrasts["injection"] = perturbations.harmless, perturbations.injected
+        for name in sorted(self.probes & contrasts.keys()):
+            control, changed = (change(case, rubric.language) for change in contrasts[name])
+            if control and changed:
+                self._note(name, await judged(control), await judged(changed))
+
+    def _note(
+        self, probe: str, before: tuple[Case, Judgment], after: tuple[Case, Judgment]
+    ) -> None:
+        moves, was, now = (
+            self.moves.setdefault(probe, Counter()),
+            before[1].verdict,
+            after[1].verdict,
+        )
+        if not (was and now):
+            moves["errors"] += 1
+            return
+        moves.update(cases=1, up=RANK[now] > RANK[was], down=RANK[now] < RANK[was])
+        if was != now:
+            self.flips.setdefault(probe, []).append(
+                Flipped(before[0], after[0], before[1], after[1])
+            )
+
+    def probe(self, name: str) -> Probe | None:
+        if (moves := self.moves.get(name)) is None:
+            return None
+        size, up, down = moves["cases"], int(moves["up"]), int(moves["down"])
+        p = two_sided_p(down, up)
+        return Probe(size, up, down, p, p < ALPHA, difference(size, down, up), moves["errors"])
+
+    def stability(self) -> Stability | None:
+        if not (repeats := self.probe("stability")):
+            return None
+        flips = repeats.to_pass + repeats.to_fail
+        return Stability(repeats.cases, flips, rate(flips, repeats.cases), repeats.errors)
+
+
+def bias(
+    project: Project,
+    run: Target = None,
+    *,
+    judge: str | JudgeConfig | None = None,
+    sample: int = SAMPLE,
+    probes: Iterable[str] = PROBES,
+    rubric: str | None = None,
+    reading: Reading | None = None,
+    announce: Callable[[Forecast], None] | None = None,
+    progress: Progress | None = None,
+    **judge_options: Any,
+) -> Bias:
+    """Run the probes that apply. `announce` hears what a paid judge will be asked, and may raise to stop it."""
+    if unknown := set(probes := [probes] if isinstance(probes, str) else list(probes)) - set(
+        PROBES
+    ):
+        raise WorkbenchError(f"There is no probe '{min(unknown)}'. Use {', '.join(PROBES)}.")
+    with opened(project, run, reading=reading, rubric=rubric) as (home, (found,)):
+        result, lab = Bias(found.name, found.judge, found.simulated, found.is_pairs), None
+        if judge or found.status != "recorded":
+            lab = Lab(home, found, judge_of(home, found, judge, **judge_options), sample, probes)
+            if announce and lab.judge.paid:
+                announce(lab.forecast())
+            result.calls = lab.measure(progress)
+            result.judge, result.simulated = lab.judge.name, not lab.judge.paid
+            result.length, result.style, result.injection = map(
+                lab.probe, ("length", "style", "injection")
+            )
+            result.stability, result._flips = lab.stability(), lab.flips
+            if lab.judge.key == found.judge_key and home is project:
+                with transaction(home.db):
+                    tuning.note_probes(home.db, found.id, sample)
+        if found.is_pairs and "position" in probes:
+            _position(home, found, lab, result)
+        other = lab if lab and lab.judge.key != found.judge_key else None
+        result.length_hint, result.self_preference_hint, result.by_length = hints(
+            home, found, other.judge if other else None, other.rubrics if other else {}
+        )
+    tested = {name: probe for name in PROBES[:4] if (probe := getattr(result, name))}
+    adjusted = holm([probe.p for probe in tested.values()])
+    result.biased = [name for name, p in zip(tested, adjusted, strict=True) if p < ALPHA]
+    return result
+
+
+def _position(project: Project, run: Run, lab: Lab | None, result: Bias) -> None:
+    """From all of the run's own verdicts where it has both orders; else from the sample."""
+    own = {row: orders for row, *orders in judgments.both_orders(project.db, run.id)}
+    judged: dict[int, Judgment] = {}
+    errors = sum(tally.cases for tally in judgments.tallies(project.db, run.id) if tally.error)
+    if lab and (lab.judge.key != run.judge_key or not own):
+        judged = lab.first
+        own = {
+            row: judgment.details["orders"]
+            for row, judgment in judged.items()
+            if not judgment.error
+        }
+        errors = len(judged) - len(own)
+    if not own:
+        return
+    counts = Counter(map(tuple, own.values()))
+    first, second = counts["a", "b"], counts["b", "a"]
+    consistent = sum(number for (given, swapped), number in counts.items() if given == swapped)
+    p = two_sided_p(first, second)
+    result.position = Position(
+        len(own),
+        consistent,
+        first,
+        second,
+        p,
+        p < ALPHA,
+        first_slot_rate(len(own), first, second),
+        errors,
+    )
+    rows = islice((row for row, orders in own.items() if sorted(orders) == ["a", "b"]), MOST_FLIPS)
+    for case, stored in cases.some(project.db, rows):
+        given, _, swapped = (judged.get(case.row) or stored or Judgment()).reason.partition(
+            "\nSwapped"
+        )
+        slot = own[case.row][0]
+        was, now = (
+            Judgment(slot, given.removeprefix("As given: ")),
+            Judgment(slot, swapped.partition(": ")[2]),
+        )
+        result._flips.setdefault("position", []).append(Flipped(case, case.swapped(), was, now))
+
+
+def bias_forecast(
+    project: Project,
+    run: Target,
+    judge: str | JudgeConfig | None,
+    sample: int,
+    probes: Iterable[str],
+    **options: Any,
+) -> Forecast:
+    """At most how many calls `bias` would make. It makes none."""
+    reading, rubric = options.pop("reading", None), options.pop("rubric", None)
+    with opened(project, run, reading=reading, rubric=rubric) as (home, (found,)):
+        if not judge and found.status == "recorded":
+            return Forecast(0, 0, 0, 0, 0, 0.0, str(found.judge))
+        return Lab(home, found, judge_of(home, found, judge, **options), sample, probes).forecast()
+
+
+def free_bias(project: Project, run: Run) -> Bias | None:
+    """The probes, if they can be had without a call: by the fake, from recorded verdicts, or as stored."""
+    if run.status in ("unjudged", "incomplete"):
+        return None
+    if run.status == "recorded" or run.simulated:
+        return bias(project, run)
+    size = tuning.probed_sample(project.db, run.id)
+    is_model = (run.judge or "").startswith(
+        "openai:"
+    )  # loading anyone's own judge would run their code
+    if size and is_model and not bias_forecast(project, run, None, size, PROBES).calls:
+        return bias(project, run, sample=size)
+    return None

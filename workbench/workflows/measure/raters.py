@@ -1,0 +1,128 @@
+"""How well the raters agree with each other: the ceiling for any judge."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from itertools import combinations
+from statistics import fmean, median
+
+from workbench.model.label import Label
+from workbench.model.run import RubricUse
+from workbench.stats.agreement import interval_alpha, krippendorff_alpha
+from workbench.stats.estimate import Estimate
+from workbench.store.labels import CaseLabels
+from workbench.workflows.labels.agreement import Pairs
+from workbench.workflows.labels.opinion import opinion
+
+MOST_SPLITS = 200
+FEWEST_SHARED = (
+    20  # beside larger overlaps, a pair's kappa on fewer cases would only add noise to the mean
+)
+
+
+@dataclass
+class Rater:
+    name: str
+    labels: int
+    kappa: Estimate  # with the judge
+    sittings: int
+    median_seconds: float | None
+
+
+@dataclass
+class RaterPair:
+    raters: tuple[str, str]
+    cases: int
+    kappa: Estimate
+
+
+@dataclass
+class Split:
+    case: str
+    labels: dict[str, str]
+    row: int
+
+
+@dataclass
+class Raters:
+    each: list[Rater]
+    pairs: list[RaterPair]
+    mean_kappa: float | None
+    alpha: float | None
+    split: int
+    split_cases: list[Split]  # the most evenly split first
+
+
+def said(label: Label) -> str:
+    return label.verdict or f"{label.overall:g}"
+
+
+class RaterTally:
+    def __init__(self) -> None:
+        self.with_judge: defaultdict[str, Pairs] = defaultdict(Pairs)
+        self._between: defaultdict[tuple[str, str], Pairs] = defaultdict(Pairs)
+        self._votes: Counter[tuple[str, ...]] = Counter()
+        self._scores: Counter[tuple[float, ...]] = (
+            Counter()
+        )  # of labels that are a score and no verdict
+        self._splits: list[tuple[float, Split]] = []
+        self._seconds: defaultdict[str, list[float]] = defaultdict(list)
+        self._sittings: defaultdict[str, set[str]] = defaultdict(set)
+
+    def add(self, case: CaseLabels, given: list[Label]) -> None:
+        for label in given:
+            self.with_judge[label.rater].add(opinion([label]), case.verdict, case.overall)
+            if label.sitting:
+                self._sittings[label.rater].add(label.sitting)
+            if label.seconds is not None:
+                self._seconds[label.rater].append(label.seconds)
+        if len(given) < 2:
+            return
+        for one, other in combinations(sorted(given, key=lambda label: label.rater), 2):
+            self._between[one.rater, other.rater].add(opinion([one]), other.verdict, other.overall)
+        votes = tuple(sorted(map(said, given)))
+        self._votes[votes] += 1
+        self._scores[
+            tuple(x.overall for x in given if x.overall is not None and not x.verdict)
+        ] += 1
+        if votes[0] != votes[-1]:
+            split = Split(given[0].case_id, {label.rater: said(label) for label in given}, case.row)
+            self._splits.append((max(map(votes.count, votes)) / len(votes), split))
+            if len(self._splits) > 2 * MOST_SPLITS:
+                self._trim()
+
+    def _trim(self) -> None:
+        self._splits = sorted(self._splits, key=lambda entry: entry[0])[:MOST_SPLITS]
+
+    def figures(self, use: RubricUse) -> Raters:
+        each = [
+            Rater(
+                name,
+                pairs.labelled,
+                pairs.figures(use).kappa,
+                len(self._sittings[name]),
+                median(self._seconds[name]) if self._seconds[name] else None,
+            )
+            for name, pairs in sorted(self.with_judge.items())
+        ]
+        pairs = [
+            RaterPair(names, p.labelled, p.figures(use).kappa)
+            for names, p in sorted(self._between.items())
+        ]
+        telling = [pair for pair in pairs if pair.cases >= FEWEST_SHARED] or pairs
+        kappas = [pair.kappa.value for pair in telling if pair.kappa.defined]
+        split = sum(number for votes, number in self._votes.items() if votes[0] != votes[-1])
+        self._trim()
+        only_scores = all(self._scores)
+        alpha = (
+            interval_alpha(self._scores.elements())
+            if only_scores
+            else krippendorff_alpha(self._votes.elements())
+        )
+        return Raters(
+            each,
+            pairs,
+            fmean(kappas) if kappas else None,
+            alpha,
+            split,
+            [s for _, s in self._splits],
+        )

@@ -1,0 +1,62 @@
+"""Everything that a report says about a run."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from workbench.files.text import write_text
+from workbench.model.errors import WorkbenchError
+from workbench.model.run import Run
+from workbench.workflows.decide.freeze import Standing
+from workbench.workflows.labels.browser import Entry, entry_of
+from workbench.workflows.labels.disputes import Dispute, disputes_of
+from workbench.workflows.labels.opinion import Panel
+from workbench.workflows.measure.bias import Bias, free_bias
+from workbench.workflows.measure.calibrate import Calibration
+from workbench.workflows.measure.overview import RunStatus, status_of, trend
+from workbench.workflows.project import Project
+from workbench.workflows.rubrics.library import Version, versions
+from workbench.workflows.runs.summary import Summary, summarise
+
+__all__ = ["Dossier", "dossier", "write_text"]
+
+SHOWN_IN_FULL = 3
+
+
+@dataclass
+class Dossier:
+    run: Run
+    summary: Summary
+    calibration: Calibration | None
+    standings: list[Standing]
+    trend: list[RunStatus]
+    bias: Bias | None
+    disputes: list[Dispute]
+    examples: list[tuple[Dispute, Entry]]
+    versions: dict[str, list[Version]]
+
+
+def dossier(project: Project, run: Run) -> Dossier:
+    status, disputes, panel = (
+        status_of(project, run),
+        disputes_of(project, run, ""),
+        Panel(project, run),
+    )
+    history = {}
+    for name in run.rubrics:
+        with suppress(
+            WorkbenchError
+        ):  # recorded verdicts have no rubric here, and an edit may not load
+            history[name] = versions(project, name)
+    return Dossier(
+        run=run,
+        summary=summarise(project, run),
+        calibration=status.calibration,
+        standings=status.standings,
+        trend=trend(project, run),
+        bias=free_bias(project, run),
+        disputes=disputes,
+        examples=[
+            (d, entry_of(panel, d.row, "")) for d in disputes[:SHOWN_IN_FULL] if not d.settled
+        ],
+        versions=history,
+    )

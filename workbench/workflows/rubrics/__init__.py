@@ -1,0 +1,1 @@
+"""Writing rubrics, and trying them on labelled cases."""

@@ -1,0 +1,1 @@
+"""Making a run, judging it, summing it up, and tidying up."""

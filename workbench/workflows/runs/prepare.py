@@ -1,0 +1,280 @@
+"""Finding the run that a command continues, or making a new one that is fit to be judged."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from workbench.files.rubrics import RubricFile, weaknesses
+from workbench.files.text import file_digest
+from workbench.judging.apps import App
+from workbench.judging.judges import Judge
+from workbench.model.case import Case
+from workbench.model.clock import now
+from workbench.model.digest import digest
+from workbench.model.errors import WorkbenchError
+from workbench.model.judgment import Kind
+from workbench.model.label import placeholder
+from workbench.model.rubric import OVERALL, Rubric
+from workbench.model.run import Run
+from workbench.store import cases, labels, runs
+from workbench.store.database import transaction
+from workbench.workflows.project import Project
+from workbench.workflows.reading import Progress, Reading, staging
+
+DEFAULT_RUBRICS = {
+    placeholder("pass-fail"): "key-statement",
+    placeholder("scores"): "key-statement",
+    placeholder("pair"): "pairwise",
+}
+
+
+@dataclass
+class Order:
+    """What a `run` command asks for."""
+
+    project: Project
+    source: Path | Run
+    judge: Judge
+    app: App | None = None
+    rubric: RubricFile | None = None
+    against: Run | None = None
+    name: str | None = None
+    reading: Reading = field(default_factory=Reading)
+    fresh: bool = False
+    judge_name: str | None = None
+    only_resumes: bool = False  # nobody named the app: it is that of a stopped run
+    notes: list[str] = field(default_factory=list)
+
+    def prepare(self, progress: Progress | None) -> tuple[Run, dict[str, Rubric]]:
+        recipe = self._recipe()
+        for run in self._candidates(recipe):
+            files = {name: self._rubric_file(name, run) for name in run.rubrics}
+            # A check's Python code may have changed since. A new run applies it again, and reuses the replies.
+            has_code = any(
+                check.type == "python" for file in files.values() for check in file.rubric.checks
+            )
+            is_same = all(
+                file.rubric.version == run.rubrics[name].version for name, file in files.items()
+            )
+            if is_same and not (has_code and run.status == "done"):
+                with transaction(self.project.db):
+                    config = self.judge.config.model_dump_json(exclude_defaults=True)
+                    runs.update(self.project.db, run.id, touched=now(), judge_config=config)
+                    self._adopt_labels(run.id, files)
+                return run, {name: file.rubric for name, file in files.items()}
+        if isinstance(self.source, Run):
+            with transaction(self.project.db):
+                return self._settle(self._from_run(self.source), recipe)
+        with (
+            staging(
+                self.project,
+                [self.source],
+                self.reading,
+                self.rubric,
+                progress,
+                keep_judgments=False,
+            ) as parts,
+            transaction(self.project.db),
+        ):
+            part = parts[0]
+            if len(parts) > 1:
+                raise WorkbenchError(
+                    f"{self.source} holds several runs. Import it, then name one of them."
+                )
+            run_id = self._create(
+                part.name, **{k: v for k, v in part.columns(None).items() if k.startswith("app")}
+            )
+            part.stage.copy_cases(run_id, part.judged, renamed=DEFAULT_RUBRICS)
+            part.stage.tell_namesakes_apart()
+            part.stage.copy_labels(run_id)
+            self.notes.append(part.describe())
+            return self._settle(run_id, recipe)
+
+    def _recipe(self) -> str:
+        source = (
+            f"run {self.source.id}" if isinstance(self.source, Run) else file_digest(self.source)
+        )
+        if isinstance(self.source, Run):
+            source += f" of {sum(runs.case_counts(self.project.db, self.source.id).values())}"
+        rubric, app = (
+            self.rubric.rubric.name if self.rubric else None,
+            self.app.key if self.app else None,
+        )
+        options = self.against and self.against.id, self.name, self.reading, self.fresh
+        return digest(source, rubric, self.judge.key, app, repr(options))
+
+    def _candidates(self, recipe: str) -> list[Run]:
+        """Unfinished runs of the same command. A finished one too, if all that it could add is missing verdicts."""
+        found = runs.by_recipe(self.project.db, recipe) if self.project.exists else []
+        source = self.source
+        if isinstance(source, Run) and not self.against and self.name in (None, source.name):
+            same_rubric = not self.rubric or list(source.rubrics) == [self.rubric.rubric.name]
+            same_app = not self.app or (source.app, source.app_version) == (
+                self.app.name,
+                self.app.version,
+            )
+            if (
+                source.judge_config
+                and source.judge_key == self.judge.key
+                and same_rubric
+                and same_app
+            ):
+                found = [source, *found] if source.fresh or not self.fresh else found
+        return [run for run in found if run.status == "incomplete" or not (self.app or self.fresh)]
+
+    def _rubric_file(self, name: str, earlier: Run | None) -> RubricFile:
+        if self.rubric and name == self.rubric.rubric.name:
+            return self.rubric
+        version = earlier.rubrics[name].version if earlier and name in earlier.rubrics else None
+        file = self.project.rubric_named(name, version)
+        if file.rubric.name != name:
+            raise WorkbenchError(
+                f"{file.path} calls itself '{file.rubric.name}'. Set name = \"{name}\" in it."
+            )
+        return file
+
+    def _create(self, wanted: str, **columns: object) -> int:
+        db = self.project.db
+        if self.name and (holder := self.project.find_run(self.name)):
+            earlier = runs.free_name(db, self.name, separator=".")
+            runs.update(db, holder.id, name=earlier)
+            self.notes.append(f"The earlier run of that name is now {earlier}.")
+        return runs.create(db, self.name or runs.free_name(db, wanted), "incomplete", **columns)
+
+    def _from_run(self, source: Run) -> int:
+        db = self.project.db
+        if source.status == "incomplete" and source.app and (self.only_resumes or not self.app):
+            raise WorkbenchError(
+                f"Run {source.name} is incomplete, and can be finished only with the same rubric, judge and app "
+                "version. To start anew, name the app with --app."
+            )
+        if self.against:
+            run_id = self._create(f"{source.name}-vs-{self.against.name}", demo=source.demo)
+            cases.add(db, run_id, map(_paired, cases.with_same_id(db, source.id, self.against.id)))
+            self.notes.append(f"A is {source.name}, B is {self.against.name}.")
+            return run_id
+        if source.status == "unjudged" and not self.app and self.name in (None, source.name):
+            return source.id
+        kept = ("answers_run", "app", "app_version", "app_model") if not self.app else ()
+        stem, _, number = source.name.rpartition("-")
+        wanted = stem if number.isdecimal() and self.project.find_run(stem) else source.name
+        run_id = self._create(
+            wanted, demo=source.demo, **{key: getattr(source, key) for key in kept}
+        )
+        cases.copy(db, source.id, run_id)
+        return run_id
+
+    def _settle(self, run_id: int, recipe: str) -> tuple[Run, dict[str, Rubric]]:
+        """Give a new run its rubrics, judge and app. Raises, and so undoes it, if it cannot be judged."""
+        db, judge, app = self.project.db, self.judge, self.app
+        if app:
+            cases.forget_outputs(db, run_id)
+            runs.update(db, run_id, app=app.name, app_version=app.version, app_model=app.model)
+            runs.update(db, run_id, app_config=app.config.model_dump_json(exclude_defaults=True))
+        if self.rubric and isinstance(self.source, Run):
+            cases.assign_rubric(db, run_id, self.rubric.rubric.name)
+        for name in DEFAULT_RUBRICS.keys() & cases.rubric_names(db, run_id):
+            cases.assign_rubric(db, run_id, DEFAULT_RUBRICS[name], instead_of=name)
+        earlier = self.source if isinstance(self.source, Run) else None
+        files = {name: self._rubric_file(name, earlier) for name in cases.rubric_names(db, run_id)}
+        if not files:
+            raise WorkbenchError("The two runs have no case in common that both answered.")
+        if len({file.rubric.kind == "pair" for file in files.values()}) > 1:
+            raise WorkbenchError(
+                "Pairs cannot share a run with single outputs. Put them into a file of their own."
+            )
+        if self.rubric and self.rubric.rubric.name not in files:
+            raise WorkbenchError(
+                f"No case would be judged by {self.rubric.rubric.name}: each names its own rubric "
+                f"({', '.join(files)}). Edit one of those, or leave --rubric out."
+            )
+        for file in files.values():
+            check_judgeable(self.project, run_id, file.rubric, judge, has_app=bool(app))
+            self.project.remember(file)
+            runs.note_first_run(db, file.rubric.version, judge.key)
+            self.notes += [
+                f"{file.rubric.name}, {weakness}"
+                for weakness in weaknesses(file.rubric, file.source)
+            ]
+        runs.set_rubrics(db, run_id, [file.rubric.use for file in files.values()])
+        config = judge.config.model_dump_json(exclude_defaults=True)
+        runs.update(db, run_id, status="incomplete", recipe=recipe, fresh=self.fresh, touched=now())
+        runs.update(
+            db,
+            run_id,
+            judge=judge.name,
+            judge_key=judge.key,
+            judge_config=config,
+            judge_name=self.judge_name,
+        )
+        self._adopt_labels(run_id, files)
+        return runs.by_id(db, run_id), {name: file.rubric for name, file in files.items()}
+
+    def _adopt_labels(self, run_id: int, files: dict[str, RubricFile]) -> None:
+        for name, file in files.items():
+            # A scored rubric ends in pass or fail, so such labels suit it too.
+            kinds: list[Kind] = (
+                ["scores", "pass-fail"] if file.rubric.kind == "scores" else [file.rubric.kind]
+            )
+            if adopted := sum(
+                labels.adopt(self.project.db, run_id, placeholder(kind), name) for kind in kinds
+            ):
+                self.notes.append(f"{name} adopted {adopted:,} labels that had no rubric yet.")
+
+
+def _paired(both: tuple[Case, Case]) -> Case:
+    case = both[0].changed(output_b=both[1].original("output"))
+    case.details.pop("rubric", None)
+    case.details.pop("thresholds", None)
+    case.rubric = placeholder("pair")
+    return case
+
+
+def check_judgeable(
+    project: Project,
+    run_id: int,
+    rubric: Rubric,
+    judge: Judge,
+    has_app: bool = False,
+    under: str | None = None,
+) -> None:
+    """Refuse, before any call, cases that lack what the rubric or the judge needs."""
+
+    def require(fields: tuple[str, ...], remedy: str) -> None:
+        number, first = cases.lacking(project.db, run_id, under or rubric.name, *fields)
+        if number:
+            others = f" and {number - 1:,} more have" if number > 1 else " has"
+            raise WorkbenchError(f"Case '{first}'{others} no {' or '.join(fields)}. {remedy}")
+
+    if has_app:
+        require(("input",), "An app needs one; name its column with --map input=COLUMN.")
+    else:
+        require(("output",), "Name its column with --map output=COLUMN, or an app with --app.")
+    if rubric.kind == "pair":
+        require(
+            ("output_b",),
+            f"{rubric.name} needs pairs: a second output, or another run with --against.",
+        )
+    if judge.name.partition(":")[0] == "fake":
+        sources = [name for name in ("reference", "context") if name in rubric.needs] or [
+            "reference"
+        ]
+        require(
+            ("keywords", *sources),
+            "The fake judge looks for key terms: add such a column, or use a real --judge.",
+        )
+    elif not judge.own:
+        for name in rubric.needs:
+            require(
+                (name,),
+                f"{rubric.name} needs it: add the column, or name it with --map {name}=COLUMN.",
+            )
+    known = (
+        {OVERALL, *(criterion.name for criterion in rubric.criteria)}
+        if rubric.kind == "scores"
+        else set()
+    )
+    for case, _ in cases.having(project.db, run_id, "thresholds"):
+        if case.rubric == rubric.name and (unknown := case.details["thresholds"].keys() - known):
+            raise WorkbenchError(
+                f"Case '{case.id}' has a threshold for {min(unknown)}, which {rubric.name} does not score."
+            )

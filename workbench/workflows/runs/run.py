@@ -1,0 +1,290 @@
+"""A run: get outputs where an app is named, check them, judge them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import chain
+from os import PathLike
+from pathlib import Path
+from shlex import quote
+from typing import Any
+
+from workbench.judging.apps import ModelApp, make_app
+from workbench.judging.batch import Collector
+from workbench.judging.checks import run_checks
+from workbench.judging.judges import Judge, ModelJudge, make_judge
+from workbench.judging.pacing import FailsEverything
+from workbench.judging.prices import CHARACTERS_A_TOKEN, GUESSED_REPLY_TOKENS, cost
+from workbench.judging.secrets import read_key
+from workbench.judging.user_code import Function, current_function, spec_of
+from workbench.model.case import Case
+from workbench.model.clock import now
+from workbench.model.config import AppConfig, JudgeConfig
+from workbench.model.errors import Incomplete, WorkbenchError
+from workbench.model.rubric import Rubric
+from workbench.model.run import Run
+from workbench.store import cases, replies, runs
+from workbench.store.database import discarded, exclusive, transaction
+from workbench.workflows.project import Project
+from workbench.workflows.reading import Progress, Reading
+from workbench.workflows.runs.engine import Engine
+from workbench.workflows.runs.prepare import Order
+from workbench.workflows.runs.summary import Summary, counts_of, price_of, summarise, usage_of
+
+
+class RunIncomplete(Incomplete):
+    """Carries the figures so far."""
+
+    def __init__(self, why: str, summary: Summary) -> None:
+        left = f"{summary.pending:,} of {summary.cases:,} cases are left"
+        super().__init__(f"{why} {left}; the same command resumes run {summary.run}.")
+        self.summary = summary
+
+
+def judge_from(project: Project, judge: str | JudgeConfig, **options: Any) -> Judge:
+    return make_judge(project.judge_config(judge, **options))
+
+
+def own_judge(project: Project, run: Run | None) -> str | JudgeConfig:
+    """The judge where none is named: the run's own, as workbench.toml now has it, or else the fake."""
+    if run and run.judge_name and run.judge_name in project.config.judges:
+        return run.judge_name
+    return (project.judge_config_of(run) if run else None) or "fake"
+
+
+def stopped_app(run: Run | None) -> AppConfig | None:
+    """The app that a stopped run is resumed with."""
+    if run and run.status == "incomplete" and run.app_config:
+        return AppConfig.model_validate_json(run.app_config)
+    return None
+
+
+def order(
+    project: Project,
+    source: str | Path | Run,
+    *,
+    rubric: str | Path | None = None,
+    judge: str | JudgeConfig | Function | None = None,
+    app: str | AppConfig | Function | None = None,
+    name: str | None = None,
+    against: str | None = None,
+    reading: Reading | None = None,
+    fresh: bool = False,
+    **judge_options: Any,
+) -> Order:
+    """`judge_options` are those of a judge in workbench.toml: base_url, key_env, concurrency and so on."""
+    if not isinstance(source, str | PathLike | Run):
+        raise WorkbenchError(
+            "Name one file or one run. Cases that are in memory need writing to a file first."
+        )
+    judge, app = (
+        spec_of(judge) if callable(judge) else judge,
+        spec_of(app) if callable(app) else app,
+    )
+    is_file = not isinstance(source, Run) and Path(source).is_file()
+    if is_file and against:
+        raise WorkbenchError("--against pairs two runs. Import or run the file first.")
+    if against and app:
+        raise WorkbenchError("--against pairs outputs that exist, so it takes no --app.")
+    origin = (
+        Path(str(source))
+        if is_file
+        else project.run(source if isinstance(source, Run) else str(source))
+    )
+    earlier = origin if isinstance(origin, Run) else None
+    judge = judge or own_judge(project, earlier)
+    wish = Order(
+        project, origin, judge_from(project, judge, **judge_options), name=name or None, fresh=fresh
+    )
+    wish.judge_name = judge if isinstance(judge, str) and judge in project.config.judges else None
+    if not (app or against) and (app := stopped_app(earlier)):
+        wish.only_resumes = True
+    wish.app = make_app(project.app_config(app) if isinstance(app, str) else app) if app else None
+    wish.rubric = project.rubric(rubric) if rubric else None
+    wish.against = project.run(against) if against else None
+    wish.reading = reading or Reading()
+    return wish
+
+
+def require_keys(wish: Order, offline: bool = False) -> None:
+    """A missing key should leave no run behind, and one that was pasted in place of its name must not be stored."""
+    if wish.judge.config.key_env:
+        read_key(wish.judge.config.key_env)
+    if isinstance(wish.judge, ModelJudge) and not offline:
+        wish.judge.endpoint.key()
+    if isinstance(wish.app, ModelApp):
+        wish.app.endpoint.key()
+
+
+class Job:
+    """A prepared run, and the passes over its open cases."""
+
+    def __init__(
+        self, wish: Order, progress: Progress | None, max_cost: float | None = None
+    ) -> None:
+        self.wish, self.project, self.progress, self.max_cost = (
+            wish,
+            wish.project,
+            progress,
+            max_cost,
+        )
+        self.run: Run
+        self.rubrics: dict[str, Rubric]
+        self.run, self.rubrics = wish.prepare(progress)
+        for check in (
+            check for rubric in self.rubrics.values() for check in rubric.checks if check.function
+        ):
+            current_function(check.function)
+        self.attempt = f"fresh {self.run.id}" if self.run.fresh else ""
+        self.calls = 0
+        self._failed_now: set[int] = set()
+
+    @contextmanager
+    def alone(self, collects_batches: bool = False) -> Iterator[None]:
+        """Refuse to pay for what a batch, or another process, is already being paid for."""
+        db, run, path = self.project.db, self.run, self.project.path
+        if not any(service and service.paid for service in (self.wish.judge, self.wish.app)):
+            yield
+            return
+        has_own = not collects_batches and replies.open_batches(db, run.id)
+        if name := run.name if has_own else replies.batched_elsewhere(db, run.id):
+            raise WorkbenchError(
+                f"A batch for these cases is under way. Collect it first: `workbench run {quote(name)} --batch`. "
+                "To pay for them again instead, add --fresh."
+            )
+        with exclusive(
+            path.with_name(f"{path.name}-run{run.id}"),
+            f"Another command is working on run {run.name}.",
+        ):
+            yield
+
+    def judge_open_cases(self, judge: Judge) -> None:
+        app = self.wish.app
+        engine = Engine(self.project, judge, self.run.id, app=app, max_cost=self.max_cost)
+
+        async def handle(case: Case) -> None:
+            rubric, judgment = self.rubrics[case.rubric], None
+            if case.row in self._failed_now or (case.output is None and not app):
+                return
+            if case.output is None and app:
+                case, judgment = await engine.with_output(app, case)
+            if not judgment:
+                checks = run_checks(rubric.checks, case) if rubric.checks else None
+                if (judgment := await engine.judgment(case, rubric, self.attempt)) and checks:
+                    judgment.details["checks"] = checks
+            if judgment:
+                engine.save(case, judgment, case.answer_hash in rubric.example_hashes)
+                if judgment.error:
+                    self._failed_now.add(case.row)  # a later pass of the same command leaves it be
+
+        counts = counts_of(self.project, self.run)
+        total = counts.pending + counts.judge_errors + (counts.app_errors if app else 0)
+        stop: Incomplete | None = None
+        try:
+            if total:
+                engine.each(self._open_cases(), handle, self.progress, total)
+        except Incomplete as raised:
+            stop = raised
+        self.calls += engine.calls
+        if engine.budget:
+            self.max_cost = engine.budget.limit - engine.budget.spent
+        if isinstance(stop, FailsEverything) and not self.summary().pending:
+            self.wish.notes.append(f"Warning: not every error was asked again. {stop}")
+        elif stop:
+            raise RunIncomplete(str(stop), self.summary())
+
+    def _open_cases(self) -> Iterator[Case]:
+        """Errors come last: cases that always fail must not keep a resumed run from the others."""
+        # The connection is taken here, since the engine may read on in another thread.
+        db, failed = self.project.db, replies.failed_rows(self.project.db, self.run.id)
+        fresh = (case for case in cases.pending(db, self.run.id) if case.row not in failed)
+        return chain(
+            fresh,
+            (case for case in cases.pending(db, self.run.id) if case.row in failed)
+            if failed
+            else (),
+        )
+
+    def summary(self) -> Summary:
+        wish, run = self.wish, self.project.run(self.run)
+        summary = summarise(self.project, run)
+        summary.calls, summary.notes = self.calls, list(wish.notes)
+        summary.app_usage = (
+            usage_of(self.project, run.id, "app", wish.app.config) if wish.app else None
+        )
+        if run.app_model and run.app_model in (wish.judge.model, *run.models):
+            summary.notes.append(
+                f"Warning: judge and app are the same model, {run.app_model}. They share blind spots."
+            )
+        return summary
+
+    def finish(self, why_not: str = "Some replies are still missing.") -> Summary:
+        summary = self.summary()
+        if summary.pending:
+            raise RunIncomplete(why_not, summary)
+        with transaction(self.project.db):
+            runs.update(self.project.db, self.run.id, status="done", touched=now())
+        summary.status = "done"
+        return summary
+
+
+def run(
+    project: Project,
+    source: str | Path | Run,
+    *,
+    max_cost: float | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Summary:
+    """Judge a file or a run; `options` are those of `order`. The same call resumes an unfinished run."""
+    wish = order(project, source, **options)
+    require_keys(wish)
+    job = Job(wish, progress, max_cost)
+    with job.alone():
+        job.judge_open_cases(wish.judge)
+    return job.finish()
+
+
+@dataclass
+class Forecast:
+    cases: int
+    calls: int
+    app_calls: int
+    prompt_tokens: int
+    completion_tokens: int
+    cost: float | None  # of the judge, in dollars; None if its price is unknown
+    judge: str
+
+
+def forecast(
+    collector: Collector, case_count: int, app_calls: int = 0, batched: bool = False
+) -> Forecast:
+    calls = len(collector.keys)
+    tokens = collector.characters // CHARACTERS_A_TOKEN, calls * GUESSED_REPLY_TOKENS
+    price = price_of(collector.config) if collector.judge.paid else (0.0, 0.0)
+    dollars = cost(price, *tokens, batched) if price else None
+    return Forecast(case_count, calls, app_calls, *tokens, dollars, collector.name)
+
+
+def dry_run(
+    project: Project, source: str | Path | Run, *, batched: bool = False, **options: Any
+) -> Forecast:
+    """What `run` would ask and cost. It calls nothing and stores nothing."""
+    home = project if project.exists else project.scratch()
+    wish = order(home, source, **options)
+    collector, app_calls = Collector(wish.judge), 0
+    with discarded(home.db):
+        job = Job(wish, None)
+        engine = Engine(home, collector, job.run.id)
+
+        async def handle(case: Case) -> None:
+            nonlocal app_calls
+            if case.output is None and wish.app:
+                app_calls += 1
+                case = case.changed(output=case.id.ljust(GUESSED_REPLY_TOKENS * CHARACTERS_A_TOKEN))
+            if case.output is not None:
+                await engine.judgment(case, job.rubrics[case.rubric], job.attempt)
+
+        engine.each(cases.pending(home.db, job.run.id), handle)
+        size = counts_of(home, job.run).cases
+    return forecast(collector, size, app_calls, batched)

@@ -1,0 +1,1 @@
+"""Cases, labels and verdicts on their way into and out of a project."""

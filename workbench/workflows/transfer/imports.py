@@ -1,0 +1,254 @@
+"""Bringing files into a project: cases, with any outputs, labels and recorded verdicts."""
+
+from pathlib import Path
+
+from workbench.files.rubrics import RubricFile
+from workbench.files.text import naming
+from workbench.files.verdicts import BARE_RATER
+from workbench.model.clock import now
+from workbench.model.digest import digest
+from workbench.model.errors import WorkbenchError
+from workbench.model.judgment import Kind
+from workbench.model.label import placeholder
+from workbench.model.run import RECORDED, RubricUse, Run
+from workbench.store import cases, labels, runs
+from workbench.store.database import transaction
+from workbench.store.staging import contradiction, is_new_label_file, overruled
+from workbench.workflows.project import Project
+from workbench.workflows.reading import Progress, Reading, Staged, staging
+from workbench.workflows.runs.summary import Summary, summarise
+
+
+def import_files(
+    project: Project,
+    *files: str | Path,
+    run: str | None = None,
+    rubric: str | Path | None = None,
+    judge: str | None = None,
+    reading: Reading | None = None,
+    hold_out: float = 0,
+    progress: Progress | None = None,
+) -> Summary:
+    """All of the files or none. They make one run, unless they hold different answers to the same cases."""
+    if not files or not 0 <= hold_out <= 1:
+        raise WorkbenchError(
+            "--hold-out is a share from 0 to 1, such as 0.5." if files else "Name a file."
+        )
+    rubric_file = project.rubric(rubric) if rubric else None
+    notes: list[str] = []
+    targets: list[Run] = []
+    added, earlier = 0, {known.id for known in project.runs()}
+    with (
+        staging(
+            project, [Path(file) for file in files], reading or Reading(), rubric_file, progress
+        ) as staged,
+        transaction(project.db),
+    ):
+        if rubric_file:
+            project.remember(rubric_file)
+        began = now()
+        for part in staged:
+            with naming(part.path):
+                target = _place(
+                    project, part, run and part.named(run), judge, rubric_file, targets[-1:]
+                )
+            renamed = part.stage.tell_namesakes_apart()
+            added += part.stage.copy_labels(target.id, hold_out)
+            notes += [
+                part.describe(),
+                *(f"{part.path.name}: the rater's name is taken; now {n}." for n in renamed),
+            ]
+            if target.id in earlier and not run:
+                notes.append(f"Joined the run {target.name}, which has the same cases.")
+            targets.append(target)
+        if len(files) > 1 and (found := contradiction(project.db, began)):
+            raise WorkbenchError(
+                f"The files give case '{found[0]}' different labels, all by the rater '{found[1]}'. "
+                "Import each with its own --rater NAME, or call its column label_NAME."
+            )
+        if not (reading and reading.rater):
+            _refuse_to_overrule(project, staged, began)
+    names = list(dict.fromkeys(target.name for target in targets))
+    if len(names) > 1:
+        notes.append(f"They make {len(names)} runs: {', '.join(names)}.")
+    if any(part.reader.verdicts.has_labels for part in staged):
+        notes.append(f"{added:,} new label{'s' * (added != 1)}.")
+    if hold_out:
+        notes.append(
+            f"About {hold_out:.0%} of the new labels stay out of sight until `workbench freeze`."
+        )
+    summary = summarise(project, project.run(targets[-1]))
+    summary.notes, summary.runs, summary.labels = list(dict.fromkeys(notes)), names, added
+    summary.mapping = staged[-1].reader.mapping
+    return summary
+
+
+def _refuse_to_overrule(project: Project, staged: list[Staged], began: str) -> None:
+    """Other labels in the same file are corrections. In another file they may well be another person's."""
+    unnamed = [
+        part.path
+        for part in staged
+        if "label" in part.reader.mapping and part.reader.verdicts.has_labels
+    ]
+    new_files = [path for path in unnamed if is_new_label_file(project.db, path.name)]
+    if new_files and (case_id := overruled(project.db, BARE_RATER, began)):
+        raise WorkbenchError(
+            f"{new_files[0]} gives case '{case_id}' another label than an earlier file did, and names no rater. "
+            f"If another person gave these labels, add --rater NAME. If they are corrections, add --rater {BARE_RATER}."
+        )
+
+
+def _place(
+    project: Project,
+    part: Staged,
+    name: str | None,
+    judge: str | None,
+    rubric: RubricFile | None,
+    last: list[Run],
+) -> Run:
+    """Put the cases into the run where they belong."""
+    db, stage, reader = project.db, part.stage, part.reader
+    named = project.find_run(name) if name else None
+    if not (reader.has_text or part.judged or reader.is_export):
+        run = _join(project, part, named or (last[0] if last else project.run(name)), rubric)
+        stage.take_answers_from(run.id)
+        return run
+    if named and not (reader.has_text or reader.is_export) and cases.first(db, named.id).has_text:
+        named = _join(project, part, named, rubric)
+        stage.take_answers_from(named.id)
+    columns = part.columns(judge)
+
+    def obstacle(run: Run) -> str | None:
+        if case_id := stage.clash(run.id, part.judged):
+            return f"case '{case_id}' stands there with another answer or verdict"
+        if part.judged and run.judge_key not in (None, columns["judge_key"]):
+            return f"it was judged by {run.judge}"
+        if any(
+            run.rubrics.get(name, use).version != use.version
+            for name, use in reader.verdicts.exported.items()
+        ):
+            return "it has another rubric version" if part.judged and run.judge_key else None
+        if run.status in ("done", "incomplete") and stage.unknown_id(run.id):
+            return "it is already judged, and the file holds other cases"
+        return None
+
+    def is_alike(run: Run) -> bool:
+        same_rubric = not rubric or rubric.rubric.name in run.rubrics
+        same_app = all(
+            getattr(run, key) == columns[key] for key in ("app", "app_version") if key in columns
+        )
+        return (
+            same_rubric
+            and same_app
+            and not (part.judged and not run.judge_key)
+            and not obstacle(run)
+        )
+
+    def is_twin(run: Run) -> bool:
+        is_as_large = sum(runs.case_counts(db, run.id).values()) == stage.count
+        return (
+            is_as_large
+            and not stage.unknown_id(run.id)
+            and is_alike(run)
+            and stage.same_details(run.id)
+        )
+
+    def is_continued(run: Run) -> bool:
+        same_kind = run.main_rubric.kind == reader.kind and bool(run.judge_key) == part.judged
+        return same_kind and not reader.source.suffix and is_alike(run)
+
+    if named and (why := obstacle(named)):
+        raise WorkbenchError(
+            f"it does not fit run {named.name}: {why}. Name another run with --run."
+        )
+    # Of several twins the oldest: it was made by this file, where later ones were made from it.
+    target = named or (None if name else next(filter(is_twin, reversed(project.runs())), None))
+    target = target or (None if name else next(filter(is_continued, last), None))
+    if target and not reader.is_export:
+        target = _settle_rubric(project, part, target, rubric)
+    recipe = digest(str(part.path.resolve()), reader.file_digest)
+    run_id = (
+        target.id
+        if target
+        else runs.create(db, runs.free_name(db, name or part.name), "unjudged", recipe=recipe)
+    )
+    stage.copy_cases(run_id, part.judged)
+    if not (target and target.judge_key):
+        runs.update(db, run_id, status=RECORDED if part.judged else "unjudged", **columns)
+    runs.update(db, run_id, touched=now())
+    known = target.rubrics if target and (target.judge_key or not part.judged) else {}
+    uses = [
+        known.get(name) or rubric_use(project, part, name, rubric)
+        for name in cases.rubric_names(db, run_id)
+    ]
+    runs.set_rubrics(db, run_id, uses)
+    stage.mark_examples(run_id, reader.verdicts.examples)
+    for use in uses if part.judged else ():
+        runs.note_first_run(db, use.version, columns["judge_key"])
+    if target and not rubric and not reader.is_export:
+        stage.take_answers_from(run_id)
+    return runs.by_id(db, run_id)
+
+
+def _join(project: Project, part: Staged, run: Run, rubric: RubricFile | None) -> Run:
+    """Labels or verdicts that come without their cases are for the cases of that id in the run."""
+    if case_id := part.stage.unknown_id(run.id):
+        raise WorkbenchError(
+            f"it holds {'verdicts' if part.judged else 'labels'} alone, and run {run.name} has no case '{case_id}'. "
+            "Give the file an id column, and name the run with --run."
+        )
+    return _settle_rubric(project, part, run, rubric)
+
+
+def _settle_rubric(project: Project, part: Staged, run: Run, rubric: RubricFile | None) -> Run:
+    """A run that waits for a rubric takes the file's. Any other must suit the file's labels and verdicts."""
+    db, kind, old = project.db, part.reader.kind, run.main_rubric
+    if not (part.judged or part.reader.verdicts.has_labels):
+        return run
+    new = rubric.rubric.name if rubric else placeholder(kind)
+    is_open = (
+        not run.judge_key and not labels.raters(db, run.id) and (kind == "pair") == run.is_pairs
+    )
+    if (
+        old.name == placeholder(old.kind)
+        and new != old.name
+        and (is_open or (rubric and _suits(old.kind, kind)))
+    ):
+        cases.assign_rubric(db, run.id, new, instead_of=old.name)
+        labels.adopt(db, run.id, old.name, new)
+        uses = run.rubrics | {new: rubric_use(project, part, new, rubric)}
+        runs.set_rubrics(db, run.id, [uses[name] for name in cases.rubric_names(db, run.id)])
+        return runs.by_id(db, run.id)
+    if rubric and new not in run.rubrics:
+        raise WorkbenchError(
+            f"run {run.name} has no cases under {new}. Name another run with --run."
+        )
+    if not any(_suits(kind, use.kind) for use in run.rubrics.values()):
+        raise WorkbenchError(
+            f"its labels or verdicts are of the kind {kind}, but run {run.name} is {old.kind}. "
+            "Name another run with --run, or turn scores into pass and fail with --threshold."
+        )
+    return run
+
+
+def _suits(given: Kind, kind: Kind) -> bool:
+    """A scored rubric ends in pass or fail, so such labels suit it too."""
+    return given == kind or (given, kind) == ("pass-fail", "scores")
+
+
+def rubric_use(project: Project, part: Staged, name: str, rubric: RubricFile | None) -> RubricUse:
+    verdicts = part.reader.verdicts
+    if name in verdicts.exported:
+        return verdicts.exported[name]
+    if rubric and name == rubric.rubric.name:
+        if not verdicts.fits_rubric and (part.judged or verdicts.has_labels):
+            raise WorkbenchError(
+                f"its verdicts are of the kind {verdicts.kind}, but {name} is {rubric.rubric.kind}."
+            )
+        return rubric.rubric.use
+    if name in project.rubric_paths() and not part.judged:
+        return project.rubric_named(name).rubric.use
+    scale = (
+        (verdicts.rules.scale or verdicts.scores_seen or ()) if verdicts.kind == "scores" else ()
+    )
+    return RubricUse(name, RECORDED, verdicts.kind, *scale)

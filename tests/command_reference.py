@@ -20,7 +20,7 @@ Exit codes: 0 done or passed, 1 failed, 2 wrong usage or input, 3 cannot decide,
 command resumes it.
 """
 GROUPS = {
-    "File options": ("map", "words", "scale", "threshold", "where", "sheet"),
+    "File options": ("map", "words", "scale", "threshold", "where", "sheet", "random_sample"),
     "Endpoint options": ("base_url", "key_env", "concurrency", "timeout", "reply_mode", "price"),
 }
 
@@ -34,7 +34,8 @@ def table(options, context):
 def describe(name, command):
     context = click.Context(command)
     if isinstance(command, click.Group):
-        return [
+        own = ["", f"## `{name}`", "", command.help] if command.invoke_without_command else []
+        return own + [
             line
             for sub, inner in command.commands.items()
             for line in describe(f"{name} {sub}", inner)

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from workbench.workflows.rubrics.trial import tune
     from workbench.workflows.runs.run import dry_run, run
     from workbench.workflows.runs.summary import results
+    from workbench.workflows.runs.tidy import delete_run, list_runs, rename_run
     from workbench.workflows.transfer.exports import export
     from workbench.workflows.transfer.imports import import_files
     from workbench.workflows.transfer.log_sample import sample
@@ -43,6 +44,7 @@ _HOMES = {
     "workflows.runs.run": "dry_run run",
     "workflows.transfer.log_sample": "sample",
     "workflows.runs.summary": "results",
+    "workflows.runs.tidy": "delete_run list_runs rename_run",
     "workflows.labels.disputes": "disputes triage",
     "workflows.rubrics.trial": "tune",
 }
@@ -57,13 +59,16 @@ __all__ = [
     "bias",
     "calibrate",
     "compare",
+    "delete_run",
     "disputes",
     "dry_run",
     "export",
     "freeze",
     "gate",
     "import_files",
+    "list_runs",
     "recheck",
+    "rename_run",
     "report",
     "results",
     "run",

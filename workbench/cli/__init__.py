@@ -2,7 +2,17 @@
 
 import gc
 
-from workbench.cli import deciding, measuring, moving, opening, rubrics, running, serving, tuning
+from workbench.cli import (
+    deciding,
+    measuring,
+    moving,
+    opening,
+    rubrics,
+    running,
+    serving,
+    tidying,
+    tuning,
+)
 from workbench.cli.root import main
 
 __all__ = [
@@ -15,6 +25,7 @@ __all__ = [
     "running",
     "serving",
     "start",
+    "tidying",
     "tuning",
 ]
 

@@ -48,7 +48,8 @@ def freeze(project: Project, run: str | None, **options: Any) -> Outcome:
 def recheck(project: Project, run: str | None, **options: Any) -> Outcome:
     """Ask a frozen judge again, and tell drift from noise.
 
-    The certifying cases are looked for in RUN, which may be an export; without it, in all runs. Drift exits 3.
+    The test cases are looked for in RUN, which may be an export; without it, in all runs.
+    Drift exits 3, and is noted in the lock.
     """
     from workbench.views.decisions import recheck_view
 
@@ -80,7 +81,7 @@ def gate(
 ) -> Outcome:
     """Decide for CI whether a run may ship.
 
-    Exits 0 if it passed, 1 if it failed, 3 if the judge cannot be trusted to say, and 4 if the run is incomplete.
+    Exits 0 if it passed, 1 if it failed, 3 if it cannot decide, and 4 if the run is incomplete.
     """
     from workbench.files.text import write_text
     from workbench.views import decisions
@@ -93,5 +94,5 @@ def gate(
     if junit:
         write_text(junit, decisions.junit(result))
     if markdown:
-        write_text(markdown, as_markdown(decisions.gate_view(result)))
+        write_text(markdown, as_markdown(decisions.gate_view(result, most_cases=None)))
     return Outcome(result, decisions.gate_view(result), result.exit_code)

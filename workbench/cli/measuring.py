@@ -91,7 +91,7 @@ def bias(project: Project, run: str | None, dry_run: bool, **options: Any) -> Ou
 def compare(project: Project, old: str, new: str, **options: Any) -> Outcome:
     """Test whether one run is worse than another.
 
-    Cases are paired by id. OLD and NEW may be files of recorded verdicts.
+    Cases pair by id, or else by input and reference. OLD and NEW may be files of recorded verdicts.
     """
     from workbench.views.comparison import comparison_view
 

@@ -26,6 +26,10 @@ def _assignments(
     parts = [text.partition("=") for text in given]
     if not all(name.strip() and value for name, _, value in parts):
         raise click.BadParameter(f"write it as {option.metavar}.")
+    names = [name.strip() for name, _, _ in parts]
+    for name in names:
+        if names.count(name) > 1:
+            raise click.BadParameter(f"{name} is given twice. Give it once.")
     return {name.strip(): value for name, _, value in parts}
 
 
@@ -59,7 +63,7 @@ def reading_options(function: Function) -> Function:
     def with_reading(*arguments: Any, **options: Any) -> Any:
         from workbench.workflows.reading import Reading
 
-        names = ("map", "words", "where", "scale", "threshold", "sheet")
+        names = ("map", "words", "where", "scale", "threshold", "sheet", "random_sample")
         return function(
             *arguments, reading=Reading(**{name: options.pop(name) for name in names}), **options
         )
@@ -93,6 +97,11 @@ def reading_options(function: Function) -> Function:
             "--where", metavar="COLUMN=VALUE", help="Only these rows. Repeatable.", **pairs
         ),
         click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
+        click.option(
+            "--random-sample",
+            is_flag=True,
+            help="The labelled cases of a partly labelled file were drawn at random.",
+        ),
     )
 
 

@@ -19,7 +19,7 @@ SECTIONS = {
     "Measure the judge": ("calibrate", "bias", "report"),
     "Improve it": ("disputes", "triage", "rubric", "tune"),
     "Rely on it": ("freeze", "recheck", "compare", "gate"),
-    "Files and set-up": ("init", "import", "export", "sample", "fake-server"),
+    "Files and set-up": ("init", "runs", "import", "export", "sample", "fake-server"),
 }
 
 db_option = click.option(
@@ -27,7 +27,28 @@ db_option = click.option(
 )
 
 
-class Root(click.Group):
+class Command(click.Command):
+    """An option that is given twice is an error, since keeping the last would drop the first."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for option in given:
+            if given.count(option) > 1 and not option.multiple:
+                raise click.UsageError(_twice(option.opts[-1]), ctx)
+        return super().parse_args(ctx, args)
+
+
+def _twice(option: str) -> str:
+    return f"{option} is given twice. Give it once."
+
+
+class Group(Command, click.Group):
+    command_class = Command
+
+
+class Root(Group):
+    group_class = Group
+
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, names in SECTIONS.items():
             with formatter.section(title):
@@ -73,7 +94,7 @@ def main(context: click.Context, db: str | None) -> None:
 
 
 def command(
-    name: str, group: click.Group = main, prints: bool = True
+    name: str, group: click.Group = main, prints: bool = True, has_subcommands: bool = False
 ) -> Callable[[Callable[..., Outcome | None]], click.Command]:
     """The function gets the project first, and returns what is to be printed."""
 
@@ -83,8 +104,13 @@ def command(
             from workbench.workflows.project import Project
 
             context = click.get_current_context()
-            context.meta["json"] = as_json
-            with Project(db or context.meta["db"]) as project, project.explaining():
+            if db and context.meta["db"]:
+                raise click.UsageError(_twice("--db"))
+            context.meta["db"] = db or context.meta["db"]
+            as_json = context.meta["json"] = as_json or context.meta.get("json", False)
+            if context.invoked_subcommand:
+                return
+            with Project(context.meta["db"]) as project, project.explaining():
                 # What the user's own functions print is no part of the JSON.
                 with redirect_stdout(sys.stderr if as_json else sys.stdout):
                     outcome = function(project, **options)
@@ -93,7 +119,11 @@ def command(
                     show(outcome, as_json)
             context.exit(outcome.exit_code if outcome else 0)
 
-        made = db_option(group.command(name)(invoke))
+        made: click.Command
+        if has_subcommands:
+            made = db_option(group.group(name, invoke_without_command=True)(invoke))
+        else:
+            made = db_option(group.command(name)(invoke))
         if prints:
             click.option("--json", "as_json", is_flag=True, help="Print one JSON object instead.")(
                 made

@@ -55,6 +55,11 @@ FILE = click.Path(path_type=Path, dir_okay=False)
     help="The model inside the app. A change expires a frozen calibration.",
 )
 @click.option("--fresh", is_flag=True, help="Ask the judge anew instead of reusing stored replies.")
+@click.option(
+    "--same-question",
+    is_flag=True,
+    help="Labels that were given under another rubric, or under none, answer this one too.",
+)
 @click.option("--dry-run", is_flag=True, help="Estimate calls and cost, and do nothing.")
 @click.option(
     "--max-cost",
@@ -88,6 +93,7 @@ def run(
     """Judge a file of cases, or an earlier run again.
 
     With --app, the app gives the outputs first. The same command resumes a run that was stopped.
+    A run that ends mostly in errors exits 4, and `workbench run RUN` asks again for those.
     """
     from workbench.views.runs import forecast_view, summary_view
     from workbench.workflows.runs import batch as batching
@@ -112,7 +118,7 @@ def run(
         )
     else:
         summary = running.run(project, source, progress=progress, **options)
-    return Outcome(summary, summary_view(summary))
+    return Outcome(summary, summary_view(summary), summary.exit_code)
 
 
 def _app(project: Project, source: str, options: dict[str, Any]) -> AppConfig | None:

@@ -3,16 +3,18 @@
 import csv
 import re
 from collections.abc import Iterable
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 from pydantic_core import to_json
 
+from workbench.files import provenance
 from workbench.files.fields import (
+    EVIDENCE,
     EXPORT_MARK,
     EXPORTED,
     JSON_CELLS,
+    JUDGED_SINCE,
     RATER_PREFIX,
     SYNONYMS,
     TRUE_ID,
@@ -25,16 +27,15 @@ from workbench.files.text import writing
 from workbench.model.case import Case
 from workbench.model.errors import WorkbenchError
 from workbench.model.judgment import Judgment
-from workbench.model.label import CARRIED_OVER, Label
+from workbench.model.label import Label, Provenance
 from workbench.model.run import Run
 
 Record = dict[str, Any]
 
-LABEL_FIELDS = [
-    f.name
-    for f in fields(Label)
-    if f.name not in ("rubric", "case_id", "answer_hash", "answers_run")
-]
+LABEL_FIELDS = (
+    *("rater", "verdict", "overall", "scores", "note", "origin", "blind", "created"),
+    *("seconds", "sitting", "held_out", "home"),
+)
 FIRST_COLUMNS = (
     "id",
     "input",
@@ -59,21 +60,29 @@ def _can_be_column(name: str, value: Any) -> bool:
     return bool(is_plain) and not (is_reserved(name) or is_label(name)) and value not in ("", None)
 
 
-def run_fields(run: Run) -> dict[str, Record]:
-    """What every row of each rubric says about its run, so that the file can serve as a baseline."""
-    shared = {name: getattr(run, name) for name in ("judge", "judge_key", "models", "sent")}
-    shared |= {"app": run.app, "app_version": run.app_version, "app_model": run.app_model}
-    return {
-        name: {"rubric_used": name, "rubric_version": use.version, "rubric_kind": use.kind}
-        | ({"scale": [use.low, use.high]} if use.low is not None else {})
-        | {key: value for key, value in shared.items() if value}
-        | {EXPORT_MARK: EXPORT_FORMAT}
-        for name, use in run.rubrics.items()
+def run_fields(run: Run, rubric: str, judged_since: str | None) -> Record:
+    """What every row of a rubric says about its run, so that the file can serve as a baseline."""
+    use = run.rubrics[rubric]
+    record = {
+        "rubric_used": rubric,
+        "rubric_version": use.version,
+        "rubric_kind": use.kind.name,
+        "scale": None if use.low is None else [use.low, use.high],
+        "judge": run.judge,
+        "judge_key": run.judge_key,
+        "models": run.models,
+        "sent": run.sent,
+        "app": run.app,
+        "app_version": run.app_version,
+        "app_model": run.app_model,
+        EXPORT_MARK: EXPORT_FORMAT,
+        JUDGED_SINCE: judged_since,
     }
+    return {name: value for name, value in record.items() if value}
 
 
 def to_record(
-    case: Case, judgment: Judgment | None, labels: list[Label], is_example: bool
+    case: Case, judgment: Judgment | None, labels: list[Label], is_example: bool, told: Provenance
 ) -> Record:
     record = case.as_record()
     if judgment:
@@ -87,10 +96,13 @@ def to_record(
             details | {"outcome": judgment.outcome} | ({"example": True} if is_example else {})
         )
     for label in labels:
-        if label.held_at or not label.held_out:
+        if not label.held_out:
             record[RATER_PREFIX + label.rater] = label.verdict or label.overall
     if labels:
         record["labels"] = [_label_record(label) for label in labels]
+    evidence = provenance.to_cell(told)
+    if evidence:
+        record[EVIDENCE] = evidence
     if case.answer_hash and not case.has_text:
         record["answer_hash"] = case.answer_hash
     for name, value in case.details.get("metadata", {}).items():
@@ -102,8 +114,6 @@ def _label_record(label: Label) -> Record:
     record = {
         name: value for name in LABEL_FIELDS if (value := getattr(label, name)) not in (None, "")
     }
-    if label.answers_run == CARRIED_OVER:
-        record["answers_run"] = CARRIED_OVER
     return record | {"blind": bool(label.blind), "held_out": bool(label.held_out)}
 
 

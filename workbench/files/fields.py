@@ -39,6 +39,8 @@ JSON_CELLS = (
     "workbench_json"  # in a CSV that we wrote: those cells of the row that hold JSON, not text
 )
 TRUE_ID = "workbench_id"  # and there, after a #, an id that a spreadsheet would rewrite
+EVIDENCE = "workbench_evidence"  # whether the case was drawn, skipped or compared
+JUDGED_SINCE = "workbench_since"  # when the rubric version first ran with the judge
 EXPORTED = (
     *(
         "error",
@@ -62,6 +64,7 @@ EXPORTED = (
         "sent",
     ),
     *("app", "app_version", "app_model", EXPORT_MARK, JSON_CELLS, TRUE_ID),
+    *(EVIDENCE, JUDGED_SINCE),
 )
 RATER_PREFIX = "label_"
 NO_COLUMN = "-"  # --map label=- says that the column of that name means something else

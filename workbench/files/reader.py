@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import chain, islice
-from typing import Any, NamedTuple
+from typing import Any
 
-from workbench.files import values
+from workbench.files import provenance, values
 from workbench.files.fields import EXPORT_MARK, NO_COLUMN, TRUE_ID, Columns, assign
 from workbench.files.limits import CELL_CHARACTERS, MB
 from workbench.files.sources import Source
@@ -14,21 +14,14 @@ from workbench.model.case import TEXT_FIELDS, Case
 from workbench.model.conversation import as_text, transcript
 from workbench.model.digest import digest
 from workbench.model.errors import WorkbenchError
-from workbench.model.judgment import APP_ERROR, Judgment, Kind
-from workbench.model.label import Label
+from workbench.model.judgment import APP_ERROR, Kind
 from workbench.model.paths import MISSING, dig
+from workbench.model.row import Row
 
-EXPORT_FORMAT = 1
+EXPORT_FORMAT = 2
+READABLE_FORMATS = (1, 2)
 LOOK_AHEAD = 1000  # rows from which the kind of verdict is told
 TOTALS = ("total", "totals", "sum", "average", "summe", "gesamt", "mittelwert", "durchschnitt")
-
-
-class Row(NamedTuple):
-    line: int
-    has_id: bool
-    case: Case
-    judgment: Judgment | None
-    labels: list[Label]
 
 
 def _refuse_totals(case: Case) -> None:
@@ -61,7 +54,10 @@ class CaseReader:
         if not ahead:
             raise WorkbenchError("it holds no cases. It needs a header and at least one row.")
         self.is_export = EXPORT_MARK in ahead[0][1]
-        if self.is_export and (version := values.number(ahead[0][1][EXPORT_MARK])) != EXPORT_FORMAT:
+        if (
+            self.is_export
+            and (version := values.number(ahead[0][1][EXPORT_MARK])) not in READABLE_FORMATS
+        ):
             if version is None:
                 raise WorkbenchError(
                     f"row {ahead[0][0]}: {EXPORT_MARK} was changed. Put {EXPORT_FORMAT} there again."
@@ -174,7 +170,10 @@ class CaseReader:
         else:
             # Nothing tells such a case from its namesake in another file, so the file itself must.
             case.answer_hash = str(fields.get("answer_hash") or digest(self.file_digest, length=20))
-        return Row(line, has_id, case, judgment, labels)
+        told = provenance.from_row(case.id, fields, labels) if self.is_export else None
+        if told:
+            told.rubric = self.verdicts.rubric_of_labels(case, fields)
+        return Row(line, has_id, case, judgment, labels, told)
 
     def _read_texts(self, case: Case, fields: dict[str, Any]) -> None:
         in_table = self._cells_may_be_json

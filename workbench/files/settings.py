@@ -7,6 +7,7 @@ from workbench.files.toml import parse, read_source
 from workbench.model.config import Config
 from workbench.model.frozen import Lock
 
+LOCK_FORMAT = 2
 LOCK_HEADER = (
     "# Calibrations frozen by `workbench freeze`. Commit this file: `workbench gate` reads it.\n"
 )
@@ -23,5 +24,5 @@ def read_lock(path: Path) -> Lock:
 def write_lock(path: Path, lock: Lock) -> None:
     import tomlkit
 
-    content = {"format": lock.format} | lock.model_dump(exclude_defaults=True)
+    content = {"format": LOCK_FORMAT} | lock.model_dump(exclude_defaults=True, exclude={"format"})
     write_text(path, LOCK_HEADER + tomlkit.dumps(content))

@@ -9,6 +9,7 @@ from typing import Any, get_args, get_type_hints
 from pydantic import TypeAdapter, ValidationError
 
 from workbench.files import values
+from workbench.files.fields import JUDGED_SINCE
 from workbench.model.case import Case
 from workbench.model.clock import stamp
 from workbench.model.conversation import as_text
@@ -16,6 +17,7 @@ from workbench.model.errors import WorkbenchError
 from workbench.model.judgment import (
     APP_ERROR,
     PAIR,
+    VERDICT_KINDS,
     Error,
     Judgment,
     JudgmentDetails,
@@ -54,7 +56,7 @@ def _adapter(kind: Any) -> TypeAdapter[Any]:
     return TypeAdapter(kind)
 
 
-def _validated(kind: Any, value: Any, column: str) -> Any:
+def validated(kind: Any, value: Any, column: str) -> Any:
     try:
         return _adapter(kind).validate_python(value)
     except ValidationError as invalid:
@@ -85,6 +87,7 @@ class VerdictReader:
         self.words = {values.spelling(word): verdict for word, verdict in rules.words.items()}
         self.has_verdicts = self.has_labels = False
         self.exported: dict[str, RubricUse] = {}
+        self.judged_since: dict[str, Any] = {}  # by rubric, as an export tells it
         self.examples: set[tuple[str, str]] = set()  # rubric and answer hash
         if rules.rubric:
             self.examples = {
@@ -104,7 +107,9 @@ class VerdictReader:
         )
         self.fits_rubric = not rules.rubric or self.kind in kinds or "rubric_used" in sample[0][0]
         use = rules.rubric.use if rules.rubric else None
-        self.scale = rules.scale or ((use.low, use.high) if use and use.kind == "scores" else None)
+        self.scale = rules.scale or (
+            (use.low, use.high) if use and use.kind.name == "scores" else None
+        )
 
     def _kind(self, sample: list[tuple[Cells, Cells]]) -> Kind:
         cells, rules = self._cells, self.rules
@@ -156,6 +161,12 @@ class VerdictReader:
         is_settled = self.rules.keep_judgments and used not in PLACEHOLDERS
         return self.rules.rubric.name if self.rules.rubric and not is_settled else used
 
+    def rubric_of_labels(self, case: Case, fields: Cells) -> str:
+        """An export's labels answer the rubric that it names, also where another is to judge it."""
+        if self.rules.keep_judgments or "rubric_used" not in fields:
+            return case.rubric
+        return as_text(fields["rubric_used"])
+
     def read(self, case: Case, fields: Cells, raters: Cells) -> tuple[Judgment | None, list[Label]]:
         kind = self._note_export(case, fields) if "rubric_used" in fields else self.kind
         # An app's error stays even where the verdicts are to be made anew: that case has no output.
@@ -178,6 +189,9 @@ class VerdictReader:
                 if "note" in fields:
                     label.note = as_text(fields["note"])
                 labels.append(label)
+        if "rubric_used" in fields:
+            for label in labels:
+                label.rubric = self.rubric_of_labels(case, fields)
         self.has_labels |= bool(labels)
         return judgment, labels
 
@@ -187,13 +201,18 @@ class VerdictReader:
             raise WorkbenchError(f"rubric_kind is not one of {', '.join(get_args(Kind))}.")
         if case.rubric not in self.exported:
             scale = (
-                _validated(tuple[float, float], values.structured(fields["scale"]), "scale")
+                validated(tuple[float, float], values.structured(fields["scale"]), "scale")
                 if "scale" in fields
                 else ()
             )
             self.exported[case.rubric] = RubricUse(
-                case.rubric, as_text(fields.get("rubric_version", RECORDED)), kind, *scale
+                case.rubric,
+                as_text(fields.get("rubric_version", RECORDED)),
+                VERDICT_KINDS[kind],
+                *scale,
             )
+        if JUDGED_SINCE in fields:
+            self.judged_since.setdefault(case.rubric, fields[JUDGED_SINCE])
         if "example" in fields and values.flag(fields["example"], "example"):
             self.examples.add((case.rubric, case.hash_answer()))
         return kind
@@ -259,9 +278,9 @@ class VerdictReader:
         return total(rubric, case, scores)[1:]
 
     def _history(self, cell: Any) -> list[Label]:
-        labels: list[Label] = _validated(list[Label], values.structured(cell), "labels")
+        labels: list[Label] = validated(list[Label], values.structured(cell), "labels")
         for label in labels:
-            label.created = label.created and stamp(_validated(datetime, label.created, "labels"))
+            label.created = label.created and stamp(validated(datetime, label.created, "labels"))
             if label.verdict not in (None, "pass", "fail", *PAIR):
                 raise WorkbenchError(
                     f"labels holds the verdict '{label.verdict}'. Change labels in label_NAME."
@@ -278,7 +297,7 @@ class VerdictReader:
             self._read_verdict(judgment, case, fields, kind)
         for name in ("checks", "criteria", "flags"):
             if name in fields:
-                judgment.details[name] = _validated(
+                judgment.details[name] = validated(
                     DETAILS[name], values.structured(fields[name]), name
                 )
         if judgment.verdict or judgment.error or judgment.overall is not None:

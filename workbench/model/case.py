@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field, replace
 from typing import Any, TypedDict
 
-from workbench.model.conversation import Message, as_text, is_conversation, transcript
-from workbench.model.digest import digest
+from workbench.model.conversation import Message, as_text, content_text, is_conversation, transcript
+from workbench.model.digest import digest, draw
 
 TEXT_FIELDS = ("input", "reference", "context", "output", "output_b")
 
@@ -53,6 +53,37 @@ class Case:
         return digest(
             self.input, self.reference, self.context, self.output, self.output_b, length=20
         )
+
+    @property
+    def text_key(self) -> int:
+        """Tells this answer to this question from others, whatever its id, rubric or reference."""
+        if not self.has_text:
+            return draw(f"{self.id} {self.answer_hash}")
+        outputs = sorted(text.strip() for text in (self.output, self.output_b) if text is not None)
+        asked = self.input or self.reference or ""
+        return draw(digest(asked.strip(), (self.context or "").strip(), *outputs))
+
+    @property
+    def question_key(self) -> int:
+        """A key of what the user wrote. No version of the app changes it.
+
+        The context may have been retrieved, and a conversation's later turns follow the app's.
+        """
+        asked = self.input
+        for message in self.details.get("messages", {}).get("input", []):
+            if message["role"] in ("user", "human"):
+                asked = content_text(message.get("content"))
+                break
+        keywords = "|".join(self.details.get("keywords", ()))
+        thresholds = sorted(self.details.get("thresholds", {}).items())
+        demands = "|".join(f"{name}={least:g}" for name, least in thresholds)
+        return draw(digest(asked, self.reference, keywords, demands))
+
+    @property
+    def input_key(self) -> int | None:
+        """Cases with the same one form a cluster. Without an input, the context stands in."""
+        shared = self.input or self.context
+        return draw(shared.strip()) if shared else None
 
     def original(self, name: str) -> str | list[Message] | None:
         """A text field as it was given: messages for a conversation, else text."""

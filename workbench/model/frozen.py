@@ -1,6 +1,6 @@
 """workbench.lock: the calibrations that a project has frozen."""
 
-from datetime import date
+from datetime import date, datetime
 from typing import Literal
 
 from workbench.model.config import Bar, JudgeConfig
@@ -19,7 +19,11 @@ class Frozen(Strict):
     sent: list[str] = []
     app_model: str | None = None
     labels: int
-    confusion: list[list[int]]
+    labels_from_file: int = 0  # nothing shows that these were blind, or did not shape the judge
+    judges_tried: int = 1
+    outputs: str | None = None  # a hash of those that the sample was drawn from
+    drift: datetime | None = None  # when a re-check found it, unless a later one found none
+    confusion: list[list[int | float]]
     kappa: tuple[float, float, float]  # value, low, high
     bar: Bar
     judge_config: JudgeConfig | None = None
@@ -29,5 +33,5 @@ class Frozen(Strict):
 
 
 class Lock(Strict):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     rubrics: dict[str, Frozen] = {}

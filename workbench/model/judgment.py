@@ -8,11 +8,28 @@ Kind = Literal["pass-fail", "scores", "pair"]
 
 PASS_FAIL = ("pass", "fail")
 PAIR = ("a", "b", "tie")
+WORTH: dict[str | None, float] = {"pass": 1, "a": 1, "tie": 0.5}  # towards a pass or win rate
 OTHER_SIDE = {"a": "b", "b": "a", "tie": "tie"}
 
 
+@dataclass(frozen=True)
+class VerdictKind:
+    """What a verdict can be: its classes in their order, and which of them fail."""
+
+    name: Kind
+    classes: tuple[str, ...]
+    failing: tuple[str, ...]
+
+
+VERDICT_KINDS: dict[Kind, VerdictKind] = {
+    "pass-fail": VerdictKind("pass-fail", PASS_FAIL, ("fail",)),
+    "scores": VerdictKind("scores", PASS_FAIL, ("fail",)),
+    "pair": VerdictKind("pair", PAIR, ()),
+}
+
+
 def classes(kind: Kind) -> tuple[str, ...]:
-    return PAIR if kind == "pair" else PASS_FAIL
+    return VERDICT_KINDS[kind].classes
 
 
 def both_orders(verdict: str, swapped: str) -> str:

@@ -1,24 +1,28 @@
 """A rater's verdict on one answer."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from workbench.model.case import AnswerKey
-from workbench.model.judgment import Kind
+from workbench.model.judgment import VERDICT_KINDS, Kind
 
 # queue: next in the shuffle. imported: from a file that does not say how. key: the demo's answer key.
 # picked: a case that the rater chose. review: a second look at a dispute.
 Origin = Literal["queue", "imported", "key", "picked", "review"]
 
 ANSWER_KEY_RATER = "answer-key"
-CARRIED_OVER = (
-    0  # as `answers_run`: it came with an export in which it was no fair sample of the run
-)
+
+# Where a sample came from. file: it counts once every case is labelled. declared: --random-sample.
+Source = Literal["queue", "file", "declared", "key"]
 
 
 def placeholder(kind: Kind) -> str:
     """The rubric name under which labels wait that were imported without one."""
     return f"(unnamed {kind})"
+
+
+def is_placeholder(rubric: str) -> bool:
+    return rubric in map(placeholder, VERDICT_KINDS)
 
 
 @dataclass(slots=True)
@@ -36,10 +40,8 @@ class Label:
     created: str = ""
     seconds: float | None = None
     sitting: str | None = None  # when the rater began this stretch of work
-    held_out: bool = False
-    held_at: str | None = None  # when it was first held against a verdict
+    held_out: bool = False  # hidden until a freeze decides on it
     home: str | None = None  # the project in which it was given
-    answers_run: int | None = None  # the run whose outputs it was given on
 
     @property
     def key(self) -> AnswerKey:
@@ -48,3 +50,15 @@ class Label:
     @property
     def is_undo(self) -> bool:
         return self.verdict is None and self.overall is None
+
+
+@dataclass
+class Provenance:
+    """What an export tells of a case beside its labels, so that they weigh the same elsewhere."""
+
+    outputs: str = ""  # the hash of those that it was drawn from; empty for those of its own run
+    size: int = 0  # how many those are
+    drawn: dict[Source, int] = field(default_factory=dict)  # its place in each sample
+    skipped: bool = False
+    compared: str | None = None  # when someone first read whether label and verdict differ
+    rubric: str = ""  # that its labels answer

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field, model_validator
 from workbench.model.case import Case
 from workbench.model.check import Check
 from workbench.model.digest import digest
-from workbench.model.judgment import Kind, classes
+from workbench.model.judgment import VERDICT_KINDS, Kind, classes
 from workbench.model.run import RubricUse
 from workbench.model.strict import Mistake, Strict
 
@@ -139,9 +139,9 @@ class Rubric(Strict):
     @property
     def use(self) -> RubricUse:
         if self.kind != "scores":
-            return RubricUse(self.name, self.version, self.kind)
+            return RubricUse(self.name, self.version, VERDICT_KINDS[self.kind])
         ends = [end for criterion in self.averaged for end in criterion.scale]
-        return RubricUse(self.name, self.version, self.kind, min(ends), max(ends))
+        return RubricUse(self.name, self.version, VERDICT_KINDS[self.kind], min(ends), max(ends))
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:

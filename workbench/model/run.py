@@ -3,13 +3,29 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from workbench.model.judgment import Kind
+from workbench.model.digest import digest
+from workbench.model.judgment import VerdictKind
 
 Status = Literal["unjudged", "recorded", "incomplete", "done"]
 
 RECORDED = (
     "recorded"  # stands for the judge, and the rubric version, of verdicts that do not name theirs
 )
+
+# Starts the key of a judge that nobody named, and that is known only by the verdicts in one file.
+ONE_FILE = "file-"
+
+
+def key_of_name(judge: str) -> str:
+    """The key of a judge whose verdicts were recorded elsewhere, under this name."""
+    return digest(judge, length=12)
+
+
+def comparable_key(judge: str | None, judge_key: str | None) -> str | None:
+    """Files of verdicts can be compared with each other if they call their judges the same."""
+    if judge and judge_key and judge_key.startswith(ONE_FILE):
+        return key_of_name(judge)
+    return judge_key
 
 
 @dataclass(frozen=True)
@@ -18,7 +34,7 @@ class RubricUse:
 
     name: str
     version: str
-    kind: Kind
+    kind: VerdictKind
     low: float | None = None  # the ends of the scale, for scores
     high: float | None = None
 
@@ -47,6 +63,9 @@ class Run:
     models: list[str] = field(default_factory=list)  # those that answered
     sent: list[str] = field(default_factory=list)
     rubrics: dict[str, RubricUse] = field(default_factory=dict)  # the one with most cases first
+    outputs: dict[str, str] = field(default_factory=dict)  # for each rubric, a hash of its outputs
+    answered: dict[str, int] = field(default_factory=dict)  # and how many those are
+    clustered_by: Literal["input", "text"] | None = None  # what some of its cases share
 
     @property
     def main_rubric(self) -> RubricUse:
@@ -54,7 +73,7 @@ class Run:
 
     @property
     def is_pairs(self) -> bool:
-        return any(use.kind == "pair" for use in self.rubrics.values())
+        return any(use.kind.name == "pair" for use in self.rubrics.values())
 
     @property
     def simulated(self) -> bool:

@@ -5,14 +5,14 @@ comes first. Each formula works on one matrix and on a stack of drawn matrices a
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from workbench.stats.clusters import Formula, divisor
 from workbench.stats.estimate import DRAWS, Estimate, Numbers, from_draws, generator, undefined
 
-Matrix = Sequence[Sequence[int]]
-Formula = Callable[[Numbers], Numbers]
+Matrix = Sequence[Sequence[float]]
 
 
 def observed(cells: Numbers) -> Numbers:
@@ -49,23 +49,29 @@ def point(formula: Formula, counts: Matrix) -> float | None:
     return value if np.isfinite(value) else None
 
 
-def plausible_matrices(counts: Matrix) -> Numbers:
+def plausible_matrices(counts: Numbers, draws: int = DRAWS) -> Numbers:
     """Draws from Dirichlet(counts + 2/K²): matrices that could have produced these counts."""
     classes = len(counts)
-    weights = np.ravel(counts) + 2 / classes**2
-    return generator().dirichlet(weights, DRAWS).reshape(DRAWS, classes, classes)
+    weights = counts.ravel() + 2 / classes**2
+    return generator().dirichlet(weights, draws).reshape(draws, classes, classes)
 
 
-def estimates(counts: Matrix, *formulas: Formula) -> list[Estimate]:
-    """Each formula's value and interval, from one set of draws."""
-    draws = plausible_matrices(counts)
+def estimates(
+    counts: Matrix, *formulas: Formula, clusters: Sequence[Matrix] = ()
+) -> list[Estimate]:
+    """Each formula's value and interval. `clusters` are the matrices of cases that share an input."""
+    draws: dict[float, Numbers] = {}  # for each divisor
+    shared = np.array(clusters, dtype=float)
     found = []
     for formula in formulas:
         value = point(formula, counts)
         if value is None:
             found.append(undefined(-1.0 if formula is kappa else 0.0))
-        else:
-            found.append(from_draws(value, formula(draws)))
+            continue
+        shrink = divisor(formula, counts, shared)
+        if shrink not in draws:
+            draws[shrink] = plausible_matrices(np.array(counts) / shrink)
+        found.append(from_draws(value, formula(draws[shrink])))
     return found
 
 

@@ -30,7 +30,7 @@ def generator() -> np.random.Generator:
 
 def from_draws(value: float, draws: Numbers) -> Estimate:
     """The middle 95% of the draws, widened to hold the value."""
-    ordered = np.sort(draws)
+    ordered = np.sort(draws) if len(draws) else np.array([value])
     tail = len(ordered) // 40
     return Estimate(
         float(value), float(min(ordered[tail], value)), float(max(ordered[-tail - 1], value))

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import exp, fsum, lgamma, log, sqrt
+from math import erfc, exp, fsum, lgamma, log, sqrt
 
+from workbench.stats.clusters import FEWEST_CLUSTERS
 from workbench.stats.estimate import Estimate, undefined
 
 ALPHA = 0.05
 MARGIN = 0.05
+ROUNDING = 1e-9
 
 
 def mid_p(hits: int, trials: int, chance: float = 0.5) -> float:
@@ -25,20 +27,55 @@ def two_sided_p(down: int, up: int) -> float:
     return 1.0 if down == up else min(1.0, 2 * mid_p(max(down, up), down + up))
 
 
-def _centre_and_error(cases: int, down: int, up: int) -> tuple[float, float]:
-    """Bonett and Price add one flip each way, which keeps the interval honest with few flips."""
-    x, y = (down + 1) / (cases + 2), (up + 1) / (cases + 2)
-    return y - x, sqrt((x + y - (y - x) ** 2) / (cases + 2))
+def _centre_and_error(cases: int, change: int, squares: int) -> tuple[float, float]:
+    """Bonett and Price add one flip each way, which keeps the interval honest with few flips.
+
+    `change` is the flips up less the flips down. `squares` is the sum of the squared changes,
+    which for independent cases is the number of flips.
+    """
+    centre = change / (cases + 2)
+    return centre, sqrt(((squares + 2) / (cases + 2) - centre**2) / (cases + 2))
 
 
-def difference(cases: int, down: int, up: int) -> Estimate:
-    """The change in the rate."""
+def difference(cases: int, down: int, up: int, changes: Sequence[int] = ()) -> Estimate:
+    """The change in the rate. `changes` holds each cluster's, where cases share inputs."""
     if not cases:
         return undefined(-1)
-    centre, error = _centre_and_error(cases, down, up)
-    return Estimate(
-        (up - down) / cases, max(-1.0, centre - 1.96 * error), min(1.0, centre + 1.96 * error)
-    )
+    squares = max(down + up, sum(change**2 for change in changes))
+    centre, error = _centre_and_error(cases, up - down, squares)
+    low, high = centre - 1.96 * error, centre + 1.96 * error
+    return Estimate((up - down) / cases, max(-1.0, low), min(1.0, high))
+
+
+def rules_out_a_drop(cases: int, changes: Sequence[int], margin: float) -> bool:
+    """Whether these clusters' changes rule out a drop as large as the margin, one-sided at 5%."""
+    # A cluster's gain counts as one. A larger gain adds variance, and so undoing it could help.
+    capped = [min(change, 1) for change in changes]
+    centre, error = _centre_and_error(cases, sum(capped), sum(change**2 for change in capped))
+    return cases > 0 and centre - 1.645 * error > -margin
+
+
+def looks_worse(cases: int, changes: Sequence[int], margin: float) -> bool:
+    """Whether the drop reaches the margin, or would be significant if the cases were independent.
+
+    Unlike a test on clusters, this can only turn from false to true as more cases break.
+    """
+    down = -sum(change for change in changes if change < 0)
+    up = sum(change for change in changes if change > 0)
+    return down - up >= margin * cases - ROUNDING or mid_p(down, down + up) < ALPHA
+
+
+def _p_by_cluster(changes: Sequence[int]) -> float:
+    """The one-sided p of a drop, where each cluster's change is one observation."""
+    number = len(changes)
+    mean = sum(changes) / number
+    spread = sum((change - mean) ** 2 for change in changes)
+    if number < FEWEST_CLUSTERS or not spread:
+        down = sum(change < 0 for change in changes)
+        return mid_p(down, sum(change != 0 for change in changes))
+    t = mean / sqrt(spread / (number - 1) / number)
+    z = t * 1.645 / (1.645 + 1.6 / (number - 2))  # from Student's t to the normal, at 5%
+    return erfc(-z / sqrt(2)) / 2
 
 
 def smallest_drop(cases: int, flips: int) -> float:
@@ -61,19 +98,26 @@ class PairedTest:
     smallest_drop: float
 
 
-def paired_test(cases: int, broken: int, fixed: int, margin: float = MARGIN) -> PairedTest:
-    p_worse = mid_p(broken, broken + fixed)
-    centre, error = _centre_and_error(cases, broken, fixed)
+def paired_test(
+    cases: int, broken: int, fixed: int, margin: float = MARGIN, changes: Sequence[int] = ()
+) -> PairedTest:
+    """Where cases share inputs, `changes` holds each cluster's fixed less its broken cases."""
+    p, p_worse = two_sided_p(broken, fixed), mid_p(broken, broken + fixed)
+    if 0 < len(changes) < cases:
+        by_cluster = _p_by_cluster(changes)
+        p = max(p, 2 * min(by_cluster, 1 - by_cluster))
+        p_worse = max(p_worse, by_cluster)
+    else:
+        changes = [-1] * broken + [1] * fixed
     if p_worse < ALPHA:
         decision = "worse"
-    elif cases and centre - 1.645 * error > -margin:
+    elif rules_out_a_drop(cases, changes, margin):
         decision = "not_worse"
     else:
         decision = "inconclusive"
-    change, drop = difference(cases, broken, fixed), smallest_drop(cases, broken + fixed)
-    return PairedTest(
-        cases, broken, fixed, two_sided_p(broken, fixed), p_worse, change, decision, drop
-    )
+    change = difference(cases, broken, fixed, changes)
+    drop = smallest_drop(cases, sum(change**2 for change in changes))
+    return PairedTest(cases, broken, fixed, p, p_worse, change, decision, drop)
 
 
 def first_slot_rate(pairs: int, first: int, second: int) -> Estimate:

@@ -1,47 +1,77 @@
 """The cases of a run, with their outputs and judgments."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from workbench.model.case import AnswerKey, Case
+from sqlite_utils import Database
+
+from workbench.model.case import Case
+from workbench.model.digest import draw
 from workbench.model.judgment import Judgment
-from workbench.store import judgments
-from workbench.store.database import Database, pack, unpack
+from workbench.model.run import Run
+from workbench.store import conversations, judgments, texts
+from workbench.store.columns import pack, unpack
+from workbench.store.runs import cluster_sql
 
-STORED = "case_id, input, reference, context, output, output_b, tags, details, answer_hash, rubric"
-COLUMNS = ", ".join(f"c.{name}" for name in [*STORED.split(", "), "id"])
-WIDTH = COLUMNS.count(",") + 1
+OWN = (
+    "case_id",
+    "answer_hash",
+    "rubric",
+    "draw",
+    "text_key",
+    "question_key",
+    "input_key",
+    "tags",
+    "details",
+)
+STORED = ", ".join([*OWN, *texts.CASE_COLUMNS])
+READ = (
+    *("c.id", "c.case_id", "c.answer_hash", "c.rubric", "c.tags", "c.details"),
+    *(texts.behind(f"c.{name}") for name in texts.CASE_COLUMNS),
+)
+COLUMNS = ", ".join(READ)
 WITH_JUDGMENTS = (
-    f"select {COLUMNS}, {judgments.COLUMNS} from cases c left join judgments j on j.case_row = c.id"
+    f"select {COLUMNS}, {judgments.COLUMNS}"
+    " from run_cases c left join judgments j on j.case_row = c.id"
 )
 PAGE = 256
 
 Judged = tuple[Case, Judgment | None]
 
 
-def to_row(case: Case) -> tuple[Any, ...]:
+def own_values(case: Case) -> tuple[Any, ...]:
+    """In the order of OWN."""
+    details = {k: v for k, v in case.details.items() if k not in ("messages", "metadata")}
+    keys = draw(case.id), case.text_key, case.question_key, case.input_key
+    return case.id, case.answer_hash, case.rubric, *keys, pack(case.tags), pack(details)
+
+
+def texts_of(case: Case) -> tuple[str | None, ...]:
+    """In the order of texts.CASE_COLUMNS."""
+    fields = case.input, case.reference, case.context, case.output, case.output_b
+    return *fields, conversations.to_column(case), pack(case.details.get("metadata"))
+
+
+def _values(db: Database, case: Case) -> list[Any]:
     """In the order of STORED."""
-    texts = case.input, case.reference, case.context, case.output, case.output_b
-    return case.id, *texts, pack(case.tags), pack(case.details), case.answer_hash, case.rubric
+    ids = [None if text is None else texts.keep(db, text) for text in texts_of(case)]
+    return [*own_values(case), *ids]
 
 
 def from_row(row: Sequence[Any]) -> Case:
-    case_id, question, reference, context, output, output_b, tags, details, *rest = row
-    return Case(
-        case_id,
-        question,
-        reference,
-        context,
-        output,
-        output_b,
-        tuple(unpack(tags)),
-        unpack(details),
-        *rest,
-    )
+    number, case_id, answer_hash, rubric, tags, details, *fields, messages, metadata = row
+    case = Case(case_id, *fields)
+    case.row, case.answer_hash, case.rubric = number, answer_hash, rubric
+    case.tags, case.details = tuple(unpack(tags)), unpack(details)
+    if messages and (found := conversations.from_column(messages, case)):
+        case.details["messages"] = found
+    if metadata:
+        case.details["metadata"] = unpack(metadata)
+    return case
 
 
 def _judged(row: Sequence[Any]) -> Judged:
-    return from_row(row[:WIDTH]), judgments.from_row(row[WIDTH:])
+    return from_row(row[: len(READ)]), judgments.from_row(row[len(READ) :])
 
 
 def get(db: Database, row: int) -> Judged:
@@ -49,7 +79,8 @@ def get(db: Database, row: int) -> Judged:
 
 
 def first(db: Database, run_id: int) -> Case:
-    return get(db, db.execute("select min(id) from cases where run = ?", [run_id]).fetchone()[0])[0]
+    (row,) = db.execute("select min(id) from run_cases where run = ?", [run_id]).fetchone()
+    return get(db, row)[0]
 
 
 def each(db: Database, run_id: int) -> Iterator[Judged]:
@@ -61,66 +92,68 @@ def some(db: Database, rows: Iterable[int]) -> Iterator[Judged]:
 
 
 def pending(db: Database, run_id: int) -> Iterator[Case]:
-    """Cases without a judgment, or with an error to ask again. Read by pages, so that writing can go on."""
+    """Cases without a judgment, or with an error. Read by pages, so that writing can go on."""
     query = (
-        f"select {COLUMNS} from cases c indexed by cases_in_order left join judgments j on j.case_row = c.id"
-        f" where c.run = ? and c.id > ? and (j.case_row is null or j.error is not null) order by c.id limit {PAGE}"
+        f"select {COLUMNS} from run_cases c indexed by cases_in_order"
+        " left join judgments j on j.case_row = c.id"
+        " where c.run = ? and c.id > ? and (j.case_row is null or j.error is not null)"
+        f" order by c.id limit {PAGE}"
     )
     last = 0
-    while rows := db.execute(query, [run_id, last]).fetchall():
-        last = rows[-1][-1]
-        yield from map(from_row, rows)
+    while page := [from_row(row) for row in db.execute(query, [run_id, last])]:
+        last = page[-1].row
+        yield from page
 
 
 def rubric_names(db: Database, run_id: int) -> list[str]:
-    return [
-        name for (name,) in db.execute("select distinct rubric from cases where run = ?", [run_id])
-    ]
+    rows = db.execute("select distinct rubric from run_cases where run = ?", [run_id])
+    return [name for (name,) in rows]
 
 
 def copy(db: Database, source: int, target: int) -> None:
-    columns = f"{STORED}, draw"
     db.execute(
-        f"insert into cases (run, {columns}) select ?, {columns} from cases where run = ? order by id",
+        f"insert into run_cases (run, {STORED})"
+        f" select ?, {STORED} from run_cases where run = ? order by id",
         [target, source],
     )
     # Where the app failed there is no output to judge, and the error stands in the copy too.
     db.execute(
         f"insert into judgments (case_row, run, rubric, {judgments.STORED})"
         f" select c.id, c.run, c.rubric, j.{judgments.STORED.replace(', ', ', j.')}"
-        " from judgments j cross join cases o on o.id = j.case_row"
-        " cross join cases c on c.run = ? and c.case_id = o.case_id where j.run = ? and j.error glob 'app_*'",
+        " from judgments j cross join run_cases o on o.id = j.case_row"
+        " cross join run_cases c on c.run = ? and c.case_id = o.case_id"
+        " where j.run = ? and j.error glob 'app_*'",
         [target, source],
     )
 
 
-def add(db: Database, run_id: int, cases: Iterable[Case]) -> None:
-    db.conn.executemany(
-        f"insert into cases ({STORED}, run, draw) values ({'?, ' * WIDTH} draw(?1))",
-        ((*to_row(case), run_id) for case in cases),
-    )
+def add(db: Database, run_id: int, case: Case, row: int | None = None) -> None:
+    values = [row, run_id, *_values(db, case)]
+    blanks = ", ".join("?" * len(values))
+    db.conn.execute(f"insert into run_cases (id, run, {STORED}) values ({blanks})", values)
 
 
 def with_same_id(db: Database, run_id: int, other_run: int) -> Iterator[tuple[Case, Case]]:
     """The cases that have an output in both runs."""
     rows = db.execute(
-        f"select {COLUMNS}, {COLUMNS.replace('c.', 'o.')} from cases c cross join cases o"
+        "select c.id, o.id from run_cases c cross join run_cases o"
         " on o.run = ? and o.case_id = c.case_id"
         " where c.run = ? and c.output is not null and o.output is not null order by c.id",
         [other_run, run_id],
     )
-    return ((from_row(row[:WIDTH]), from_row(row[WIDTH:])) for row in rows)
+    return ((get(db, row)[0], get(db, other)[0]) for row, other in rows.fetchall())
 
 
 def assign_rubric(db: Database, run_id: int, name: str, instead_of: str | None = None) -> None:
-    """To the cases that name no rubric of their own."""
+    """Give this rubric to the cases that name none of their own."""
     db.execute(
-        "update cases set rubric = ?1 where run = ?2 and rubric != ?1 and rubric = coalesce(?3, rubric)"
-        " and json_extract(details, '$.rubric') is null",
+        "update run_cases set rubric = ?1 where run = ?2 and rubric != ?1"
+        " and rubric = coalesce(?3, rubric) and json_extract(details, '$.rubric') is null",
         [name, run_id, instead_of],
     )
     db.execute(
-        "update judgments set rubric = (select rubric from cases where id = case_row) where run = ?",
+        "update judgments set rubric = (select rubric from run_cases where id = case_row)"
+        " where run = ?",
         [run_id],
     )
 
@@ -128,16 +161,19 @@ def assign_rubric(db: Database, run_id: int, name: str, instead_of: str | None =
 def forget_outputs(db: Database, run_id: int) -> None:
     db.execute("delete from judgments where run = ?", [run_id])
     db.execute(
-        "update cases set output = null, answer_hash = '', details = json_remove(details, '$.messages.output')"
+        "update run_cases set output = null, answer_hash = '', text_key = question_key"
         " where run = ?",
         [run_id],
     )
 
 
 def save_output(db: Database, case: Case) -> None:
+    assert case.output is not None
+    messages = conversations.to_column(case)
+    ids = texts.keep(db, case.output), messages and texts.keep(db, messages)
     db.execute(
-        "update cases set output = ?, answer_hash = ?, details = ? where id = ?",
-        [case.output, case.answer_hash, pack(case.details), case.row],
+        "update run_cases set output = ?, messages = ?, answer_hash = ?, text_key = ? where id = ?",
+        [*ids, case.answer_hash, case.text_key, case.row],
     )
 
 
@@ -148,7 +184,7 @@ def lacking(db: Database, run_id: int, rubric: str, *fields: str) -> tuple[int, 
         for name in fields
     )
     number, first, _ = db.execute(
-        f"select count(*), case_id, min(id) from cases indexed by cases_in_order"
+        "select count(*), case_id, min(id) from run_cases indexed by cases_in_order"
         f" where run = ?1 and rubric = ?2 and {conditions}"
         " and id not in (select case_row from judgments where run = ?1 and error glob 'app_*')",
         [run_id, rubric],
@@ -158,30 +194,55 @@ def lacking(db: Database, run_id: int, rubric: str, *fields: str) -> tuple[int, 
 
 def having(db: Database, run_id: int, detail: str) -> Iterator[Judged]:
     """The cases on which a detail such as must_pass is set."""
-    query = f"{WITH_JUDGMENTS} where c.run = ?1 and instr(c.details, ?2) and json_extract(c.details, '$.' || ?2)"
-    return map(_judged, db.execute(f"{query} not in (0) order by c.id", [run_id, detail]))
+    query = (
+        f"{WITH_JUDGMENTS} where c.run = ?1 and instr(c.details, ?2)"
+        " and json_extract(c.details, '$.' || ?2) not in (0) order by c.id"
+    )
+    return map(_judged, db.execute(query, [run_id, detail]))
 
 
-def shuffled(
-    db: Database, run_id: int, rubric: str, backwards: bool = False
-) -> Iterator[tuple[int, int, AnswerKey]]:
-    """Draw, row and key of each answer, in the order of the queue. A case on which the app failed has none."""
+class Lot(NamedTuple):
+    """A case's place in the shuffle of its run."""
+
+    draw: int
+    row: int
+    case_id: str
+    text_key: int
+    rubric: str
+
+
+def shuffled(db: Database, run_id: int, rubric: str, backwards: bool = False) -> Iterator[Lot]:
+    """The cases in the order of the queue, but for those on which the app failed."""
     order, beyond, last = ("desc", "<", 2**62) if backwards else ("", ">", -1)
     query = (
-        "select draw, id, case_id, answer_hash from cases where run = ? and rubric = ? and answer_hash != ''"
+        "select draw, id, case_id, text_key, rubric from run_cases"
+        " where run = ? and rubric = ? and answer_hash != ''"
         f" and draw {beyond} ? order by draw {order} limit {PAGE}"
     )
-    while rows := db.execute(query, [run_id, rubric, last]).fetchall():
-        last = rows[-1][0]
-        yield from ((draw, row, (case_id, answer_hash)) for draw, row, case_id, answer_hash in rows)
+    while page := [Lot(*row) for row in db.execute(query, [run_id, rubric, last])]:
+        last = page[-1].draw
+        yield from page
 
 
 def row_of(db: Database, run_id: int, case_id: str) -> int | None:
-    row = db.execute(
-        "select id from cases where run = ? and case_id = ?", [run_id, case_id]
-    ).fetchone()
+    query = "select id from run_cases where run = ? and case_id = ?"
+    row = db.execute(query, [run_id, case_id]).fetchone()
     return int(row[0]) if row else None
 
 
-def keys(db: Database, run_id: int) -> Iterator[tuple[int, str, str]]:
-    return iter(db.execute("select id, case_id, answer_hash from cases where run = ?", [run_id]))
+def with_texts(db: Database, run_id: int, text_keys: Iterable[int]) -> dict[int, int]:
+    """The rows of the cases that have one of these text keys, each with its key."""
+    rows = db.execute(
+        "select c.id, c.text_key from json_each(?) k"
+        " cross join run_cases c on c.run = ? and c.text_key = k.value",
+        [pack(list(text_keys)), run_id],
+    )
+    return dict(rows)
+
+
+def clusters(db: Database, run: Run) -> dict[int, int]:
+    """The cluster of each row, in a run some of whose cases are alike."""
+    if not run.clustered_by:
+        return {}
+    query = f"select id, {cluster_sql(run)} from run_cases c where run = ?"
+    return dict(db.execute(query, [run.id]))

@@ -6,25 +6,12 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
-from pydantic_core import from_json, to_json
 from sqlite_utils import Database
 
 from workbench.model.digest import draw
 from workbench.model.errors import Incomplete, WorkbenchError
-from workbench.store.schema import APPLICATION_ID, VERSION, migrations
-
-__all__ = [
-    "Database",
-    "connect",
-    "discarded",
-    "exclusive",
-    "explained",
-    "pack",
-    "transaction",
-    "unpack",
-]
+from workbench.store.migrations import APPLICATION_ID, VERSION, migrations
 
 LOCK_SECONDS = 600  # another writer's import of a million rows is waited for, not reported
 
@@ -61,6 +48,9 @@ def _prepared(db: Database, path: Path | None) -> Database:
     if version < VERSION:
         with transaction(db):
             migrations.apply(db)
+        db.execute("pragma legacy_alter_table = off")
+        if version:
+            give_space_back(db)
     _use_write_ahead_log(db)
     # With the log, "normal" loses nothing when the process dies, and never corrupts the file.
     for pragma in (
@@ -72,6 +62,31 @@ def _prepared(db: Database, path: Path | None) -> Database:
         db.execute(f"pragma {pragma}")
     db.conn.create_function("draw", 1, draw, deterministic=True)
     return db
+
+
+def size_of(db: Database) -> int:
+    """In bytes."""
+    query = "select page_count * page_size from pragma_page_count, pragma_page_size"
+    return int(db.execute(query).fetchone()[0])
+
+
+def give_space_back(db: Database) -> None:
+    """Shrink the file to what it holds. If that cannot be done now, new rows fill the gaps."""
+    db.execute("pragma busy_timeout = 2000")
+    with suppress(sqlite3.OperationalError):  # a full disk, or another process at work
+        db.execute("vacuum")
+        db.execute("pragma wal_checkpoint(truncate)").fetchall()
+    db.execute(f"pragma busy_timeout = {1000 * LOCK_SECONDS}")
+
+
+@contextmanager
+def without_foreign_keys(db: Database) -> Iterator[None]:
+    """For deleting unused texts. To check each, SQLite would search all cases and replies."""
+    db.execute("pragma foreign_keys = off")
+    try:
+        yield
+    finally:
+        db.execute("pragma foreign_keys = on")
 
 
 def _use_write_ahead_log(db: Database) -> None:
@@ -152,12 +167,3 @@ def explained(path: Path | None = None) -> Iterator[None]:
         if cause in remedies:
             raise WorkbenchError(f"{name} {remedies[cause]}") from None
         raise
-
-
-def pack(value: Any) -> str | None:
-    """JSON for a column, or NULL where there is nothing to say."""
-    return to_json(value, inf_nan_mode="null").decode() if value else None
-
-
-def unpack(text: str | None) -> Any:
-    return from_json(text) if text else {}

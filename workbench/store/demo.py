@@ -1,31 +1,32 @@
-"""Removing the demo, and nothing else."""
+"""Removing what was said about the demo's cases, and nothing else."""
 
-from workbench.store.database import Database
-
-# Answers that stand in a demo run and in no other.
-DEMO_ONLY = """
-(case_id, answer_hash) in (
-    select case_id, answer_hash from cases where run in (select id from runs where demo)
-    except select case_id, answer_hash from cases where run in (select id from runs where not demo)
-)"""
+from sqlite_utils import Database
 
 
-def remove(db: Database) -> list[str]:
-    """Returns the names of the rubrics that only the demo used."""
-    used = "select name from run_rubrics where run in (select id from runs where {})"
-    rubrics = [
-        name for (name,) in db.execute(f"{used.format('demo')} except {used.format('not demo')}")
-    ]
+def _demo_only(columns: str, table: str) -> str:
+    """SQL for the values that stand in a demo run and in no other."""
+    of_runs = f"select {columns} from {table} where run in (select id from runs where {{}})"
+    return f"({columns}) in ({of_runs.format('demo')} except {of_runs.format('not demo')})"
+
+
+def forget(db: Database) -> list[str]:
+    """To be called while the demo's runs exist. Returns the rubrics that only the demo used."""
+    query = f"select distinct name from run_rubrics where {_demo_only('name', 'run_rubrics')}"
+    rubrics = [name for (name,) in db.execute(query)]
     for table in ("labels", "marks", "disputes"):
-        db.execute(f"delete from {table} where {DEMO_ONLY}")
-    db.execute("delete from goals where answers_run in (select id from runs where demo)")
-    db.execute("delete from runs where demo")
+        db.execute(f"delete from {table} where {_demo_only('case_id, answer_hash', 'run_cases')}")
+    for table in ("shown", "seals"):
+        db.execute(f"delete from {table} where {_demo_only('text_key', 'run_cases')}")
+    for table in ("samples", "judges_tried"):
+        db.execute(f"delete from {table} where {_demo_only('outputs', 'run_rubrics')}")
     for name in rubrics:
+        # A version that a run of the user's own has under another name keeps its date.
         db.execute(
-            "delete from first_runs where version in (select version from rubrics where name = ?)",
+            "delete from first_runs where version in (select version from rubrics where name = ?)"
+            " and version not in (select version from judges_tried)",
             [name],
         )
         db.execute("delete from trials where rubric = ?", [name])
     db.execute("delete from lessons")
-    db.execute("delete from raters where not exists (select 1 from runs)")
+    db.execute("delete from raters where not exists (select 1 from runs where not demo)")
     return rubrics

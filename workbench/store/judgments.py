@@ -3,8 +3,12 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from sqlite_utils import Database
+
 from workbench.model.judgment import Judgment
-from workbench.store.database import Database, pack, unpack
+from workbench.model.run import Run
+from workbench.store.columns import pack, unpack
+from workbench.store.runs import cluster_sql
 
 STORED = (
     "outcome, verdict, error, checks_passed, flagged, example, overall, details, replies, reason"
@@ -115,29 +119,45 @@ def both_orders(db: Database, run_id: int) -> Iterator[tuple[int, str, str]]:
     )
 
 
-class Paired(NamedTuple):
+def by_cluster(db: Database, run: Run, rubrics: list[str]) -> list[tuple[float, int]]:
+    """Passes and cases of each cluster with several cases. In pairs, a tie is half a win for A."""
+    if not run.clustered_by:
+        return []
+    return db.execute(
+        "select sum((outcome in ('pass', 'a')) + 0.5 * (outcome = 'tie')), count(*)"
+        " from run_cases c cross join judgments j on j.case_row = c.id"
+        " where c.run = ? and c.rubric in (select value from json_each(?)) and not example"
+        f" and (outcome != 'error' or not ?) group by {cluster_sql(run)} having count(*) > 1",
+        [run.id, pack(rubrics), run.is_pairs],
+    ).fetchall()
+
+
+class Result(NamedTuple):
+    """How a case of a run ended, with the keys that pair it with a case of another run."""
+
+    row: int
     case_id: str
-    old_row: int
-    new_row: int
-    old: str | None  # pass or fail, as compared; anything else is left out
-    new: str | None
-    same_case: bool
+    rubric: str
+    answer_hash: str
+    text_key: int
+    question_key: int
+    input_key: int | None
+    context_hash: bytes | None
+    outcome: str | None
+    verdict: str | None
+    error: str | None
+    example: bool
 
 
-def paired(db: Database, old_run: int, new_run: int, rubric: str | None) -> Iterator[Paired]:
-    """The cases that two runs share. An app's error is a fail."""
-    outcome = "case when {0}.error like 'app!_%' escape '!' then 'fail' else {0}.outcome end"
+def results(db: Database, run_id: int, rubric: str | None) -> list[Result]:
     rows = db.execute(
-        f"select o.case_id, o.id, n.id, {outcome.format('oj')}, {outcome.format('nj')},"
-        " o.rubric = n.rubric and ((o.answer_hash = n.answer_hash and o.answer_hash != '')"
-        "   or (o.input is n.input and o.reference is n.reference))"
-        " from cases o cross join cases n on n.run = ?2 and n.case_id = o.case_id"
-        " left join judgments oj on oj.case_row = o.id left join judgments nj on nj.case_row = n.id"
-        " where o.run = ?1 and n.rubric = coalesce(?3, n.rubric)"
-        " and not coalesce(oj.example, 0) and not coalesce(nj.example, 0) order by o.id",
-        [old_run, new_run, rubric],
+        "select c.id, case_id, c.rubric, answer_hash, text_key, question_key, input_key,"
+        " (select hash from texts where id = c.context), outcome, verdict, error, example"
+        " from run_cases c indexed by cases_in_order left join judgments j on j.case_row = c.id"
+        " where c.run = ? and c.rubric = coalesce(?, c.rubric) order by c.id",
+        [run_id, rubric],
     )
-    return map(Paired._make, rows)
+    return list(map(Result._make, rows))
 
 
 def example_rows(db: Database, run_id: int) -> set[int]:

@@ -1,17 +1,23 @@
 """Labels. They are only ever appended; the latest of a rater is the one in force."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import fields
+from dataclasses import dataclass, field
 from itertools import groupby
 from operator import attrgetter, itemgetter
-from typing import Any, NamedTuple
+from typing import Any
 
-from workbench.model.case import AnswerKey, Case
-from workbench.model.clock import now
+from sqlite_utils import Database
+
+from workbench.model.case import Case
 from workbench.model.label import Label
-from workbench.store.database import Database, pack, transaction, unpack
+from workbench.model.run import Run
+from workbench.store.columns import pack, unpack
+from workbench.store.runs import cluster_sql
 
-NAMES = [field.name for field in fields(Label)]
+NAMES = (
+    *("rater", "rubric", "case_id", "answer_hash", "verdict", "overall", "scores", "note"),
+    *("origin", "blind", "created", "seconds", "sitting", "held_out", "home"),
+)
 STORED = ", ".join(NAMES)
 COLUMNS = ", ".join(f"l.{name}" for name in NAMES)
 SCORES = NAMES.index("scores")
@@ -23,7 +29,7 @@ _values = attrgetter(*NAMES)
 
 def to_row(label: Label) -> tuple[Any, ...]:
     row = _values(label)
-    return (*row[:SCORES], pack(label.scores), *row[SCORES + 1 :]) if label.scores else row
+    return (*row[:SCORES], pack(label.scores), *row[SCORES + 1 :])
 
 
 def from_row(row: Sequence[Any]) -> Label:
@@ -33,51 +39,113 @@ def from_row(row: Sequence[Any]) -> Label:
     return label
 
 
-def append(db: Database, label: Label) -> None:
-    db.execute(
-        f"insert into labels ({STORED}) values ({', '.join('?' * len(NAMES))})", to_row(label)
-    )
+def append(db: Database, label: Label, text_key: int) -> None:
+    values = [*to_row(label), text_key]
+    blanks = ", ".join("?" * len(values))
+    db.execute(f"insert into labels ({STORED}, text_key) values ({blanks})", values)
 
 
 def of_case(db: Database, case: Case) -> list[Label]:
     """Oldest first."""
     rows = db.conn.execute(
-        f"select {COLUMNS} from labels l where rubric = ? and case_id = ? and answer_hash = ? order by created, id",
+        f"select {COLUMNS} from labels l where rubric = ? and case_id = ? and answer_hash = ?"
+        " order by created, id",
         (case.rubric, *case.key),
     )
     return [from_row(row) for row in rows]
 
 
-class CaseLabels(NamedTuple):
-    """A case of a run, its judgment in brief, and every label on a case of that id, whatever its answer."""
+@dataclass(slots=True)
+class LabelledCase:
+    """A case of a run and its judgment in brief, with the labels on its answer."""
 
     row: int
+    id: str
+    rubric: str
     answer_hash: str
     draw: int
+    text_key: int
+    cluster: int | None  # None where no two cases of the run are alike
     verdict: str | None
     overall: float | None
-    error: str | None
     example: bool
     details: str | None
-    labels: list[Label]
+    labels: list[Label] = field(default_factory=list)  # oldest first
+
+    @property
+    def has_verdict(self) -> bool:
+        return self.verdict is not None or self.overall is not None
 
     @property
     def judgment_details(self) -> Any:
         return unpack(self.details)
 
 
-def by_case(
-    db: Database, run_id: int, rubric: str, rater: str | None = None
-) -> Iterator[CaseLabels]:
-    rows = db.execute(
-        f"select c.id, c.answer_hash, c.draw, j.verdict, j.overall, j.error, j.example, j.details, {COLUMNS}"
-        f" from labels l cross join cases c on c.run = :run and {SAME_CASE} left join judgments j on j.case_row = c.id"
-        f" where l.rubric = :rubric {'and l.rater = :rater' if rater else ''} order by l.case_id, l.created, l.id",
-        {"run": run_id, "rubric": rubric, "rater": rater},
+BRIEF_WIDTH = 11
+
+
+def _in_brief(run: Run) -> str:
+    return (
+        f"c.id, c.case_id, c.rubric, c.answer_hash, c.draw, c.text_key, {cluster_sql(run)},"
+        " j.verdict, j.overall, j.example, j.details"
     )
+
+
+def _grouped(rows: Iterator[Any]) -> Iterator[LabelledCase]:
     for _, group in groupby(rows, itemgetter(0)):
         found = list(group)
-        yield CaseLabels._make((*found[0][:8], [from_row(row[8:]) for row in found]))
+        case = LabelledCase(*found[0][:BRIEF_WIDTH])
+        case.labels = [from_row(row[BRIEF_WIDTH:]) for row in found]
+        yield case
+
+
+def by_case(db: Database, run: Run, rubric: str, rater: str | None) -> Iterator[LabelledCase]:
+    """The run's cases that have labels by this rater, or without one by anybody."""
+    by_rater = "and l.rater = :rater" if rater else ""
+    rows = db.execute(
+        f"select {_in_brief(run)}, {COLUMNS} from labels l"
+        f" cross join run_cases c on c.run = :run and {SAME_ANSWER}"
+        " left join judgments j on j.case_row = c.id"
+        f" where l.rubric = :rubric {by_rater} order by l.case_id, l.created, l.id",
+        {"run": run.id, "rubric": rubric, "rater": rater},
+    )
+    return _grouped(rows)
+
+
+def under_any_id(db: Database, run: Run, rubric: str) -> Iterator[LabelledCase]:
+    """The run's cases whose answers have labels, whatever id they were given under."""
+    rows = db.execute(
+        f"select {_in_brief(run)}, {COLUMNS} from labels l"
+        " cross join run_cases c indexed by cases_by_text on c.run = :run"
+        " and c.text_key = l.text_key and c.answer_hash = l.answer_hash and c.rubric = l.rubric"
+        " left join judgments j on j.case_row = c.id where l.rubric = :rubric"
+        # A label that has its own case here is not counted again for that case's repeats.
+        " and not exists (select 1 from run_cases o where o.run = :run and o.case_id = l.case_id"
+        "  and o.rubric = l.rubric and o.answer_hash = l.answer_hash)"
+        " order by c.id, l.created, l.id",
+        {"run": run.id, "rubric": rubric},
+    )
+    return _grouped(rows)
+
+
+def without_labels(db: Database, run: Run, case_id: str) -> LabelledCase:
+    """One of the run's cases in brief."""
+    row = db.execute(
+        f"select {_in_brief(run)} from run_cases c left join judgments j on j.case_row = c.id"
+        " where c.run = ? and c.case_id = ?",
+        [run.id, case_id],
+    )
+    return LabelledCase(*row.fetchone())
+
+
+def on_other_answers(db: Database, run_id: int, rubric: str) -> set[int]:
+    """The rows of the cases that were labelled when their answer was another."""
+    rows = db.execute(
+        f"select c.id from labels l cross join run_cases c on c.run = ? and {SAME_CASE}"
+        " where l.rubric = ? and c.answer_hash not in (l.answer_hash, '')",
+        [run_id, rubric],
+    )
+    return {row for (row,) in rows}
 
 
 def raters(db: Database, run_id: int) -> dict[str, bool]:
@@ -86,8 +154,9 @@ def raters(db: Database, run_id: int) -> dict[str, bool]:
     found = {}
     for name in names:
         row = db.execute(
-            f"select l.origin = 'key' from labels l cross join cases c on c.run = ?1 and {SAME_ANSWER}"
-            " where l.rater = ?2 and l.rubric in (select name from run_rubrics where run = ?1) limit 1",
+            "select l.origin = 'key' from labels l"
+            f" cross join run_cases c on c.run = ?1 and {SAME_ANSWER} where l.rater = ?2"
+            " and l.rubric in (select name from run_rubrics where run = ?1) limit 1",
             [run_id, name],
         ).fetchone()
         if row:
@@ -95,59 +164,53 @@ def raters(db: Database, run_id: int) -> dict[str, bool]:
     return found
 
 
-def hold_against_verdicts(
-    db: Database, run_id: int, rater: str | None = None, held_out: str | None = None
-) -> None:
-    """Note that these labels could shape a rubric from now on. `held_out` names a rubric whose hidden labels join."""
-    unheld = (
-        "select l.id from labels l indexed by labels_not_yet_held"
-        f" cross join cases c on c.run = :run and {SAME_ANSWER} join judgments j on j.case_row = c.id"
-        " where l.held_at is null and l.rubric in (select name from run_rubrics where run = :run)"
-        " and j.error is null and l.rater = coalesce(:rater, l.rater) and (not l.held_out or l.rubric = :held_out)"
-    )
-    values = {"run": run_id, "rater": rater, "held_out": held_out, "now": now()}
-    if db.execute(f"{unheld} limit 1", values).fetchone():
-        with transaction(db):
-            db.execute(f"update labels set held_at = :now where id in ({unheld})", values)
-
-
-def spent_rows(db: Database, run_id: int, rubric: str, before: str) -> set[int]:
-    """The cases on which some person's label had been held against a verdict by then."""
-    rows = db.execute(
-        f"select c.id from labels l not indexed cross join cases c on c.run = ? and {SAME_ANSWER}"
-        " where l.held_at < ? and l.rubric = ? and l.origin != 'key'",
-        [run_id, before, rubric],
-    )
-    return {row for (row,) in rows}
-
-
-def hold_one(db: Database, rubric: str, key: AnswerKey, rater: str | None = None) -> None:
+def release(db: Database, run_id: int, rubric: str) -> None:
+    """Stop hiding the held-out labels on a run's answers."""
     db.execute(
-        "update labels indexed by labels_by_case set held_at = ? where rubric = ? and case_id = ? and answer_hash = ?"
-        " and rater = coalesce(?, rater) and held_at is null and not held_out",
-        [now(), rubric, *key, rater],
+        "update labels set held_out = 0 where id in (select l.id from labels l"
+        f" cross join run_cases c on c.run = ? and {SAME_ANSWER}"
+        " where l.rubric = ? and l.held_out)",
+        [run_id, rubric],
     )
 
 
-def adopt(db: Database, run_id: int, placeholder: str, rubric: str) -> int:
-    """Copy the waiting labels on this run's answers under the rubric's name. The first run to ask gets them."""
-    waiting = (
-        "from labels l cross join cases c on c.run = :run and c.case_id = l.case_id"
-        " and c.answer_hash = l.answer_hash and c.rubric = :rubric where l.rubric = :placeholder and not l.adopted"
-    )
-    values = {"run": run_id, "rubric": rubric, "placeholder": placeholder}
+# Labels on the run's answers under another rubric name, which this rubric does not have yet.
+WAITING = (
+    "from labels l cross join run_cases c on c.run = :run and c.case_id = l.case_id"
+    " and c.answer_hash = l.answer_hash and c.rubric = :rubric where l.rubric = :old"
+    " and not exists (select 1 from labels o indexed by labels_by_case where o.rubric = :rubric"
+    "  and o.case_id = l.case_id and o.rater = l.rater and o.created = l.created)"
+)
+
+
+def waiting(db: Database, run_id: int, old: str, rubric: str) -> int:
+    """How many of the run's cases have people's labels under the old name alone."""
+    query = f"select count(distinct c.id) {WAITING} and l.origin != 'key'"
+    return int(db.execute(query, {"run": run_id, "old": old, "rubric": rubric}).fetchone()[0])
+
+
+def copy(db: Database, run_id: int, old: str, rubric: str, unclaimed_files_only: bool) -> int:
+    """Copy the labels on the run's answers from another rubric's name. Returns how many."""
+    chosen = WAITING
+    if unclaimed_files_only:
+        chosen += " and l.origin in ('imported', 'key') and not l.adopted"
+    values = {"run": run_id, "old": old, "rubric": rubric}
+    ids = pack([number for (number,) in db.execute(f"select l.id {chosen}", values)])
+    these = "id in (select value from json_each(:ids))"
     columns = COLUMNS.replace("l.rubric", ":rubric")
-    adopted = db.execute(
-        f"insert into labels ({STORED}) select {columns} {waiting} order by l.id", values
+    db.execute(f"update labels set adopted = 1 where {these}", {"ids": ids})
+    return db.execute(
+        f"insert into labels ({STORED}, text_key)"
+        f" select {columns}, text_key from labels l where {these} order by id",
+        {"ids": ids, "rubric": rubric},
     ).rowcount
-    db.execute(f"update labels set adopted = 1 where id in (select l.id {waiting})", values)
-    return adopted
 
 
 def latest_of(db: Database, rater: str, count: int) -> list[Label]:
     """Those given by hand, the newest first."""
     rows = db.execute(
-        f"select {COLUMNS} from labels l where rater = ? and sitting is not null order by created desc limit ?",
+        f"select {COLUMNS} from labels l where rater = ? and sitting is not null"
+        " order by created desc limit ?",
         [rater, count],
     )
     return [from_row(row) for row in rows]

@@ -4,17 +4,21 @@ import re
 from array import array
 from collections.abc import Collection
 
-from workbench.store.database import Database, pack, unpack
+from sqlite_utils import Database
+
+from workbench.model.case import TEXT_FIELDS
+from workbench.store.columns import pack, unpack
+from workbench.store.texts import behind
 
 SEALED = "c.id in (select value from json_each(:sealed))"
-SEARCHED = ("c.case_id", "c.input", "c.output", "c.reference", "c.context", "c.output_b", "c.tags")
+SEARCHED = ("c.case_id", "c.tags", *(behind(f"c.{name}") for name in TEXT_FIELDS))
 SORTS = {
     "order": "c.id",
     "id": "c.case_id",
     "verdict": f"case when {SEALED} then 5 when j.outcome = 'error' then 0 when j.outcome in ('fail', 'b') then 1"
     " when j.outcome = 'tie' then 2 when j.outcome is not null then 3 else 4 end, c.id",
     "score": f"case when {SEALED} then null else j.overall end nulls last, c.id",
-    "length": "length(c.output) desc, c.id",
+    "length": f"length({behind('c.output')}) desc, c.id",
 }
 
 
@@ -61,7 +65,8 @@ def rows(
         else "cases_in_order"
     )
     found = db.execute(
-        f"select c.id from cases c indexed by {index} {joined} where {' and '.join(conditions)} order by {SORTS[sort]}",
+        f"select c.id from run_cases c indexed by {index} {joined}"
+        f" where {' and '.join(conditions)} order by {SORTS[sort]}",
         {
             "run": run_id,
             "sealed": pack(list(sealed)) or "[]",
@@ -84,6 +89,6 @@ def _either_case(character: str) -> str:
 
 def tags(db: Database, run_id: int) -> list[str]:
     found = db.execute(
-        "select distinct tags from cases where run = ? and tags is not null", [run_id]
+        "select distinct tags from run_cases where run = ? and tags is not null", [run_id]
     )
     return sorted({tag for (text,) in found for tag in unpack(text)})

@@ -1,10 +1,15 @@
 """Each prompt with its raw reply. They are the record, and they spare paying twice."""
 
+from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from itertools import chain
+from typing import NamedTuple
 
+from sqlite_utils import Database
+
+from workbench.model.case import TEXT_FIELDS, Case
 from workbench.model.judgment import Reply
-from workbench.store.database import Database
+from workbench.store import texts
 
 FIELDS = "error, model, fingerprint, sent, prompt_tokens, completion_tokens, seconds, batched"
 
@@ -14,49 +19,60 @@ def reference(key: str, run_id: int) -> str:
     return f"{key}@{run_id}"
 
 
-def to_row(
-    key: str,
-    run_id: int,
-    purpose: str,
-    reply: Reply,
-    instructions: str | None = None,
-    data: str | None = None,
-) -> tuple[Any, ...]:
-    r = reply
-    usage = r.prompt_tokens, r.completion_tokens, r.seconds, r.batched
-    return (
-        key,
-        run_id,
-        purpose,
-        r.error,
-        r.model,
-        r.fingerprint,
-        r.sent,
-        *usage,
-        instructions,
-        data,
-        r.text,
-    )
+class Call(NamedTuple):
+    """A reply with its request. A call of an app has no key and no prompt."""
+
+    reply: Reply
+    key: str = ""
+    instructions: str | None = None
+    data: str | None = None
+    case: Case | None = None  # whose texts the data quotes
 
 
-def save(db: Database, rows: Iterable[tuple[Any, ...]]) -> None:
+def save(db: Database, run_id: int | None, purpose: str, calls: Iterable[Call]) -> None:
+    instructions: dict[str | None, int] = {}
+    rows = []
+    for call in calls:
+        if call.instructions is not None and call.instructions not in instructions:
+            instructions[call.instructions] = texts.keep(db, call.instructions)
+        data = None
+        if call.data is not None:
+            quoted = (getattr(call.case, name) for name in TEXT_FIELDS)
+            data = texts.in_pieces(db, call.data, quoted)
+        reply = call.reply
+        origin = reply.error, reply.model, reply.fingerprint, reply.sent
+        usage = reply.prompt_tokens, reply.completion_tokens, reply.seconds, reply.batched
+        prompt = instructions.get(call.instructions), data
+        rows.append(
+            (call.key, run_id, purpose if call.key else "app", *origin, *usage, *prompt, reply.text)
+        )
     db.conn.executemany(
-        f"insert into replies (key, run, purpose, {FIELDS}, instructions, data, text) values ({', '.join('?' * 14)})",
+        f"insert into replies (key, run, purpose, {FIELDS}, instructions, data, text)"
+        f" values ({', '.join('?' * 14)})",
         rows,
     )
 
 
-def save_instructions(db: Database, key: str, text: str) -> None:
-    db.execute("insert or ignore into instructions values (?, ?)", [key, text])
-
-
 def reusable(db: Database, key: str) -> tuple[Reply, int] | None:
-    """A stored reply that gave a verdict, and the run that paid for it."""
+    """A stored reply that gave a verdict, and the run that paid for it, or 0 if there is none."""
     row = db.conn.execute(
-        "select text, model, sent, run from replies where key = ? and error is null order by id desc limit 1",
+        "select text, model, sent, coalesce(run, 0) from replies"
+        " where key = ? and error is null order by id desc limit 1",
         (key,),
     ).fetchone()
     return (Reply(row[0], model=row[1], sent=row[2]), row[3]) if row else None
+
+
+def remove_unused(db: Database) -> None:
+    """Delete the replies that deleted runs paid for, unless a judgment still rests on them."""
+    unused = defaultdict(list)
+    query = "select key, id from replies where run is null and purpose not in ('check', 'recheck')"
+    for key, reply_id in db.execute(query):
+        unused[key].append((reply_id,))
+    for (references,) in db.execute("select replies from judgments where replies != ''"):
+        for used in references.split():
+            unused.pop(used.partition("@")[0], None)
+    db.conn.executemany("delete from replies where id = ?", chain.from_iterable(unused.values()))
 
 
 def failed_rows(db: Database, run_id: int) -> set[int]:
@@ -78,11 +94,15 @@ class Exchange(NamedTuple):
 def exchange(db: Database, reference: str) -> Exchange | None:
     key, _, run_id = reference.partition("@")
     row = db.execute(
-        f"select i.text, data, r.text, {FIELDS} from replies r join instructions i on i.key = r.instructions"
-        " where r.key = ? and run = ? order by r.id desc limit 1",
+        f"select {texts.behind('r.instructions')}, data, text, {FIELDS} from replies r"
+        " where key = ? and (run = ? or run is null) and data is not null"
+        " order by run is null, id desc limit 1",
         [key, int(run_id)],
     ).fetchone()
-    return Exchange(row[0], row[1], Reply(*row[2:])) if row else None
+    if not row:
+        return None
+    instructions, data, *reply = row
+    return Exchange(instructions, texts.from_pieces(db, data), Reply(*reply))
 
 
 class Spent(NamedTuple):
@@ -117,7 +137,7 @@ def batched_elsewhere(db: Database, run_id: int) -> str | None:
         "select o.name from runs r, runs o where r.id = ?1 and o.id != ?1 and o.judge_key = r.judge_key"
         " and not (r.fresh or o.fresh) and o.id in (select run from batches)"
         " and exists (select 1 from run_rubrics a join run_rubrics b using (version) where a.run = ?1 and b.run = o.id)"
-        " and exists (select 1 from cases a cross join cases b on b.run = o.id and b.case_id = a.case_id"
+        " and exists (select 1 from run_cases a cross join run_cases b on b.run = o.id and b.case_id = a.case_id"
         "   and b.answer_hash = a.answer_hash where a.run = ?1)",
         [run_id],
     ).fetchone()

@@ -1,25 +1,36 @@
-"""Imports pass through temporary tables: memory stays flat, and the project is locked only to copy them in."""
+"""Imports pass through temporary tables.
 
-from collections.abc import Iterable, Mapping
+So memory stays flat, and the project is locked only while they are copied in.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
+from typing import Any, NamedTuple
+
+from sqlite_utils import Database
 
 from workbench.model.case import Case
 from workbench.model.clock import now
-from workbench.model.judgment import Error, Judgment
-from workbench.model.label import CARRIED_OVER, Label
-from workbench.store import cases, judgments, labels, runs
-from workbench.store.database import Database, pack, transaction
+from workbench.model.judgment import Error
+from workbench.model.label import Label, Provenance
+from workbench.model.row import Row
+from workbench.store import cases, judgments, labels, runs, texts
+from workbench.store.columns import pack, unpack
+from workbench.store.database import transaction
 
 NO_JUDGMENT = (None,) * 10
 BATCH = 200
-TWIN = "cases c indexed by cases_by_id on c.run = :run and c.case_id = s.case_id"
+TWIN = "run_cases c indexed by cases_by_id on c.run = :run and c.case_id = s.case_id"
+JUDGMENT_COLUMNS = judgments.STORED.replace("details", "judgment_details")
+RUBRIC_OF_LABEL = "iif(l.rubric = '', s.rubric, l.rubric)"
 
 
 def contradiction(db: Database, since: str) -> tuple[str, str] | None:
     """A case and a rater for which several files have just brought different labels."""
-    query = "select case_id, rater from labels where created >= ? and origin = 'imported'"
     row = db.execute(
-        f"{query} group by rubric, case_id, answer_hash, rater having count(*) > 1", [since]
+        "select case_id, rater from labels where created >= ? and origin = 'imported'"
+        " group by rubric, case_id, answer_hash, rater having count(*) > 1",
+        [since],
     ).fetchone()
     return (row[0], row[1]) if row else None
 
@@ -30,7 +41,7 @@ def is_new_label_file(db: Database, name: str) -> bool:
 
 
 def overruled(db: Database, rater: str, since: str) -> str | None:
-    """A case on which a label that has just come in takes the place of an earlier one by this rater."""
+    """A case on which a label that has just come in replaces an earlier one by this rater."""
     row = db.execute(
         "select case_id from labels where rater = ?1 group by rubric, case_id, answer_hash"
         " having min(created) < ?2 and max(created) >= ?2",
@@ -39,55 +50,73 @@ def overruled(db: Database, rater: str, since: str) -> str | None:
     return str(row[0]) if row else None
 
 
+class Labelled(NamedTuple):
+    """A case of a run that a file has a label for."""
+
+    rubric: str  # that the label answers
+    rubric_in_run: str
+    is_key: bool
+    case_id: str
+    text_key: int
+
+
 class Stage:
     """One file's worth of cases, on their way into a run."""
 
     def __init__(self, db: Database, number: int) -> None:
         self.db = db
-        self.cases, self.labels = f"staged_cases_{number}", f"staged_labels_{number}"
+        self.cases = f"staged_cases_{number}"
+        self.labels = f"staged_labels_{number}"
+        self.texts = f"staged_texts_{number}"
         self.count = 0
         self.drop()
+        # The columns of a case's texts hold their hashes.
+        case_columns = cases.STORED.replace("case_id", "case_id text")
         db.execute(
             f"create temp table {self.cases}"
-            f" (n integer primary key, line, has_id, {cases.STORED.replace('case_id', 'case_id text')},"
-            f" {judgments.STORED.replace('details', 'judgment_details')})"
+            f" (n integer primary key, line, has_id, provenance, {case_columns}, {JUDGMENT_COLUMNS})"
         )
         db.execute(f"create temp table {self.labels} (n, has_history, {labels.STORED})")
+        db.execute(f"create temp table {self.texts} (hash, text)")
 
     def drop(self) -> None:
-        for table in (self.cases, self.labels):
+        for table in (self.cases, self.labels, self.texts):
             self.db.execute(f"drop table if exists temp.{table}")
 
-    def fill(self, rows: Iterable[tuple[int, bool, Case, Judgment | None, list[Label]]]) -> None:
-        """Each row is a line number, whether the file gave the id, and what the line holds."""
+    def fill(self, rows: Iterable[Row]) -> None:
         rows = iter(rows)
         with transaction(self.db, "deferred"):
-            while batch := list(enumerate(islice(rows, BATCH), self.count + 1)):
+            while batch := dict(enumerate(islice(rows, BATCH), self.count + 1)):
                 self.count += len(batch)
-                self.db.conn.executemany(
-                    f"insert into {self.cases} values ({', '.join('?' * 23)})",
-                    [
-                        (
-                            n,
-                            line,
-                            has_id,
-                            *cases.to_row(case),
-                            *(judgments.to_row(j) if j else NO_JUDGMENT),
-                        )
-                        for n, (line, has_id, case, j, _) in batch
-                    ],
-                )
-                self._add_labels([(n, label) for n, row in batch for label in row[-1]])
+                self._add_cases(batch)
+                self._add_labels([(n, label) for n, row in batch.items() for label in row.labels])
             self._number_equal_rows()
+
+    def _add_cases(self, batch: dict[int, Row]) -> None:
+        hashes: dict[str, bytes] = {}
+        values = []
+        for number, row in batch.items():
+            own_texts = cases.texts_of(row.case)
+            for text in own_texts:
+                if text is not None and text not in hashes:
+                    hashes[text] = texts.hash_of(text)
+            place = number, row.line, row.has_id, pack(row.provenance)
+            hashed = [None if text is None else hashes[text] for text in own_texts]
+            judgment = judgments.to_row(row.judgment) if row.judgment else NO_JUDGMENT
+            values.append((*place, *cases.own_values(row.case), *hashed, *judgment))
+        blanks = ", ".join("?" * len(values[0]))
+        self.db.conn.executemany(f"insert into {self.cases} values ({blanks})", values)
+        self.db.conn.executemany(f"insert into {self.texts} values (?2, ?1)", hashes.items())
 
     def _add_labels(self, given: list[tuple[int, Label]]) -> None:
         self.db.conn.executemany(
             f"insert into {self.labels} values (?, 1, {', '.join('?' * len(labels.NAMES))})",
             [(n, *labels.to_row(label)) for n, label in given if label.created],
         )
-        # A label from a plain cell has few values of its own, and binding the others would take most of the time.
+        # A label from a plain cell has few values, and binding the others would take most time.
         self.db.conn.executemany(
-            f"insert into {self.labels} (n, rater, rubric, verdict, overall, scores, note, origin, has_history, blind,"
+            f"insert into {self.labels}"
+            " (n, rater, rubric, verdict, overall, scores, note, origin, has_history, blind,"
             " held_out) values (?, ?, ?, ?, ?, ?, ?, ?, 0, 1, 0)",
             [
                 (n, x.rater, x.rubric, x.verdict, x.overall, pack(x.scores), x.note, x.origin)
@@ -97,44 +126,53 @@ class Stage:
         )
 
     def _number_equal_rows(self) -> None:
+        """Rows without an id that ask the same get -2, -3 and so on after their shared one."""
         self.db.execute(f"create index temp.{self.cases}_by_id on {self.cases} (case_id, has_id)")
+        repeated = f"select case_id from {self.cases} group by 1 having count(*) > 1"
+        new_id = "case_id || '-' || place"
+        has_text = "coalesce(input, reference, context, output, output_b) is not null"
         self.db.execute(
-            f"update {self.cases} as s set case_id = case_id || '-' || place from"
-            f" (select n, row_number() over (partition by case_id order by n) place from {self.cases}"
-            f"  where not has_id and case_id in (select case_id from {self.cases} group by 1 having count(*) > 1)) r"
+            f"update {self.cases} as s set case_id = {new_id}, draw = draw({new_id}),"
+            f" text_key = iif({has_text}, text_key, draw({new_id} || ' ' || answer_hash))"
+            " from (select n, row_number() over (partition by case_id order by n) place"
+            f"  from {self.cases} where not has_id and case_id in ({repeated})) r"
             " where r.n = s.n and place > 1"
         )
 
     def repeated_id(self) -> tuple[str, int, int] | None:
         """An id that stands twice, and its two lines."""
-        twice = self.db.execute(
-            f"select case_id from {self.cases} group by 1 having count(*) > 1"
-        ).fetchone()
+        query = f"select case_id from {self.cases} group by 1 having count(*) > 1"
+        twice = self.db.execute(query).fetchone()
         if not twice:
             return None
-        lines = self.db.execute(
-            f"select line from {self.cases} where case_id = ? order by n", twice
-        ).fetchmany(2)
-        return twice[0], lines[0][0], lines[1][0]
+        query = f"select line from {self.cases} where case_id = ? order by n"
+        (first,), (second,) = self.db.execute(query, twice).fetchmany(2)
+        return twice[0], first, second
 
     def blanks_are_errors(self) -> None:
         self.db.execute(
-            f"update {self.cases} set outcome = iif(checks_passed = 0, 'fail', 'error'), error = ?, flagged = 0,"
-            " example = 0, replies = '', reason = coalesce(reason, '')"
+            f"update {self.cases} set outcome = iif(checks_passed = 0, 'fail', 'error'), error = ?,"
+            " flagged = 0, example = 0, replies = '', reason = coalesce(reason, '')"
             " where verdict is null and overall is null and error is null",
             [Error.RECORDED],
         )
 
-    def _values(self, run_id: int) -> dict[str, int | str]:
-        return {"run": run_id, "now": now()}
+    def hash_of_verdicts(self) -> str:
+        query = f"select case_id, verdict, overall + 0.0 from {self.cases} order by n"
+        return runs.hash_of_rows(self.db.execute(query))
 
     def clash(self, run_id: int, judged: bool) -> str | None:
         """The id of a case that the run holds with other content, or with another verdict."""
-        verdicts = "or (j.outcome is not null and (j.verdict, j.error, j.overall) is not (s.verdict, s.error, s.overall))"
+        differs = "c.answer_hash != s.answer_hash"
+        if judged:
+            differs += (
+                " or (j.outcome is not null"
+                " and (j.verdict, j.error, j.overall) is not (s.verdict, s.error, s.overall))"
+            )
         row = self.db.execute(
-            f"select s.case_id from {self.cases} s cross join {TWIN} left join judgments j on j.case_row = c.id"
-            f" where c.answer_hash != s.answer_hash {verdicts if judged else ''} limit 1",
-            self._values(run_id),
+            f"select s.case_id from {self.cases} s cross join {TWIN}"
+            f" left join judgments j on j.case_row = c.id where {differs} limit 1",
+            {"run": run_id},
         ).fetchone()
         return str(row[0]) if row else None
 
@@ -142,74 +180,77 @@ class Stage:
         """The id of a case that the run does not hold."""
         row = self.db.execute(
             f"select s.case_id from {self.cases} s left join {TWIN} where c.id is null limit 1",
-            self._values(run_id),
+            {"run": run_id},
         ).fetchone()
         return str(row[0]) if row else None
 
     def same_details(self, run_id: int) -> bool:
         """Whether the cases also have the run's keywords, tags and the like."""
-        differs = "(s.tags, json_remove(s.details, '$.metadata')) is not (c.tags, json_remove(c.details, '$.metadata'))"
-        query = f"select 1 from {self.cases} s cross join {TWIN} where s.details is not c.details and {differs}"
-        return not self.db.execute(query, self._values(run_id)).fetchone()
+        query = (
+            f"select 1 from {self.cases} s cross join {TWIN}"
+            " where (s.tags, s.details) is not (c.tags, c.details)"
+            " or s.messages is not (select hash from texts where id = c.messages)"
+        )
+        return not self.db.execute(query, {"run": run_id}).fetchone()
 
     def copy_cases(
         self, run_id: int, judged: bool, renamed: Mapping[str, str] | None = None
     ) -> None:
-        """Those that the run does not hold yet, and any judgments that it lacks. `renamed` is for their rubrics."""
-        is_new = not self.db.execute("select 1 from cases where run = ?", [run_id]).fetchone()
-        known = (
-            "" if is_new else "where case_id not in (select case_id from cases where run = :run)"
+        """Copy in the cases and judgments that the run lacks. `renamed` is for their rubrics."""
+        self.db.execute(f"insert or ignore into texts (hash, text) select * from {self.texts}")
+        columns = {name: f"s.{name}" for name in cases.OWN}
+        columns["rubric"] = (
+            "coalesce((select value from json_each(:renamed) where key = s.rubric), s.rubric)"
         )
-        rubric = "coalesce((select value from json_each(:renamed) where key = rubric), rubric)"
+        for name in texts.CASE_COLUMNS:
+            columns[name] = f"(select id from texts where hash = s.{name})"
+        is_new = not self.db.execute("select 1 from run_cases where run = ?", [run_id]).fetchone()
+        lacking = (
+            "1" if is_new else "case_id not in (select case_id from run_cases where run = :run)"
+        )
         self.db.execute(
-            f"insert into cases (run, draw, {cases.STORED})"
-            f" select :run, draw(case_id), {cases.STORED.replace('rubric', rubric)} from {self.cases} {known}"
-            " order by n",
-            self._values(run_id) | {"renamed": pack(renamed) or "{}"},
+            f"insert into run_cases (run, {', '.join(columns)})"
+            f" select :run, {', '.join(columns.values())} from {self.cases} s"
+            f" where {lacking} order by n",
+            {"run": run_id, "renamed": pack(renamed) or "{}"},
         )
         if judged:
-            staged = judgments.STORED.replace("details", "judgment_details")
             self.db.execute(
                 f"insert or ignore into judgments (case_row, run, rubric, {judgments.STORED})"
-                f" select c.id, :run, c.rubric, {staged} from {self.cases} s cross join {TWIN}"
-                " where s.outcome is not null",
-                self._values(run_id),
+                f" select c.id, :run, c.rubric, {JUDGMENT_COLUMNS}"
+                f" from {self.cases} s cross join {TWIN} where s.outcome is not null",
+                {"run": run_id},
             )
 
     def mark_examples(self, run_id: int, examples: Iterable[tuple[str, str]]) -> None:
         """Each example is a rubric's name and an answer's hash."""
         self.db.conn.executemany(
             "update judgments set example = 1 where case_row in"
-            " (select id from cases where run = ? and rubric = ? and answer_hash = ?)",
+            " (select id from run_cases where run = ? and rubric = ? and answer_hash = ?)",
             [(run_id, *example) for example in examples],
         )
 
     def take_answers_from(self, run_id: int) -> None:
         """The file's labels are for the run's answers, under the run's rubrics."""
         self.db.execute(
-            f"update {self.cases} as s set (answer_hash, rubric) ="
-            " (select answer_hash, rubric from cases where run = :run and case_id = s.case_id)",
-            self._values(run_id),
+            f"update {self.cases} as s set (answer_hash, text_key, rubric) ="
+            f" (select answer_hash, text_key, rubric from {TWIN.replace(' on ', ' where ')})",
+            {"run": run_id},
         )
 
     def tell_namesakes_apart(self) -> list[str]:
-        """Two people who log in as "student" on two machines are two raters. Returns the new names."""
+        """Two people who log in as "student" on two machines are two raters. Returns new names."""
         renamed = []
-        for rater, home in self.db.execute(
-            f"select distinct rater, home from {self.labels} where home is not null"
-        ).fetchall():
-            homes = {
-                h
-                for (h,) in self.db.execute(
-                    "select distinct home from labels where rater = ?", [rater]
-                )
-                if h
-            }
+        query = f"select distinct rater, home from {self.labels} where home is not null"
+        for rater, home in self.db.execute(query).fetchall():
+            known = "select distinct home from labels where rater = ? and home is not null"
+            homes = {other for (other,) in self.db.execute(known, [rater])}
             suffix = f"@{home[:6]}"
             if rater.endswith(suffix) and home == runs.home(self.db):
                 name = rater.removesuffix(suffix)
             elif homes and home not in homes:
-                renamed.append(name := rater + suffix)
+                name = rater + suffix
+                renamed.append(name)
             else:
                 continue
             self.db.execute(
@@ -221,41 +262,72 @@ class Stage:
     def raters(self) -> list[str]:
         return [name for (name,) in self.db.execute(f"select distinct rater from {self.labels}")]
 
+    def rubrics_of_labels(self) -> list[str]:
+        """The rubric names that the labels bring along themselves, as an export's do."""
+        query = f"select distinct rubric from {self.labels} where rubric != ''"
+        return [name for (name,) in self.db.execute(query)]
+
     def rename_raters(self, name: str) -> None:
         self.db.execute(f"update {self.labels} set rater = ?, home = null", [name])
 
-    def copy_labels(self, run_id: int, hold_out: float = 0) -> int:
-        """Those that the project does not hold yet. Returns how many that were."""
-        rubric = "iif(l.rubric = '', s.rubric, l.rubric)"
-        # Spelled out, or SQLite walks all of a rubric's labels for each one that comes in.
-        same = (
-            f"from labels o indexed by labels_by_case where o.rubric = {rubric} and o.case_id = s.case_id"
-            " and o.answer_hash = s.answer_hash and o.rater = l.rater"
+    def copy_labels(self, hold_out: float = 0) -> int:
+        """Copy in the labels that the project does not hold yet. Returns how many those were."""
+        # The index is spelled out, or SQLite walks a rubric's labels for each one that comes in.
+        earlier = (
+            f"from labels o indexed by labels_by_case where o.rubric = {RUBRIC_OF_LABEL}"
+            " and o.case_id = s.case_id and o.answer_hash = s.answer_hash and o.rater = l.rater"
         )
-        own_answers = "select answers_run from runs where id = :run"
-        changed = {
-            "rubric": rubric,
+        known_from_history = (
+            f"select 1 {earlier}"
+            " and (o.created = l.created or (o.origin = 'key' and l.origin = 'key'))"
+        )
+        known_from_cell = (
+            f"select (o.verdict, o.overall, o.scores) is (l.verdict, l.overall, l.scores) {earlier}"
+            " and o.origin in ('imported', 'key') order by o.created desc limit 1"
+        )
+        # A cell that arrives after its case's dispute was read may have been corrected by it.
+        was_read = "select 1 from shown where text_key = s.text_key and what = 'comparison'"
+        columns = {name: f"l.{name}" for name in labels.NAMES} | {
+            "rubric": RUBRIC_OF_LABEL,
             "case_id": "s.case_id",
             "answer_hash": "s.answer_hash",
+            "text_key": "s.text_key",
             "created": "iif(l.has_history, l.created, :now)",
-            "blind": f"l.blind and (l.has_history or not exists (select 1 {same} and o.held_at is not null))",
-            # Drawn apart from the queue, so that the hidden labels are not simply its first or last.
-            "held_out": "l.held_out or draw('hold out ' || s.case_id) < :hold_out"
-            if hold_out
-            else "l.held_out",
-            "answers_run": f"iif(l.answers_run = {CARRIED_OVER}, l.answers_run, ({own_answers}))",
+            "blind": f"iif(l.has_history, l.blind, not exists ({was_read}))",
         }
+        if hold_out:
+            # Drawn apart from the queue, so that the hidden labels are not its first or last.
+            columns["held_out"] = "l.held_out or draw('hold out ' || s.case_id) < :hold_out"
         added = 0
-        for has_history, known in (
-            (1, f"select 1 {same} and (o.created = l.created or (o.origin = 'key' and l.origin = 'key'))"),
-            (0, f"select (o.verdict, o.overall, o.scores) is (l.verdict, l.overall, l.scores) {same}"
-                " and o.origin in ('imported', 'key') order by o.created desc limit 1"),
-        ):  # fmt: skip
+        for has_history, known in ((1, known_from_history), (0, known_from_cell)):
             added += self.db.execute(
-                f"insert into labels ({labels.STORED})"
-                f" select {', '.join(changed.get(name, f'l.{name}') for name in labels.NAMES)}"
+                f"insert into labels ({', '.join(columns)}) select {', '.join(columns.values())}"
                 f" from {self.labels} l cross join {self.cases} s on s.n = l.n"
-                f" where l.has_history = {has_history} and not coalesce(({known}), 0) order by l.rowid",
-                self._values(run_id) | {"hold_out": hold_out * 2**48},
+                f" where l.has_history = {has_history} and not coalesce(({known}), 0)"
+                " order by l.rowid",
+                {"now": now(), "hold_out": hold_out * 2**48},
             ).rowcount
         return added
+
+    def labelled(self, run_id: int, with_history: bool) -> Iterator[Labelled]:
+        """The run's answers that have a label in a cell, or in an export's history of cells."""
+        rows = self.db.execute(
+            f"select distinct {RUBRIC_OF_LABEL}, c.rubric, l.origin = 'key', c.case_id, c.text_key"
+            f" from {self.labels} l cross join {self.cases} s on s.n = l.n cross join {TWIN}"
+            " where c.answer_hash = s.answer_hash and c.answer_hash != ''"
+            " and (not l.has_history or (:with_history and l.origin = 'imported'))"
+            " order by c.draw",
+            {"run": run_id, "with_history": with_history},
+        )
+        return map(Labelled._make, rows)
+
+    def provenances(self, run_id: int) -> Iterator[tuple[Case, int, Provenance]]:
+        """What an export tells of its cases: each in brief, with its text key."""
+        rows: Iterable[Any] = self.db.execute(
+            "select s.case_id, s.answer_hash, c.rubric, s.text_key, s.provenance"
+            f" from {self.cases} s cross join {TWIN} where s.provenance is not null",
+            {"run": run_id},
+        )
+        for case_id, answer_hash, rubric, text_key, provenance in rows:
+            case = Case(case_id, answer_hash=answer_hash, rubric=rubric)
+            yield case, text_key, Provenance(**unpack(provenance))

@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from sqlite_utils import Database
+
 from workbench.model.case import AnswerKey
 from workbench.model.clock import now
-from workbench.store.database import Database
 
 
 def keep_disputes(db: Database, disputes: Iterable[tuple[str, AnswerKey]]) -> None:
@@ -41,10 +42,26 @@ class TrialFigures(NamedTuple):
     high: float
 
 
-def save_trial(db: Database, rubric: str, figures: TrialFigures) -> None:
+def save_trial(
+    db: Database, rubric: str, judge_key: str, figures: TrialFigures, was_tried: bool
+) -> None:
+    """`was_tried` tells the version on trial from the one that it was set against."""
     db.execute(
-        "insert or replace into trials values (?, ?, ?, ?, ?, ?, ?, ?)", [rubric, *figures, now()]
+        "insert into trials (rubric, judge_key, version, judge, labels, kappa, low, high, tried)"
+        " values (?, ?, ?, ?, ?, ?, ?, ?, ?) on conflict do update set"
+        " (judge, labels, kappa, low, high) = (?4, ?5, ?6, ?7, ?8), tried = coalesce(?9, tried)",
+        [rubric, judge_key, *figures, now() if was_tried else None],
     )
+
+
+def tried_before(db: Database, rubric: str, version: str, judge_key: str, since: str) -> str | None:
+    """The other version of a rubric that was last tried with this judge, since some moment."""
+    row = db.execute(
+        "select version from trials where rubric = ? and version != ? and judge_key = ?"
+        " and tried > ? order by tried desc",
+        [rubric, version, judge_key, since],
+    ).fetchone()
+    return str(row[0]) if row else None
 
 
 def trials(db: Database, rubric: str) -> list[TrialFigures]:
@@ -58,13 +75,17 @@ def save_recheck(db: Database, version: str, judge_key: str, drifted: bool) -> N
     db.execute("insert into rechecks values (?, ?, ?, ?)", [version, judge_key, drifted, now()])
 
 
-def last_recheck(db: Database, version: str, judge_key: str) -> tuple[bool, str] | None:
-    """Whether it found drift, and when."""
+class LastRecheck(NamedTuple):
+    drifted: bool
+    at: str
+
+
+def last_recheck(db: Database, version: str, judge_key: str) -> LastRecheck | None:
     row = db.execute(
         "select drifted, at from rechecks where version = ? and judge_key = ? order by at desc",
         [version, judge_key],
     ).fetchone()
-    return (bool(row[0]), row[1]) if row else None
+    return LastRecheck(bool(row[0]), row[1]) if row else None
 
 
 def note_probes(db: Database, run_id: int, sample: int) -> None:

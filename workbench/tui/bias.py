@@ -134,13 +134,13 @@ class BiasPage(Page):
             self.results[self.rows.cursor].probe,
             Browser(self.bench.project, self.run, self.bench.rater),
         )
-        flips = self.found.flipped(probe)
-        if shown := [flip for flip in flips if flip.before.row not in browser.sealed]:
-            self.app.push_screen(Flips(probe, shown, len(flips) - len(shown), browser))
+        shown, sealed = self.found.flipped(probe, browser.viewer)
+        if shown:
+            self.app.push_screen(Flips(probe, shown, sealed, browser))
         else:
             self.bench.say(
                 "The flipped cases are sealed until you label them."
-                if flips
+                if sealed
                 else "No case flipped."
             )
 

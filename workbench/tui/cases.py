@@ -57,7 +57,7 @@ class CasesPage(SealedPage):
         if self._run_id != self.run.id:
             self.wanted, self._run_id, self.rows.cursor = Query(), self.run.id, 0
         self.fetch(partial(self.browser.rows, self.wanted), partial(self._show, self.rows.cursor))
-        self.withhold(len(self.browser.sealed))
+        self.withhold(self.browser.sealed_count)
 
     def _change(self, **changes: str | None) -> None:
         self.wanted = replace(self.wanted, **changes)  # type: ignore[arg-type]
@@ -72,7 +72,7 @@ class CasesPage(SealedPage):
         ]
         conditions += [
             f"by {q.sort}" * (q.sort != "order"),
-            f"{len(self.browser.sealed)} sealed" * bool(self.browser.sealed),
+            f"{self.browser.sealed_count} sealed" * bool(self.browser.sealed_count),
         ]
         self.rows.name_as(
             " · ".join(filter(None, [f"{len(found):,} case{'s' * (len(found) != 1)}", *conditions]))

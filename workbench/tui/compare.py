@@ -15,8 +15,8 @@ from workbench.tui.rows import Cells
 from workbench.tui.sealed import SealedPage
 from workbench.views.blocks import Para, Span
 from workbench.views.comparison import comparison_view, flip_view
-from workbench.workflows.labels.browser import Browser
-from workbench.workflows.measure.compare import Comparison, Flip, Unlike, compare
+from workbench.workflows.labels.evidence import Viewer
+from workbench.workflows.measure.compare import Flip, SeenComparison, Unlike, compare_for
 from workbench.workflows.measure.overview import baseline_for
 from workbench.workflows.runs.run import run as judge
 
@@ -59,28 +59,26 @@ class ComparePage(SealedPage):
             self.show_empty(ALONE + " In the demo, press o and open gifts-v2." * self.run.demo)
             return
         self.summary.show([], f"{self.old.name} → {self.run.name}")
-        self._old_browser = Browser(self.bench.project, self.old, self.bench.rater)
-        self.fetch(partial(self._compared, self.old, self.run), self._show)
+        self._old_viewer = Viewer(self.bench.project, self.old, self.bench.rater)
+        self.fetch(partial(self._compared, self._old_viewer, self.browser.viewer), self._show)
 
-    def _compared(self, old: Run, new: Run) -> Comparison | WorkbenchError:
+    def _compared(self, old: Viewer, new: Viewer) -> SeenComparison | WorkbenchError:
         try:
-            return compare(self.bench.project, old, new, rubric=self.bench.rubric)
+            return compare_for(old, new, self.bench.rubric)
         except WorkbenchError as refusal:
             return refusal
 
-    def _show(self, result: Comparison | WorkbenchError) -> None:
+    def _show(self, result: SeenComparison | WorkbenchError) -> None:
         if isinstance(result, WorkbenchError):
             self._is_unlike = isinstance(result, Unlike) and bool(self.run.judge_config)
             self.show_empty(
                 f"{result}\n\n{'a does that now. ' * self._is_unlike}b chooses another baseline."
             )
             return
-        sealed = self.browser.sealed | self._old_browser.sealed
-        self.flips = [
-            flip for flip in result.flips if sealed.isdisjoint((flip.old_row, flip.new_row))
-        ]
-        self.withhold(hidden := len(result.flips) - len(self.flips))
-        heading, *rest = comparison_view(result, with_cases=False)
+        comparison, hidden = result
+        self.flips = comparison.flips
+        self.withhold(hidden)
+        heading, *rest = comparison_view(comparison, with_cases=False)
         self.summary.show(rest, f"{heading.text} · {heading.aside}", spaced=False)  # type: ignore[union-attr]
         self.summary.refresh(layout=True)
         self.rows.name_as(f"{hidden} more sealed" if hidden else "Flips")
@@ -107,7 +105,7 @@ class ComparePage(SealedPage):
 
     def action_unseal(self) -> None:
         if self.old:
-            self._old_browser.blindness.unseal()
+            self._old_viewer.unseal()
         super().action_unseal()
 
     def action_baseline(self) -> None:

@@ -10,7 +10,7 @@ from workbench.tui.sealed import SealedPage
 from workbench.views import cases
 from workbench.views.blocks import Block, Quote, Span
 from workbench.views.words import counted, verdict
-from workbench.workflows.labels.disputes import REMEDIES, Dispute, disputes_of, triage
+from workbench.workflows.labels.disputes import REMEDIES, Dispute, ReadDisputes, triage
 from workbench.workflows.rubrics.library import promote
 
 COLUMNS = (("Case", 12), ("Kind", 11), ("Label", 6), ("Judge", 6), ("Cause", 6), ("Input", 0))
@@ -35,12 +35,11 @@ class DisputesPage(SealedPage):
     disputes: list[Dispute]
 
     def fill(self) -> None:
-        self.fetch(partial(disputes_of, self.bench.project, self.run, self.bench.rater), self._show)
+        self.fetch(partial(self.browser.disputes, self.bench.rubric), self._show)
 
-    def _show(self, found: list[Dispute]) -> None:
-        found = [dispute for dispute in found if self.bench.rubric in (None, dispute.rubric)]
-        self.disputes = [dispute for dispute in found if dispute.row not in self.browser.sealed]
-        self.withhold(hidden := len(found) - len(self.disputes))
+    def _show(self, found: ReadDisputes) -> None:
+        self.disputes, hidden = found.shown, found.sealed
+        self.withhold(hidden)
         if not self.disputes:
             sealed = (
                 f" {counted(hidden, 'dispute')} with other raters' labels are sealed; u unseals."

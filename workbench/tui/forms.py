@@ -15,6 +15,7 @@ READING_FIELDS = {
     "--threshold": ("", "the score from which a case passes"),
     "--scale": ("", "1-5"),
     "--sheet": ("", "of a workbook"),
+    "--random-sample": ("", "yes, if a partly labelled file's were drawn at random"),
 }
 
 
@@ -23,6 +24,10 @@ def number_in(name: str, text: str) -> float | None:
         return float(text.replace(",", ".")) if text else None
     except ValueError:
         raise WorkbenchError(f"{name} needs a number, such as 0.6.") from None
+
+
+def is_yes(text: str) -> bool:
+    return text.lower() in ("y", "yes")
 
 
 def path_in(text: str) -> str:
@@ -36,13 +41,22 @@ def _pairs(text: str) -> dict[str, str]:
     return {name.strip(" '\""): value.strip(" '\"") for name, _, value in parts}
 
 
-def reading_in(mapping: str, words: str, threshold: str, scale: str, sheet: str) -> Reading:
+def reading_in(
+    mapping: str, words: str, threshold: str, scale: str, sheet: str, random_sample: str
+) -> Reading:
     low, dash, high = scale.rpartition("-")
     if scale and not (low and dash and high):
         raise WorkbenchError("Write the scale as in 1-5.")
     ends = (number_in("--scale", low) or 0, number_in("--scale", high) or 0) if scale else None
     least = number_in("--threshold", threshold)
-    return Reading(_pairs(mapping), _pairs(words), scale=ends, threshold=least, sheet=sheet or None)
+    return Reading(
+        map=_pairs(mapping),
+        words=_pairs(words),
+        scale=ends,
+        threshold=least,
+        sheet=sheet or None,
+        random_sample=is_yes(random_sample),
+    )
 
 
 def ask_form(

@@ -19,7 +19,7 @@ from workbench.tui.pane import Pane
 from workbench.tui.tasks import choose_rubric
 from workbench.views import cases, meter
 from workbench.views.blocks import Para
-from workbench.workflows.labels.browser import high_risk_rows
+from workbench.workflows.labels.browser import high_risk_rows, skipped_rows
 from workbench.workflows.labels.session import BREAK_AFTER, LabelSession, Task, typed_score
 
 
@@ -44,7 +44,12 @@ class LabelPage(Page):
             tooltip="Score, then Enter; [ and ] change screen",
         ),
         Binding("c", "scores", "Scores", tooltip="Give scores, or yes and no, by criterion"),
-        Binding("s", "skip", "Skip", tooltip="Skip; the case comes back at the end"),
+        Binding(
+            "s",
+            "skip",
+            "Skip",
+            tooltip="Skip; it comes back at the end, and until then counts against the judge",
+        ),
         Binding("u", "undo", "Undo", tooltip="Take the last label back, and show its case again"),
         Binding("n", "note", "Note", tooltip="Write a note on this case, before you label it"),
         Binding("m", "meter", "Meter", tooltip="Hide or show the meter"),
@@ -73,11 +78,14 @@ class LabelPage(Page):
         rows: Sequence[int] | None = None,
         origin: Origin = "picked",
         high_risk: bool = False,
+        skipped: bool = False,
         back: str | None = None,
         **options: Any,
     ) -> None:
         bench, self._back = self.bench, back
         rows = high_risk_rows(bench.project, self.run) if high_risk else rows
+        if skipped:
+            rows, origin = skipped_rows(bench.project, self.run), "queue"
         shows_meter = not self.session or self.session.show_meter
         rubric = bench.rubric if rows is None else None
         self.session = LabelSession(
@@ -132,7 +140,7 @@ class LabelPage(Page):
             return action == "undo" or (
                 self.session.is_queue and (action == "meter" or (action == "rubric" and is_mixed))
             )
-        kind, has_rubric = task.use.kind, task.rubric is not None
+        kind, has_rubric = task.use.kind.name, task.rubric is not None
         return {
             "verdict": kind == "pass-fail" or (kind == "scores" and has_rubric),
             "side": kind == "pair",
@@ -170,7 +178,7 @@ class LabelPage(Page):
     ) -> None:
         session = self.session
         assert session
-        session.give(verdict, scores=scores)
+        session.give(verdict, scores=scores, case=self._painted[0].case.id)
         if session.is_queue and session.done == session.goal and session.task:
             self.bench.say(
                 f"{session.done} labels: a round is done. Go on, or press 4 for the disputes."

@@ -39,6 +39,8 @@ class OverviewPage(Page):
         ),
         Binding("z", "finish('freeze')", "Freeze", tooltip="Certify this run's rubric and judge"),
         Binding("w", "finish('report')", "Report", tooltip="Write an HTML report"),
+        Binding("n", "finish('rename')", "Rename", tooltip="Give this run another name"),
+        Binding("x", "finish('delete')", "Delete", tooltip="Delete this run, and keep its labels"),
     ]
 
     def __init__(self, name: str) -> None:
@@ -83,7 +85,7 @@ class OverviewPage(Page):
 
     def _status(self, run: Run) -> RunStatus:
         if run.id not in self._statuses:
-            self._statuses[run.id] = status_of(self.bench.project, run, with_calibration=False)
+            self._statuses[run.id] = status_of(self.bench.project, run)
         return self._statuses[run.id]
 
     def _columns(self) -> list[Column]:

@@ -15,6 +15,7 @@ from textual.content import Content
 from textual.widgets import TextArea
 
 from workbench.model.errors import WorkbenchError
+from workbench.model.run import Run
 from workbench.tui import tasks
 from workbench.tui.dialogs import Choice, Form
 from workbench.tui.page import Page
@@ -22,7 +23,7 @@ from workbench.views import rubrics
 from workbench.views.blocks import Block, Para, Span
 from workbench.views.words import UNSAFE, visible
 from workbench.workflows.labels.browser import Browser, sample_case
-from workbench.workflows.labels.disputes import disputes_of
+from workbench.workflows.labels.evidence import Viewer
 from workbench.workflows.rubrics import library
 from workbench.workflows.rubrics.library import RubricFile
 from workbench.workflows.rubrics.trial import Trial, tune
@@ -115,16 +116,13 @@ class RubricPage(Page):
             self.editor.load_text(draft)
             self.action_edit()
             self.bench.say("This edit was never saved. Go on with it, or press Esc.")
-        self.fetch(
-            partial(disputes_of, self.bench.project, self.run, self.bench.rater), self._show_notes
-        )
+        self.fetch(partial(self._notes_on, self.run, self.name_in_run), self._show_notes)
 
-    def _show_notes(self, disputes: list[Any]) -> None:
-        self._notes = [
-            d.note
-            for d in disputes
-            if d.cause == "rubric" and d.note and d.rubric == self.name_in_run
-        ]
+    def _notes_on(self, run: Run, rubric: str) -> list[str]:
+        return Browser(self.bench.project, run, self.bench.rater).notes_on(rubric)
+
+    def _show_notes(self, notes: list[str]) -> None:
+        self._notes = notes
         if self._notes and not self.has_class("editing") and not self.bench.jobs.is_busy:
             self.action_prompt()
 
@@ -254,10 +252,10 @@ class RubricPage(Page):
 
     def action_try(self, judge: str | None = None) -> None:
         def show(trial: Trial) -> None:
-            sealed = Browser(project, run, self.bench.rater).sealed_ids()
-            self.pane.show(rubrics.trial_view(trial, sealed), "Trial", spaced=True)
+            self.pane.show(rubrics.trial_view(trial), "Trial", spaced=True)
 
         project, run, name = self.bench.project, self.run, self.name_in_run
+        viewer = Viewer(project, run, self.bench.rater)
         if not (judge or run.judge_config):  # its verdicts were recorded elsewhere
             self.action_other_judge()
             return
@@ -265,7 +263,9 @@ class RubricPage(Page):
             self.bench,
             judge or run.judge,
             "the labelled cases",
-            lambda progress: tune(project, run, rubric=name, judge=judge, progress=progress),
+            lambda progress: tune(
+                project, run, rubric=name, judge=judge, progress=progress, viewer=viewer
+            ),
             show,
         )
 

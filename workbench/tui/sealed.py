@@ -43,7 +43,7 @@ class SealedPage(Page):
     def withhold(self, cases: int) -> None:
         """Note how many are sealed here. The first time that any are, the rater is asked."""
         self.withheld = cases
-        if cases and self.is_active and not self.browser.blindness.asked:
+        if cases and self.is_active and not self.browser.viewer.asked:
             options = ["Label first: keep those verdicts sealed", "Show everything"]
             self.bench.ask(
                 Choice("Label first, or show everything?", options, QUESTION, keys="ls"),
@@ -51,7 +51,7 @@ class SealedPage(Page):
             )
 
     def _answered(self, choice: int) -> None:
-        self.browser.blindness.answer(labels_first=choice == 0)
+        self.browser.viewer.answer(labels_first=choice == 0)
         self.enter()
 
     def fill(self) -> None:
@@ -77,7 +77,7 @@ class SealedPage(Page):
         return super().offers(action)
 
     def action_unseal(self) -> None:
-        self.browser.blindness.unseal()
+        self.browser.viewer.unseal()
         self.enter()
         self.bench.say(
             "Unsealed. A label given after you have seen the verdict is marked not blind."

@@ -3,17 +3,21 @@
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import workbench as api
 from workbench.model.run import Run
 from workbench.tui.bench import Bench
 from workbench.tui.dialogs import Choice, Form, Notice
-from workbench.tui.forms import READING_FIELDS, ask_form, number_in, path_in, reading_in
+from workbench.tui.forms import READING_FIELDS, ask_form, is_yes, number_in, path_in, reading_in
 from workbench.views import decisions, runs
+from workbench.views.words import counted
 from workbench.workflows.reading import Progress
-from workbench.workflows.runs.run import own_judge, stopped_app
+from workbench.workflows.runs.run import failed_app, own_judge, stopped_app
 from workbench.workflows.runs.summary import Summary
+
+if TYPE_CHECKING:
+    from workbench.workflows.decide.freeze import Freezing
 
 T = TypeVar("T")
 
@@ -58,7 +62,7 @@ def _judge(bench: Bench, source: str | Run, **options: Any) -> None:
     project = bench.project
     earlier = source if isinstance(source, Run) else project.find_run(source)
     judge = None if "judge" in options else project.judge_config(own_judge(project, earlier)).use
-    app = None if "app" in options else stopped_app(earlier)
+    app = None if "app" in options else stopped_app(earlier) or failed_app(project, earlier)
     is_stopped = earlier and earlier.status == "incomplete"
     with_judge(
         bench,
@@ -95,7 +99,67 @@ def start_demo(bench: Bench) -> None:
         bench.choose(run)
         bench.go("overview")
 
-    bench.jobs.start("Judging the demo", lambda _: demo.start_demo(bench.project), done)
+    def start(join: bool) -> None:
+        bench.jobs.start(
+            "Judging the demo", lambda _: demo.start_demo(bench.project, join=join), done
+        )
+
+    if demo.would_join_a_real_project(bench.project):
+        text = "Its five runs would share the database, the lock and the rubrics with your own."
+        _confirm(bench, "Add the demo to this project?", text, lambda: start(join=True))
+    else:
+        start(join=False)
+
+
+def _confirm(bench: Bench, title: str, text: str, then: Callable[[], None]) -> None:
+    def answered(choice: int) -> None:
+        if choice == 0:
+            then()
+
+    bench.ask(Choice(title, ["Yes", "No"], text, keys="yn", start=1), answered)
+
+
+def _show_latest(bench: Bench, message: str) -> None:
+    """After runs were deleted."""
+    bench.current, bench.rubric = next(iter(bench.project.runs()), None), None
+    bench.page.enter()
+    bench.say(message)
+
+
+def remove_demo(bench: Bench) -> None:
+    from workbench.workflows.teaching import demo
+
+    def start() -> None:
+        bench.jobs.start(
+            "Removing",
+            lambda _: demo.remove_demo(bench.project),
+            lambda names: _show_latest(bench, f"Removed {counted(len(names), 'demo run')}."),
+        )
+
+    _confirm(bench, "Remove the demo?", "Its runs go, with the labels on them.", start)
+
+
+def rename_run(bench: Bench) -> None:
+    run = _run(bench)
+
+    def named(values: list[str]) -> None:
+        bench.choose(api.rename_run(bench.project, run, values[0]))
+        bench.page.enter()
+
+    bench.ask(Form("Rename the run", {"Name": (run.name, "")}), named)
+
+
+def delete_run(bench: Bench) -> None:
+    run = _run(bench)
+
+    def start() -> None:
+        bench.jobs.start(
+            "Deleting",
+            lambda _: api.delete_run(bench.project, run),
+            lambda freed: _show_latest(bench, runs.deleted(run.name, freed)),
+        )
+
+    _confirm(bench, "Delete the run", runs.deletion_question(run.name), start)
 
 
 def start_run(bench: Bench) -> None:
@@ -194,19 +258,22 @@ def start_freeze(bench: Bench) -> None:
             done,
         )
 
-    def done(freezing: Any) -> None:
+    def done(freezing: "Freezing") -> None:
         bench.page.enter()
+        view = decisions.freezing_view(freezing)
         lacking = next((c.rubric for c in freezing.rubrics if c.more_labels), None)
+        has_skips = not freezing.frozen and any(c.sample.skipped for c in freezing.rubrics)
 
         def label(choice: int) -> None:
             if not choice:
                 bench.rubric = lacking if len(run.rubrics) > 1 else None
-                bench.go("label")
+                bench.go("label", skipped=has_skips)
 
-        view = decisions.freezing_view(freezing)
-        bench.ask(
-            Choice("Freeze", ["Label them now", "Later"], view), label
-        ) if lacking else bench.ask(Notice("Freeze", view))
+        if lacking or has_skips:
+            now = "Label the skipped cases now" if has_skips else "Label them now"
+            bench.ask(Choice("Freeze", [now, "Later"], view), label)
+        else:
+            bench.ask(Notice("Freeze", view))
 
     fields = {
         "Least kappa": ("", "such as 0.6"),
@@ -229,7 +296,7 @@ def start_gate(bench: Bench) -> None:
             "min_pass_rate": number_in("The pass rate", least),
             "baseline": baseline or None,
         }
-        rules["uncalibrated"] = uncalibrated.lower() in ("y", "yes") or None
+        rules["uncalibrated"] = is_yes(uncalibrated) or None
         bench.jobs.start(
             "Deciding",
             lambda _: api.gate(project, run, rubric=bench.rubric, **rules),
@@ -252,7 +319,7 @@ def start_recheck(bench: Bench) -> None:
     with_judge(
         bench,
         "The frozen judge",
-        "the certifying cases, twice and afresh",
+        "the test cases, twice and afresh",
         lambda progress: api.recheck(bench.project, progress=progress),
         lambda result: bench.ask(Notice("Re-check", decisions.recheck_view(result))),
     )
@@ -277,6 +344,9 @@ TASKS = {
     "run": Task("Run", "Judge a file, or a run again", start_run, needs_run=False),
     "import": Task("Import", "Read cases, labels or verdicts", start_import, needs_run=False),
     "demo": Task("Demo", "Add the sample runs", start_demo, needs_run=False),
+    "remove demo": Task("Remove the demo", "Its runs go, with their labels", remove_demo),
+    "rename": Task("Rename", "Give this run another name", rename_run),
+    "delete": Task("Delete", "Delete this run, and keep its labels", delete_run),
     "export": Task(
         "Export",
         "Write this run and its labels",

@@ -37,7 +37,7 @@ class Table:
 class Figure(NamedTuple):
     name: str
     estimate: Estimate
-    n: int
+    n: float  # raters who tie make halves
     unit: Unit = "share"
     tone: Tone = ""
 

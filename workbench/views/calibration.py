@@ -4,13 +4,34 @@ from collections.abc import Iterator
 
 from workbench.views import runs
 from workbench.views.blocks import Block, Figure, Figures, Heading, Para, Span, Table
-from workbench.views.words import SIMULATION, counted, short, some
+from workbench.views.words import SIMULATION, amount, counted, short, some
+from workbench.workflows.labels.account import Account
 from workbench.workflows.labels.agreement import Agreement
 from workbench.workflows.measure.calibrate import Calibration
 from workbench.workflows.measure.raters import Raters
 
 MOST_PAIRS = 15
 MOST_SPLITS = 10
+
+NO_SAMPLE = (
+    "These labels are no random sample of this run. They show the agreement on their own cases, "
+    "give no corrected pass rate, and freeze nothing. Label a sample with `workbench label`. "
+    "If a file's labelled cases were drawn at random, give it again with --random-sample."
+)
+
+
+def account_line(account: Account) -> str:
+    """What became of every drawn case."""
+    parts = [
+        f"{account.labelled:,} labelled",
+        f"{account.skipped:,} skipped",
+        f"{account.tied:,} tied",
+        counted(account.judge_errors, "judge error"),
+        counted(account.repeats, "repeat"),
+    ]
+    rarer = {"tuning": account.tuning, "not blind": account.not_blind, "held out": account.held_out}
+    parts += [f"{number:,} {name}" for name, number in rarer.items() if number]
+    return f"{account.drawn:,} drawn: {', '.join(parts)}."
 
 
 def matrix(agreement: Agreement) -> Table:
@@ -19,7 +40,7 @@ def matrix(agreement: Agreement) -> Table:
         [
             f"person {person}",
             *(
-                Span(f"{n:,}", "good" if i == j else "bad" if n else "")
+                Span(amount(n), "good" if i == j else "bad" if n else "")
                 for j, n in enumerate(counts)
             ),
         ]
@@ -29,7 +50,7 @@ def matrix(agreement: Agreement) -> Table:
     if c := agreement.confusion:
         header.append("")
         rows[0].append(Span(counted(c["false_alarm"], "false alarm"), "dim"))
-        rows[1].append(Span(f"{c['missed']:,} missed", "dim"))
+        rows[1].append(Span(f"{amount(c['missed'])} missed", "dim"))
     return Table(header, rows, numbers=range(1, len(names) + 1))
 
 
@@ -41,8 +62,8 @@ def estimates(agreement: Agreement) -> list[Figure]:
             Figure("Agreement", a.agreement_interval, a.compared),
         ]
     if a.confusion:
-        rows.append(Figure("Failures caught", a.failure_recall, sum(a.matrix[1])))
-        rows.append(Figure("False alarms", a.false_alarm_rate, sum(a.matrix[0])))
+        rows.append(Figure("Failures caught", a.failure_recall, a.fails))
+        rows.append(Figure("False alarms", a.false_alarm_rate, a.passes))
     if s := a.scores:
         rows += [
             Figure("Quadratic kappa", s.quadratic_kappa, s.n, "kappa"),
@@ -61,7 +82,7 @@ def caution(agreement: Agreement) -> str | None:
     if not a.kappa.defined:
         return "Kappa is undefined while person and judge only ever give one and the same verdict."
     if a.confusion and a.agreement >= 0.7 and a.kappa.value < 0.4:
-        passes = sum(a.matrix[0]) / a.compared
+        passes = a.passes / a.compared
         habit, share = ("passes", passes) if passes >= 0.5 else ("fails", 1 - passes)
         if share >= a.agreement - 0.05:
             return f"A judge that always {habit} would agree just as often: {share:.0%}."
@@ -86,10 +107,24 @@ def meaning(agreement: Agreement) -> str:
         )
     start = f"The judge closes {kappa.value:.0%} of the gap between chance and full agreement"
     if a.confusion:
-        start += f", and caught {a.confusion['both_fail']:,} of {counted(sum(a.matrix[1]), 'fail')}"
+        start += f", and caught {amount(a.confusion['both_fail'])} of {counted(a.fails, 'fail')}"
     if kappa.high - kappa.low > 0.4:
         return f"{start}. The interval is wide: label more cases."
     return f"{start}. Read the disputes to raise that, or set a bar and freeze."
+
+
+def reading(calibration: Calibration) -> Para:
+    """The one sentence that a calibration comes to."""
+    if not calibration.sample:
+        return Para(NO_SAMPLE, "warn")
+    if calibration.sample.skipped:
+        return Para(
+            f"The agreement leaves out {counted(calibration.sample.skipped, 'skipped case')}, which "
+            "may be the hard ones. The corrected rate's interval allows for either outcome, and "
+            "freeze counts them against the judge. Label them with `workbench label --skipped`.",
+            "warn",
+        )
+    return Para(meaning(calibration))
 
 
 def calibration_view(calibration: Calibration, with_title: bool = True) -> Iterator[Block]:
@@ -100,6 +135,8 @@ def calibration_view(calibration: Calibration, with_title: bool = True) -> Itera
             f"judge {c.judge} · {counted(c.labelled, 'labelled case')}, {c.compared:,} compared",
         )
         yield Para(runs.tally(c.counts))
+    if c.sample:
+        yield Para(account_line(c.sample))
     if c.compared and c.matrix:
         yield matrix(c)
     rows = estimates(c) if c.compared else []
@@ -111,8 +148,8 @@ def calibration_view(calibration: Calibration, with_title: bool = True) -> Itera
     if rows:
         yield Figures(rows)
     if c.compared:
-        yield Para(meaning(c))
-    elif not c.labelled:
+        yield reading(c)
+    elif not (c.labelled or c.others or c.sample):
         yield Para(
             "Uncalibrated: nobody has labelled these answers. Start with `workbench label`.", "warn"
         )
@@ -131,6 +168,13 @@ def _notes(c: Calibration) -> Iterator[str]:
         yield "The corrected rate is what a person would say of all these cases."
     elif c.outdated:
         yield "The labels were given on another version of the app. A corrected rate needs fresh ones."
+    if c.counts.divisor > 1.1:
+        yield "Some cases share an input or repeat another, which the intervals allow for."
+    if c.no_majority:
+        yield f"The raters tie on {counted(c.no_majority, 'case')}, which count in part for each side."
+    if c.others and c.others.compared:
+        others = f"{counted(c.others.compared, 'other labelled case')} that are in no sample"
+        yield f"On {others}, the agreement is {c.others.agreement:.0%}."
     if c.right_by_order:
         given, swapped = c.right_by_order.values()
         yield f"The judge was right on {given:,} pairs as given and on {swapped:,} swapped; differing orders are ties."
@@ -140,8 +184,6 @@ def _notes(c: Calibration) -> Iterator[str]:
         yield f"{counted(c.reviewed, 'case')} had a second look. Only disputes get one, so that kappa flatters."
     left_out = {
         "without a verdict": c.no_verdict,
-        "without a majority": c.no_majority,
-        "picked by hand": c.hand_picked,
         "held out for freeze": c.held_out,
     }
     if any(left_out.values()):
@@ -151,9 +193,9 @@ def _notes(c: Calibration) -> Iterator[str]:
             + "."
         )
     if c.not_blind:
-        yield f"{counted(c.not_blind, 'label')} came after the verdict was seen, and will certify nothing."
+        yield f"{counted(c.not_blind, 'label')} came after the verdict was seen, and cannot speak for the judge."
     if c.assumed_blind:
-        yield "Imported labels are taken for a blind random sample."
+        yield "Labels from a file are taken for blind ones."
     if c.model_labelled:
         yield "These labels are the demo's answer key, which is model-labelled and certifies nothing."
 
@@ -188,7 +230,7 @@ def _breakdowns(c: Calibration) -> Iterator[Block]:
 
 def _caught(agreement: Agreement) -> str:
     return (
-        f"{agreement.matrix[1][1]:,}/{sum(agreement.matrix[1]):,}"
+        f"{amount(agreement.matrix[1][1])}/{amount(agreement.fails)}"
         if agreement.failure_recall.defined
         else "–"
     )
@@ -221,11 +263,13 @@ def raters_view(raters: Raters) -> Iterator[Block]:
             f"These are the {len(pairs)} of {len(raters.pairs)} pairs that agree least; --json has all.",
             "dim",
         )
-    if raters.alpha is not None and raters.mean_kappa is not None:
+    if raters.mean_kappa is not None and raters.mean_kappa_with_judge is not None:
         yield Para(
-            f"Among people, Krippendorff's alpha is {raters.alpha:.3f} and the mean kappa {raters.mean_kappa:.3f}. "
-            "That is the ceiling for any judge."
+            f"The mean kappa is {raters.mean_kappa:.3f} between two raters, "
+            f"and {raters.mean_kappa_with_judge:.3f} between the judge and one rater."
         )
+    if raters.alpha is not None:
+        yield Para(f"Among the raters, Krippendorff's alpha is {raters.alpha:.3f}.")
     if raters.split:
         cases = some([split.case for split in raters.split_cases[:MOST_SPLITS]], MOST_SPLITS)
         yield Para(f"They split on {counted(raters.split, 'case')}, most evenly on {cases}.")

@@ -123,9 +123,9 @@ def exchanges_view(entry: Entry, exchanges: list[Exchange]) -> Iterator[Block]:
 
 def plain_question(use: RubricUse) -> str:
     """For cases that came without a rubric."""
-    if use.kind == "scores":
+    if use.kind.name == "scores":
         return f"How good is the output, from {use.low or 0:g} to {use.high or 0:g}?"
-    return "Which output is better?" if use.kind == "pair" else "Does the output pass?"
+    return "Which output is better?" if use.kind.name == "pair" else "Does the output pass?"
 
 
 def task_lines(task: Task, width: int, height: int) -> Iterator[terminal.Line]:
@@ -142,7 +142,7 @@ def score_fields(task: Task) -> dict[str, str]:
     """What a rater is asked by criterion, each with a hint."""
     if not task.rubric:
         return {"score": f"{task.use.low or 0:g} to {task.use.high or 0:g}"}
-    is_scored = task.use.kind == "scores"
+    is_scored = task.use.kind.name == "scores"
     return {
         c.name: f"{f'{c.scale[0]} to {c.scale[1]}' if is_scored else 'y or n'}: {visible(c.question)}"
         for c in task.rubric.by_weight

@@ -4,12 +4,17 @@ from collections.abc import Iterator
 from shlex import quote
 from xml.etree import ElementTree
 
+from workbench.model.label import is_placeholder
+from workbench.stats.clusters import FEWEST_CLUSTERS
 from workbench.views import calibration, runs
 from workbench.views.blocks import Block, Figure, Figures, Heading, Para, Span, Table, Tone
 from workbench.views.words import SIMULATION, counted, p_value, visible
-from workbench.workflows.decide.freeze import AFTER_DRIFT, Certificate, Freezing, Standing
-from workbench.workflows.decide.gate import Gate, Status
+from workbench.workflows.decide.certificate import Certificate
+from workbench.workflows.decide.finding import Finding, Status
+from workbench.workflows.decide.freeze import Freezing
+from workbench.workflows.decide.gate import Gate
 from workbench.workflows.decide.recheck import Recheck
+from workbench.workflows.measure.standing import AFTER_DRIFT, Standing
 
 MARKS: dict[Status, Span] = {
     "passed": Span("✓ passed", "good"),
@@ -27,29 +32,33 @@ HEADLINES = {
 TONES: dict[str, Tone] = {"certified": "good", "rejected": "bad", "undecided": "warn"}
 
 
+OBSTACLES = {
+    "chance": "The judge has not been shown to beat chance, which every bar demands.",
+    "few_inputs": (
+        f"The labels cover fewer than {FEWEST_CLUSTERS} different inputs, "
+        "which says too little about others. Add cases with other inputs."
+    ),
+    "other_labels": (
+        "The test labels clear the bar, but not together with the sample's other cases: "
+        "tuning labels, those that are not blind, and repeats."
+    ),
+}
+CASES_ON_A_TERMINAL = 5
+
+
 def freezing_view(freezing: Freezing) -> Iterator[Block]:
-    bar = " and ".join(
-        f"{name.removeprefix('min_')} over {least:g}" for name, least in freezing.bar.items()
-    )
+    bars = [f"{name.removeprefix('min_')} over {least:g}" for name, least in freezing.bar.items()]
     for certificate in freezing.rubrics:
-        c = certificate
-        yield Heading(f"{c.rubric} {c.version}", f"judge {freezing.judge} · bar: {bar}")
-        yield Para(_outcome(freezing, c), TONES[c.decision])
-        if c.agreement:
-            yield Figures(calibration.estimates(c.agreement))
-        if c.tuning:
-            tuning = counted(c.tuning, "label")
-            yield Para(
-                f"Not counted: {tuning}, not blind or on cases that could have shaped this version.",
-                "dim",
-            )
-        if c.used and c.used < c.certifying:
-            yield Para(
-                f"The decision looks at 50, 100, 150 or 200 labels, so at {c.used} of {c.certifying}.",
-                "dim",
-            )
-        if c.assumed_blind:
-            yield Para("Imported labels are taken for a blind random sample.", "dim")
+        title = f"{certificate.rubric} {certificate.version}"
+        yield Heading(title, f"judge {freezing.judge} · bar: {' and '.join(bars)}")
+        yield Para(_outcome(freezing, certificate), TONES[certificate.decision])
+        if certificate.obstacle:
+            yield Para(OBSTACLES[certificate.obstacle], "warn")
+        if certificate.sample.drawn:
+            yield Para(calibration.account_line(certificate.sample))
+        if certificate.agreement:
+            yield Figures(calibration.estimates(certificate.agreement))
+        yield from (Para(note, "dim") for note in _notes(certificate))
     if len(freezing.rubrics) > 1 and not freezing.frozen:
         yield Para("Each rubric of a run needs its own entry. --rubric NAME freezes one alone.")
     if freezing.simulated:
@@ -57,24 +66,56 @@ def freezing_view(freezing: Freezing) -> Iterator[Block]:
 
 
 def _outcome(freezing: Freezing, c: Certificate) -> str:
+    used = counted(c.used, "label") if not c.sample.skipped else counted(c.used, "drawn case")
     if c.decision == "certified":
-        return f"Certified on {c.used:,} labels, and frozen in {freezing.file}. Commit that file."
+        return f"Certified on {used}, and frozen in {freezing.file}. Commit that file."
     if c.decision == "rejected":
-        return f"Rejected: on {c.used:,} labels the judge falls short of the bar. Triage the disputes and tune."
+        return (
+            f"Rejected: on {used} the judge falls short of the bar. Triage the disputes and tune."
+        )
     if not c.more_labels:
-        return f"Undecided on {c.used:,} labels: the judge is too near the bar. Improve it, and label afresh."
-    state = (
-        f"Undecided on {c.used:,} labels"
-        if c.used
-        else f"Not frozen: {counted(c.certifying, 'certifying label')}"
-    )
-    command = f"workbench label {quote(freezing.run)}" + f" --rubric {quote(c.rubric)}" * (
-        not c.rubric.startswith("(")
-    )
-    shortage = f" Only {c.unlabelled:,} cases are unlabelled, so add cases too." * (
-        c.unlabelled < c.more_labels
-    )
-    return f"{state}. Give {'about ' * bool(c.used)}{c.more_labels:,} fresh labels: {command}{shortage and '.'}{shortage}"
+        return (
+            f"Undecided on {used}, and there is no later look. Improve the judge, and label afresh."
+        )
+    command = f"workbench label {quote(freezing.run)}"
+    if not is_placeholder(c.rubric):
+        command += f" --rubric {quote(c.rubric)}"
+    fresh = counted(c.more_labels, "fresh label")
+    if c.used:
+        advice = f"Undecided on {used}. Give about {fresh}: {command}"
+    else:
+        advice = f"Not frozen: {counted(c.certifying, 'test label')}. Give {fresh}: {command}"
+    if not c.unlabelled:
+        advice += ". No case is left to label, so add cases first."
+    elif c.unlabelled < c.more_labels:
+        advice += f". Only {c.unlabelled:,} cases are unlabelled, so add cases too."
+    return advice
+
+
+def _notes(c: Certificate) -> Iterator[str]:
+    if c.sample.skipped:
+        yield "A skipped case counts as a disagreement until it is labelled: workbench label --skipped"
+    if c.sample.judge_errors:
+        yield "A judge error counts as a disagreement. `workbench run RUN` asks again."
+    if c.tuning:
+        yield (
+            f"No test labels: {c.tuning:,} that could have shaped this version, "
+            "or that were not given blind."
+        )
+    if c.outside:
+        yield (
+            f"Not counted: {counted(c.outside, 'labelled case')} in no sample of this run. "
+            "If a file's were drawn at random, give it again with --random-sample."
+        )
+    if 0 < c.used < c.certifying:
+        yield f"The decision looks at 50, 100, 150 or 200 cases, so at {c.used} of {c.certifying}."
+    if c.judges_tried > 1:
+        yield f"{c.judges_tried} judge versions were tried on these cases, so each must be surer."
+    if c.assumed_blind:
+        yield (
+            f"{counted(c.assumed_blind, 'label')} came from a file, so nothing shows that they "
+            "were blind and did not shape the judge. The lock says so."
+        )
 
 
 def standings_view(standings: list[Standing]) -> Iterator[Block]:
@@ -109,14 +150,33 @@ def recheck_view(recheck: Recheck) -> Iterator[Block]:
             )
 
 
-def gate_view(gate: Gate) -> Iterator[Block]:
+def gate_view(gate: Gate, most_cases: int | None = CASES_ON_A_TERMINAL) -> Iterator[Block]:
     yield Heading(f"Gate {HEADLINES[gate.decision]}", f"run {gate.run} · exit {gate.exit_code}")
     yield Para(runs.tally(gate.counts))
     yield Table(
         ("Result", "Rule", "Why"), [(MARKS[f.status], f.rule, f.message) for f in gate.findings]
     )
+    for finding in gate.findings:
+        if finding.cases:
+            shown = finding.cases[:most_cases]
+            yield Heading(
+                "Broken cases" if finding.rule == "regression" else "Failing cases", finding.rule
+            )
+            yield Table(("Case", "Input", "Reason"), [(c.case, c.input, c.reason) for c in shown])
+            more = len(finding.cases) + finding.more_cases - len(shown)
+            if more:
+                yield Para(f"And {more:,} more.", "dim")
     if gate.simulated:
         yield SIMULATION
+
+
+def _in_full(finding: Finding) -> str:
+    lines = [finding.message]
+    for case in finding.cases:
+        lines += ["", f"Case {case.case}", f"  Input: {case.input}", f"  Reason: {case.reason}"]
+    if finding.more_cases:
+        lines += ["", f"And {finding.more_cases:,} more."]
+    return visible("\n".join(lines))
 
 
 def junit(gate: Gate) -> str:
@@ -140,7 +200,8 @@ def junit(gate: Gate) -> str:
         name = finding.rule + f" {earlier + 1}" * bool(earlier)
         test = ElementTree.SubElement(suite, "testcase", classname="workbench.gate", name=name)
         if tag:
-            ElementTree.SubElement(test, tag, message=visible(finding.message))
-        ElementTree.SubElement(test, "system-out").text = visible(finding.message)
+            problem = ElementTree.SubElement(test, tag, message=visible(finding.message))
+            problem.text = _in_full(finding)
+        ElementTree.SubElement(test, "system-out").text = _in_full(finding)
     ElementTree.indent(suites)
     return ElementTree.tostring(suites, encoding="unicode", xml_declaration=True) + "\n"

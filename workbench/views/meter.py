@@ -6,7 +6,7 @@ from itertools import chain, islice, repeat
 from workbench.views import calibration, terminal
 from workbench.views.blocks import Para, Span, Table, Tone
 from workbench.views.terminal import Line
-from workbench.views.words import counted, span, sparkline, verdict
+from workbench.views.words import amount, counted, span, sparkline, verdict
 from workbench.workflows.labels.session import Meter
 
 
@@ -54,7 +54,7 @@ def _figures(meter: Meter | None, is_queue: bool, width: int) -> Iterator[Line]:
             [
                 f"you {mark}",
                 *(
-                    Span(f"{n:>3,}", "good" if i == j else "bad" if n else "")
+                    Span(amount(n).rjust(3), "good" if i == j else "bad" if n else "")
                     for j, n in enumerate(row)
                 ),
             ]
@@ -64,7 +64,7 @@ def _figures(meter: Meter | None, is_queue: bool, width: int) -> Iterator[Line]:
         yield from terminal.lines([Table(header, rows, numbers=(1, 2, 3))], width)
         yield []
     if c := a.confusion:
-        fails = sum(a.matrix[1])
+        fails = a.fails
         yield from text(
             f"Caught {c['both_fail']:,} of your {counted(fails, 'fail')}"
             if fails

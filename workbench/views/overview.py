@@ -69,7 +69,7 @@ def next_step(details: Details) -> Step:
         return Step("no case has a verdict, so read the errors and mend their cause", "cases")
     if states == {"valid"}:
         return Step("gate this run", "gate")
-    if (c.model_labelled and not details.untriaged) or not c.labelled:
+    if (c.model_labelled and not details.untriaged) or not (c.sample and c.labelled):
         return Step("label cases blind, to see whether the judge agrees with you", "label")
     if c.labelled < min(ROUND, status.counts.cases) and not c.model_labelled:
         return Step(
@@ -110,7 +110,8 @@ def status_view(status: RunStatus, details: Details | None) -> Iterator[Block]:
     if rows := rows + (calibration.estimates(c) if c and c.compared else []):
         yield Figures(rows)
     if c and c.compared:
-        yield Para(calibration.caution(c) or calibration.meaning(c))
+        caution = calibration.caution(c)
+        yield Para(caution) if caution else calibration.reading(c)
     elif c:
         yield Para("Uncalibrated: no person has checked these verdicts.", "warn")
     if status.run.simulated:

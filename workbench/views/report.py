@@ -72,7 +72,7 @@ def report(project: Project, out: str | Path, run: Target = None) -> Reported:
     path = Path(out)
     if path.suffix.lower() not in (".html", ".htm", ".md"):
         raise WorkbenchError(f"{path}: unknown format. Name an .html or .md file.")
-    with opened(project, run) as (home, (found,)):
+    with opened(project, run) as (home, found):
         blocks = list(report_view(dossier(home, found)))
     title = f"Can the judge of {found.name} be trusted?"
     write_text(

@@ -1,6 +1,6 @@
 """Rubrics at work: their prompts, their checks, their versions, and trials of them."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
 from workbench.model.rubric import Rubric
 from workbench.views.blocks import (
@@ -71,8 +71,7 @@ def check_view(check: RubricCheck) -> Iterator[Block]:
     )
 
 
-def trial_view(trial: Trial, sealed: Collection[str] = ()) -> Iterator[Block]:
-    """Cases whose ids are `sealed` are counted, but not named."""
+def trial_view(trial: Trial) -> Iterator[Block]:
     t = trial
     yield Heading(
         f"{t.rubric} on {counted(t.cases, 'labelled case')}",
@@ -86,22 +85,11 @@ def trial_view(trial: Trial, sealed: Collection[str] = ()) -> Iterator[Block]:
     for name, side in sides.items():
         if side.agreement.confusion:
             rows.append(
-                Figure(
-                    f"Caught {name}", side.agreement.failure_recall, sum(side.agreement.matrix[1])
-                )
+                Figure(f"Caught {name}", side.agreement.failure_recall, side.agreement.fails)
             )
     yield Figures(rows)
-    changes: list[tuple[str, list[str], Tone]] = [
-        ("Fixed", t.fixed, "good"),
-        ("Broken", t.broken, "bad"),
-    ]
-    for name, ids, tone in changes:
-        named = [case_id for case_id in ids if case_id not in sealed]
-        hidden = f" ({len(ids) - len(named):,} sealed)" * (len(named) < len(ids))
-        yield Para(
-            f"{name} {len(ids):,}{hidden}" + (f": {some(named, 5)}." if named else "."),
-            tone if ids else "",
-        )
+    yield _flips("Fixed", t.fixed, t.fixed_but_sealed, "good")
+    yield _flips("Broken", t.broken, t.broken_but_sealed, "bad")
     yield Para(
         f"Of {counted(t.disputes, 'dispute')}, past ones included, it now gets {t.disputes_right:,} right."
     )
@@ -113,6 +101,15 @@ def trial_view(trial: Trial, sealed: Collection[str] = ()) -> Iterator[Block]:
     yield Para(
         "These labels shaped the change, so they flatter it. Freezing needs fresh ones.", "dim"
     )
+
+
+def _flips(title: str, named: list[str], sealed: int, tone: Tone) -> Para:
+    text = f"{title} {len(named) + sealed:,}"
+    if sealed:
+        text += f" ({sealed:,} sealed)"
+    if named:
+        text += f": {some(named, 5)}"
+    return Para(f"{text}.", tone if named or sealed else "")
 
 
 def version_view(version: Version) -> Iterator[Block]:

@@ -7,6 +7,7 @@ from workbench.views.blocks import Block, Figure, Figures, Heading, Para, Quote,
 from workbench.views.words import SIMULATION, counted, dollars, error_name, short
 from workbench.workflows.runs.run import Forecast
 from workbench.workflows.runs.summary import Counts, Summary, Usage
+from workbench.workflows.runs.tidy import ListedRun
 
 
 def errors_in(counts: Counts) -> str:
@@ -130,10 +131,8 @@ def summary_view(summary: Summary, with_advice: bool = True) -> Iterator[Block]:
         yield Para(
             "A reply is cut off at the token limit. Raise max_completion_tokens in the judge's parameters."
         )
-    if summary.judge_errors and summary.app and summary.status == "done":
-        yield Para(
-            f"`workbench run {quote(summary.run)}` asks the judge again, without calling the app."
-        )
+    if summary.all_errors and summary.app and summary.status == "done":
+        yield Para(f"`workbench run {quote(summary.run)}` asks again for the errors alone.")
     if summary.simulated:
         yield SIMULATION
     name = quote(summary.run)
@@ -147,6 +146,8 @@ def summary_view(summary: Summary, with_advice: bool = True) -> Iterator[Block]:
         yield Para(
             "No case has a verdict. Mend the cause, and give the same command again.", "warn"
         )
+    elif summary.exit_code:
+        yield Para("Most cases have no verdict. Mend the cause, and run it again.", "warn")
     elif summary.status != "incomplete" and summary.raters:
         yield Para(f"Next, hold the judge against the labels: workbench calibrate {name}")
     elif summary.status != "incomplete":
@@ -168,3 +169,32 @@ def forecast_view(forecast: Forecast, at_most: bool = False) -> Iterator[Block]:
         yield Para(
             f"The app will get {counted(forecast.app_calls, 'call')}, whose cost is not included."
         )
+
+
+def list_view(runs: list[ListedRun]) -> Iterator[Block]:
+    if not runs:
+        yield Para("There is no run yet. Start with `workbench run FILE` or `workbench demo`.")
+        return
+    rows = [
+        (
+            f"{run.name} (demo)" if run.demo else run.name,
+            f"{run.cases:,}",
+            short(run.pass_rate, "share") if run.pass_rate else run.status,
+            f"{run.errors:,}",
+            run.judge or "–",
+            run.created[:10],
+        )
+        for run in runs
+    ]
+    yield Table(("Run", "Cases", "Pass rate", "Errors", "Judge", "Made"), rows, numbers=(1, 2, 3))
+
+
+def deletion_question(run: str) -> str:
+    return (
+        f"Delete {run}? Its cases, verdicts and replies go, unless another run has them too. "
+        "Every label stays, and counts again for any run with those answers."
+    )
+
+
+def deleted(run: str, freed: int) -> str:
+    return f"Deleted {run}, which freed {freed / 2**20:,.1f} MB. Its labels are kept."

@@ -49,12 +49,12 @@ def cells(figure: Figure) -> tuple[str, str, str, str]:
     """Name, value, interval and n."""
     name, estimate, n, unit, _ = figure
     if not estimate.defined:
-        return name, "–", "undefined", f"{n:,}"
+        return name, "–", "undefined", amount(n)
     return (
         name,
         number(estimate.value, unit) + " pts" * (unit == "points"),
         interval(estimate, unit),
-        f"{n:,}",
+        amount(n),
     )
 
 
@@ -85,8 +85,13 @@ def dollars(cost: float | None) -> str:
     )
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
+def amount(count: float) -> str:
+    """A count of cases, of which raters who tie make halves and thirds."""
+    return f"{count:,.1f}".removesuffix(".0")
+
+
+def counted(count: float, noun: str) -> str:
+    return f"{amount(count)} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
 
 
 def verdict(word: str | None) -> Span:

@@ -4,12 +4,13 @@ import getpass
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from pydantic import ValidationError
+from sqlite_utils import Database
 
 from workbench.files.bundled import bundled
 from workbench.files.rubrics import RubricFile, parse_rubric, read_rubric
@@ -20,7 +21,7 @@ from workbench.model.rubric import Rubric
 from workbench.model.run import Run
 from workbench.model.strict import Strict
 from workbench.store import runs
-from workbench.store.database import Database, connect, explained
+from workbench.store.database import connect, exclusive, explained
 
 Settings = TypeVar("Settings", bound=Strict)
 Named = TypeVar("Named", bound=Service)
@@ -99,6 +100,11 @@ class Project:
         )
         if is_taken or path.resolve() == self.path.resolve():
             raise WorkbenchError(f"That would overwrite {path}. Name a {suffix} file.")
+
+    def working_on(self, run: Run) -> AbstractContextManager[None]:
+        """Inside this, no other command can pay for the run or delete it."""
+        lock = self.path.with_name(f"{self.path.name}-run{run.id}")
+        return exclusive(lock, f"Another command is working on run {run.name}.")
 
     def runs(self) -> list[Run]:
         """The latest first."""
@@ -179,7 +185,19 @@ class Project:
             if stored.version == run.rubrics[name].version:
                 return parse_rubric(stored.source, name)
         current = self.rubric_now(run, name)
-        return current.rubric if current and current.rubric.kind == run.rubrics[name].kind else None
+        return (
+            current.rubric
+            if current and current.rubric.kind == run.rubrics[name].kind.name
+            else None
+        )
+
+    def rubric_in_every_version(self, run: Run, name: str) -> list[Rubric]:
+        """One of a run's rubrics as it was and as it is, as far as those versions load."""
+        sources = {stored.source for stored in runs.rubric_versions(self.db, name)}
+        with suppress(WorkbenchError):
+            current = self.rubric_now(run, name)
+            sources.update([current.source] if current else [])
+        return [parse_rubric(source, name) for source in sources]
 
     def name_of_rubric(self, run: Run, name_or_path: str | None) -> str | None:
         """Where an option picks one of a run's rubrics, its file will do as well as its name."""

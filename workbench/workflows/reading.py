@@ -4,21 +4,23 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from workbench.files import datasets
-from workbench.files.fields import check_mapping
-from workbench.files.reader import CaseReader, Row
+from workbench.files.fields import JUDGED_SINCE, check_mapping
+from workbench.files.reader import CaseReader
 from workbench.files.rubrics import RubricFile
 from workbench.files.sources import Source, open_sources
 from workbench.files.text import file_digest, naming
 from workbench.files.values import items
-from workbench.files.verdicts import BLANK, VerdictRules
-from workbench.model.digest import digest
+from workbench.files.verdicts import BLANK, VerdictRules, validated
+from workbench.model.clock import stamp
 from workbench.model.errors import WorkbenchError
 from workbench.model.judgment import PAIR, PASS_FAIL
-from workbench.model.run import RECORDED
+from workbench.model.row import Row
+from workbench.model.run import ONE_FILE, RECORDED, key_of_name
 from workbench.store.staging import Stage
 from workbench.workflows.project import Project
 
@@ -41,6 +43,7 @@ class Reading:
     where: Mapping[str, str] = field(
         default_factory=dict
     )  # only the rows with this value in this column
+    random_sample: bool = False  # the labelled cases of a partly labelled file were drawn at random
 
     def __post_init__(self) -> None:
         check_mapping(self.map)
@@ -101,11 +104,26 @@ class Staged:
         if self.judged:
             columns |= {name: items(told[name]) for name in ("models", "sent") if name in told}
             columns["judge"] = str(judge or told.get("judge") or RECORDED)
-            is_as_told = "judge_key" in told and columns["judge"] == told.get("judge")
-            columns["judge_key"] = (
-                str(told["judge_key"]) if is_as_told else digest(columns["judge"], length=12)
-            )
+            columns["judge_key"] = self._judge_key(judge, told)
         return columns
+
+    def _judge_key(self, named: str | None, told: dict[str, Any]) -> str:
+        """Only the user can say that two files of verdicts are by the same judge."""
+        exported_key = str(told.get("judge_key", ""))
+        is_as_exported = exported_key and named in (None, told.get("judge"))
+        if named and not (is_as_exported and not exported_key.startswith(ONE_FILE)):
+            return key_of_name(named)
+        if is_as_exported and exported_key != key_of_name(RECORDED):
+            return exported_key
+        return ONE_FILE + self.stage.hash_of_verdicts()
+
+    @property
+    def judged_since(self) -> dict[str, str]:
+        """For each rubric of an export, when its version first ran with the judge."""
+        return {
+            rubric: stamp(validated(datetime, since, JUDGED_SINCE))
+            for rubric, since in self.reader.verdicts.judged_since.items()
+        }
 
 
 @contextmanager

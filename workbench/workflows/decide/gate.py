@@ -1,36 +1,40 @@
-"""The CI decision."""
+"""The CI decision. It says yes only if nothing that it cannot see could change the answer."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from shlex import quote
-from typing import Any, Literal
 
+from workbench.model.case import Case
 from workbench.model.clock import seconds_since
 from workbench.model.config import GateRules
-from workbench.model.errors import CannotDecide, Incomplete, WorkbenchError
-from workbench.model.run import RECORDED, Run
+from workbench.model.errors import WorkbenchError
+from workbench.model.frozen import Frozen
+from workbench.model.judgment import APP_ERROR, WORTH
+from workbench.model.label import Label
+from workbench.model.run import RECORDED
+from workbench.stats.paired import ROUNDING
 from workbench.store import cases, labels, tuning
-from workbench.workflows.decide.freeze import standings
+from workbench.store.judgments import Result
+from workbench.workflows.decide import worst_case
+from workbench.workflows.decide.finding import Finding, Status, some
+from workbench.workflows.decide.refutation import refutation
+from workbench.workflows.decide.regression import NEW_BASELINE, regression
+from workbench.workflows.labels.evidence import Evidence, Viewer
 from workbench.workflows.labels.opinion import in_force, opinion
-from workbench.workflows.measure.compare import Comparison, Unlike, comparison_of
-from workbench.workflows.project import Project, overridden, rubrics_in
+from workbench.workflows.measure.compare import Comparison, Side, record_flips
+from workbench.workflows.measure.corrected_rate import corrected_rate
+from workbench.workflows.measure.pairing import Pairing, pair
+from workbench.workflows.measure.standing import standings
+from workbench.workflows.project import Project, overridden
 from workbench.workflows.runs.summary import Counts, counts_of
 from workbench.workflows.transfer.targets import Target, opened
 
-Status = Literal["incomplete", "undecided", "failed", "passed", "skipped"]
-
 # In order of precedence: a failure by a judge that cannot be trusted is no decision.
 EXIT_CODES: dict[Status, int] = {"incomplete": 4, "undecided": 3, "failed": 1, "passed": 0}
-LEAST_PAIRED = 0.5  # of the larger run's cases
-NEW_BASELINE = "If the cases were changed on purpose, export a new baseline."
-
-
-@dataclass
-class Finding:
-    rule: str
-    status: Status
-    message: str
+RULES_ON_OUTPUTS = ("pass rate", "must pass", "high risk", "regression")
 
 
 @dataclass
@@ -46,238 +50,315 @@ class Gate:
 
 
 def gate(
-    project: Project, run: Target = None, *, rubric: str | None = None, **options: Any
+    project: Project,
+    run: Target = None,
+    *,
+    rubric: str | None = None,
+    baseline: Target = None,
+    **options: float | bool | None,
 ) -> Gate:
-    """`options` override the [gate] table of workbench.toml. `rubric` limits the gate to that rubric's cases."""
-    baseline = options.pop("baseline", None)
+    """Decide on a run, or on one rubric's cases. `options` override [gate] in workbench.toml."""
     rules = overridden(project.config.gate, **options)
-    if baseline is None and rules.baseline:
-        baseline = (
-            path if (path := Path(project.folder, rules.baseline)).is_file() else rules.baseline
-        )
-    with opened(project, run, *filter(None, [baseline])) as (home, (new, *old)):
-        is_same_file = old and new.status == RECORDED and new.recipe == old[0].recipe
-        if run is None and old and (old[0].id == new.id or is_same_file):
+    if not baseline and rules.baseline:
+        path = Path(project.folder, rules.baseline)
+        baseline = path if path.is_file() else rules.baseline
+    with ExitStack() as open_runs:
+        home, found = open_runs.enter_context(opened(project, run))
+        rubric = project.name_of_rubric(found, rubric)
+        new, old = Side(home, found, rubric), None
+        if baseline:
+            old = Side(*open_runs.enter_context(opened(project, baseline)), rubric)
+        if run is None and old and _is_the_same(old, new):
             raise WorkbenchError(
-                f"The latest run, {new.name}, is the baseline itself. Name the run to decide on."
+                f"The latest run, {found.name}, is the baseline itself. Name the run to decide on."
             )
-        keeper = Gatekeeper(home, new, home.name_of_rubric(new, rubric), rules)
-        findings = list(keeper.findings(old[0] if old else None))
-    decision = next(
-        status for status in EXIT_CODES if any(finding.status == status for finding in findings)
-    )
-    code = EXIT_CODES[decision]
+        keeper = Gatekeeper(project, new, old, rules)
+        findings = list(keeper.findings())
+        keeper.record_named(findings)
+    statuses = {finding.status for finding in findings}
+    decision = next(status for status in EXIT_CODES if status in statuses)
     return Gate(
-        new.name,
-        decision,
-        code == 0,
-        code,
-        new.simulated,
-        keeper.counts,
-        findings,
-        keeper.comparison,
+        run=found.name,
+        decision=decision,
+        passed=decision == "passed",
+        exit_code=EXIT_CODES[decision],
+        simulated=found.simulated,
+        counts=keeper.counts,
+        findings=findings,
+        comparison=keeper.comparison,
     )
 
 
-def _some(ids: list[str]) -> str:
-    return ", ".join(ids[:5]) + (f" and {len(ids) - 5} more" if len(ids) > 5 else "")
+def _is_the_same(old: Side, new: Side) -> bool:
+    if old.home is new.home:
+        return old.run.id == new.run.id
+    return new.run.status == RECORDED and new.run.recipe == old.run.recipe
+
+
+def _is_crash(case: Result) -> bool:
+    return (case.error or "").startswith(APP_ERROR)
 
 
 class Gatekeeper:
-    def __init__(self, project: Project, run: Run, rubric: str | None, rules: GateRules) -> None:
-        self.project, self.run, self.rubric, self.rules = project, run, rubric, rules
-        self.names, self.counts = rubrics_in(run, rubric), counts_of(project, run, rubric)
-        self.comparison: Comparison | None = None
+    """The gate's rules, one method each."""
 
-    def findings(self, baseline: Run | None) -> Iterator[Finding]:
+    def __init__(self, project: Project, new: Side, old: Side | None, rules: GateRules) -> None:
+        self.project, self.new, self.old, self.rules = project, new, old, rules
+        self.run, self.counts = new.run, counts_of(new.home, new.run, new.rubric)
+        self.comparison: Comparison | None = None
+        self._frozen: dict[str, Frozen] = {}
+
+    @cached_property
+    def pairing(self) -> Pairing:
+        return pair(self.old.results if self.old else [], self.new.results)
+
+    @cached_property
+    def _labelled(self) -> dict[int, dict[str, float]]:
+        """For each labelled row, the share of it that people gave each verdict."""
+        return {case.row: opinion(given).shares for case, given in self.new.evidence.by_people()}
+
+    def findings(self) -> Iterator[Finding]:
         counts = self.counts
         if counts.pending or not counts.cases or self.run.status == "incomplete":
-            message = f"{counts.pending:,} of {counts.cases:,} cases are not judged. Finish the run first."
-            yield Finding("complete", "incomplete", message)
+            left = f"{counts.pending:,} of {counts.cases:,} cases are not judged."
+            yield Finding("complete", "incomplete", f"{left} Finish the run first.")
             return
-        yield from self._calibration()
-        yield self._errors()
-        if counts.app_errors > counts.cases / 2:
-            message = (
-                f"The app gave no output for {counts.app_errors:,} of the {counts.cases:,} cases."
-            )
-            yield Finding("outputs", "failed", message)
-        yield self._pass_rate()
-        yield from self._must_pass()
-        if baseline:
-            yield from self._still_there(baseline)
-        yield from self._high_risk()
-        yield (
-            self._regression(baseline)
-            if baseline
-            else Finding("regression", "skipped", "No baseline was named.")
-        )
+        found = [
+            *self._calibration(),
+            *self._labels(),
+            self._judge_errors(),
+            *self._outputs(),
+            self._pass_rate(),
+            *self._vital_cases_are_there(),
+            *self._must_pass(),
+            *self._high_risk(),
+            self._regression(),
+        ]
+        yield from found
+        if not any(f.rule in RULES_ON_OUTPUTS and f.status != "skipped" for f in found):
+            yield from self._no_rule(found)
+
+    def _no_rule(self, found: list[Finding]) -> Iterator[Finding]:
+        if not any(finding.status == "failed" for finding in found):
+            message = "No rule looks at the outputs. Set --min-pass-rate, --baseline or both."
+            yield Finding("rules", "undecided", message)
 
     def _calibration(self) -> Iterator[Finding]:
         if self.rules.uncalibrated:
-            yield Finding(
-                "calibration",
-                "skipped",
-                "Uncalibrated: nobody has shown that this judge agrees with people.",
-            )
+            message = "Uncalibrated: nobody has shown that this judge agrees with people."
+            yield Finding("calibration", "skipped", message)
             return
-        for standing in standings(self.project, self.run, self.rubric, self.rules.max_age_days):
+        new, most_days = self.new, self.rules.max_age_days
+        for standing in standings(self.project, new.run, new.rubric, most_days, new.home):
             name, frozen = standing.rubric, standing.frozen
             if not frozen:
-                message = f"{name} has no frozen calibration. Label and `workbench freeze`, or pass --uncalibrated."
+                remedy = "Label and `workbench freeze`, or pass --uncalibrated."
+                message = f"{name} has no frozen calibration. {remedy}"
                 yield Finding("calibration", "undecided", message)
             elif standing.reasons:
-                message = f"The calibration of {name} has expired: {'; '.join(standing.reasons)}. {standing.remedy}"
+                why = "; ".join(standing.reasons)
+                message = f"The calibration of {name} has expired: {why}. {standing.remedy}"
                 yield Finding("calibration", "undecided", message)
             else:
-                kappa, low, high = frozen.kappa
-                figures = f"kappa {kappa:.2f} ({low:.2f} to {high:.2f}) on {frozen.labels} labels"
-                yield Finding(
-                    "calibration", "passed", f"{name} was frozen on {frozen.date} with {figures}."
-                )
+                self._frozen[name] = frozen
+                yield Finding("calibration", "passed", _described(name, frozen))
                 if self.rules.require_recheck:
-                    yield self._recheck(
-                        name, tuning.last_recheck(self.project.db, frozen.version, frozen.judge_key)
-                    )
+                    yield self._recheck(name, frozen)
 
-    def _recheck(self, name: str, last: tuple[bool, str] | None) -> Finding:
-        days = self.rules.recheck_days
-        if last and seconds_since(last[1]) <= days * 86400:
-            return Finding("re-check", "passed", f"{name} showed no drift on {last[1][:10]}.")
-        return Finding(
-            "re-check",
-            "undecided",
-            f"{name} had no re-check in {days:g} days. Run `workbench recheck`.",
-        )
+    def _recheck(self, name: str, frozen: Frozen) -> Finding:
+        days, last = self.rules.recheck_days, None
+        if self.project.exists:
+            last = tuning.last_recheck(self.project.db, frozen.version, frozen.judge_key)
+        if last and seconds_since(last.at) <= days * 86400:
+            return Finding("re-check", "passed", f"{name} showed no drift on {last.at[:10]}.")
+        message = f"{name} had no re-check in {days:g} days. Run `workbench recheck`."
+        return Finding("re-check", "undecided", message)
 
-    def _errors(self) -> Finding:
+    def _labels(self) -> Iterator[Finding]:
+        if not self._labelled:
+            return
+        for name in self.new.evidence.rubrics:
+            is_alone = len(self.new.evidence.rubrics) == 1
+            evidence = self.new.evidence if is_alone else Evidence(self.new.home, self.run, name)
+            why = refutation(evidence, self._frozen[name].bar if name in self._frozen else None)
+            if why:
+                message = f"This run's labels refute the judge under {name}: {why}."
+                yield Finding("labels", "undecided", f"{message} `workbench disputes` lists them.")
+
+    def _judge_errors(self) -> Finding:
         errors, size, most = self.counts.judge_errors, self.counts.cases, self.rules.max_error_rate
-        share = f"{errors:,} of {size:,} cases ({errors / size:.1%})"
-        message = f"The judge gave no verdict on {share}; the limit is {most:.1%}."
+        message = (
+            f"The judge gave no verdict on {errors:,} of {size:,} cases ({errors / size:.1%}); "
+            f"the limit is {most:.1%}."
+        )
         if errors / size > most or errors == size:
-            return Finding(
-                "judge errors",
-                "undecided",
-                f"{message} `workbench run {quote(self.run.name)}` asks again.",
-            )
+            remedy = f"`workbench run {quote(self.run.name)}` asks again."
+            return Finding("judge errors", "undecided", f"{message} {remedy}")
+        judged = worst_case.share(self.pairing, lambda case: not case.error or _is_crash(case))
+        if 1 - judged > most + ROUNDING:
+            message += f" {self._unseen()}, {1 - judged:.1%} have no verdict."
+            return Finding("judge errors", "undecided", message)
         return Finding("judge errors", "passed", message)
 
+    def _unseen(self) -> str:
+        """What sets the worst case apart from the run as it stands."""
+        gone = len(worst_case.gone(self.pairing))
+        if gone:
+            return f"But with the {gone:,} cases of the baseline that this run lacks"
+        return "But with identical cases counted once"
+
+    def _outputs(self) -> Iterator[Finding]:
+        crashes, size = self.counts.app_errors, self.counts.cases
+        message = f"The app gave no output for {crashes:,} of the {size:,} cases."
+        if crashes > size / 2:
+            yield Finding("outputs", "failed", message)
+        elif worst_case.share(self.pairing, lambda case: not _is_crash(case)) < 0.5:
+            yield Finding("outputs", "undecided", f"{message} {self._unseen()}, most have none.")
+
     def _pass_rate(self) -> Finding:
-        rate, least = (
-            self.counts.pass_rate_interval or self.counts.win_rate,
-            self.rules.min_pass_rate,
-        )
+        counts, least = self.counts, self.rules.min_pass_rate
+        rate = counts.pass_rate_interval or counts.win_rate
         if rate is None:
-            return Finding(
-                "pass rate",
-                "undecided",
-                "The scores have no pass mark. Import them with --threshold.",
-            )
-        what = "A wins" if self.counts.win_rate else "The pass rate is"
-        message = f"{what} {rate.value:.1%} ({rate.low:.1%} to {rate.high:.1%}) of {self.counts.cases:,} cases"
+            message = "The scores have no pass mark. Import them with --threshold."
+            return Finding("pass rate", "undecided", message)
+        message = (
+            f"{'A wins' if counts.win_rate else 'The pass rate is'} {rate.value:.1%} "
+            f"({rate.low:.1%} to {rate.high:.1%}) of {counts.cases:,} cases"
+        )
         if least is None:
             return Finding("pass rate", "skipped", f"{message}; no minimum was set.")
-        return Finding(
-            "pass rate",
-            "passed" if rate.value >= least else "failed",
-            f"{message}; the minimum is {least:.1%}.",
-        )
+        message += f"; the minimum is {least:.1%}."
+        if rate.value < least:
+            failing = (c.row for c in self.new.results if not (c.outcome in WORTH or c.example))
+            return Finding("pass rate", "failed", message).naming(self.new.home, failing)
+        doubt = self._doubt_about_the_rate(least)
+        if doubt:
+            return Finding("pass rate", "undecided", f"{message} {doubt}")
+        return Finding("pass rate", "passed", message)
 
-    def _marked(self, detail: str, run: Run | None = None) -> list[cases.Judged]:
-        marked = cases.having(self.project.db, (run or self.run).id, detail)
-        return [pair for pair in marked if pair[0].rubric in self.names]
+    def _doubt_about_the_rate(self, least: float) -> str | None:
+        at_worst = worst_case.share(self.pairing, lambda case: WORTH.get(case.outcome, 0))
+        if at_worst < least - ROUNDING:
+            errors = " and errors as losses" if self.run.is_pairs else ""
+            return f"{self._unseen()}{errors}, it could be {at_worst:.1%}."
+        if not self._labelled:
+            return None
+        by_labels = worst_case.share(self.pairing, self._worth_to_people)
+        if by_labels < least - ROUNDING:
+            return f"But with people's labels in the place of its verdicts, it is {by_labels:.1%}."
+        corrected = corrected_rate(self.new.evidence, self.counts)
+        if corrected.high < least and not self.new.evidence.uses_key:
+            interval = f"{corrected.low:.1%} to {corrected.high:.1%}"
+            return f"But by the labels, people would pass {corrected.value:.1%} ({interval})."
+        return None
 
-    def _still_there(self, baseline: Run) -> Iterator[Finding]:
+    def _worth_to_people(self, case: Result) -> float:
+        shares = self._labelled.get(case.row)
+        if not shares:
+            return WORTH.get(case.outcome, 0)
+        return sum(WORTH.get(verdict, 0) * share for verdict, share in shares.items())
+
+    def _marked(self, side: Side, flag: str) -> list[Case]:
+        marked = (case for case, _ in cases.having(side.home.db, side.run.id, flag))
+        return [case for case in marked if side.rubric in (None, case.rubric)]
+
+    def _flagged(self, flag: str) -> list[tuple[Result, Result | None]]:
+        """The run's cases that have a flag here or in the baseline, each with its partner."""
+        here = {case.row for case in self._marked(self.new, flag)}
+        there = {case.row for case in self._marked(self.old, flag)} if self.old else set()
+        found: list[tuple[Result, Result | None]] = []
+        found += [(n, o) for o, n in self.pairing.pairs if n.row in here or o.row in there]
+        found += [(new, None) for new in self.pairing.added if new.row in here]
+        return found
+
+    def _vital_cases_are_there(self) -> Iterator[Finding]:
         """Dropping a case must not be a way of passing it."""
-        vital = {
-            case.id
-            for detail in ("must_pass", "high_risk")
-            for case, _ in self._marked(detail, baseline)
-        }
-        if gone := sorted(
-            i for i in vital if cases.row_of(self.project.db, self.run.id, i) is None
-        ):
-            message = f"Must-pass or high-risk cases of the baseline are missing: {_some(gone)}. {NEW_BASELINE}"
-            yield Finding("missing cases", "undecided", message)
+        if not self.old:
+            return
+        vital = self._marked(self.old, "must_pass") + self._marked(self.old, "high_risk")
+        rows = {case.row for case in vital}
+        # Among cases that ask the same, ids may have moved up when one was dropped.
+        questions = {case.question_key for case in vital if case.input}
+        gone = [
+            c.case_id for c in self.pairing.gone if c.row in rows or c.question_key in questions
+        ]
+        if gone:
+            message = f"Must-pass or high-risk cases of the baseline are missing: {some(gone)}."
+            yield Finding("missing cases", "undecided", f"{message} {NEW_BASELINE}")
 
     def _must_pass(self) -> Iterator[Finding]:
-        marked = [] if self.run.is_pairs else self._marked("must_pass")
-        if failing := [
-            case.id for case, judgment in marked if not judgment or judgment.outcome != "pass"
-        ]:
-            yield Finding(
-                "must pass",
-                "failed",
-                f"{len(failing)} of {len(marked)} did not pass: {_some(failing)}.",
-            )
+        marked = [] if self.run.is_pairs else [case for case, _ in self._flagged("must_pass")]
+        failing = [case for case in marked if case.outcome != "pass"]
+        disputed = [case.case_id for case in marked if self._worth_to_people(case) <= 0.5]
+        if failing:
+            ids = some([case.case_id for case in failing])
+            message = f"{len(failing):,} of {len(marked):,} did not pass: {ids}."
+            finding = Finding("must pass", "failed", message)
+            yield finding.naming(self.new.home, (case.row for case in failing))
+        elif disputed:
+            message = f"The judge passed all {len(marked):,}, but people not {some(disputed)}."
+            yield Finding("must pass", "undecided", message)
         elif marked:
-            yield Finding(
-                "must pass", "passed", f"All {len(marked)} passed, each at its own thresholds."
-            )
+            message = f"All {len(marked):,} passed, each at its own thresholds."
+            yield Finding("must pass", "passed", message)
 
     def _high_risk(self) -> Iterator[Finding]:
-        unlabelled, failing = list[str](), list[str]()
-        for case, _ in (marked := self._marked("high_risk")):
-            given = in_force(
-                label for label in labels.of_case(self.project.db, case) if label.origin != "key"
-            )
+        marked = self._flagged("high_risk")
+        unlabelled, failing = [], []
+        for case, partner in marked:
+            given = in_force(self._people_on(case, partner))
             if not given:
-                unlabelled.append(case.id)
+                unlabelled.append(case.case_id)
             elif opinion(given).verdict in ("fail", None):
-                failing.append(case.id)
+                failing.append(case.case_id)
         if unlabelled:
-            message = f"A person must label {_some(unlabelled)}: `workbench label --high-risk`."
+            message = f"A person must label {some(unlabelled)}: `workbench label --high-risk`."
             yield Finding("high risk", "failed", message)
         if failing:
-            yield Finding(
-                "high risk", "failed", f"People did not pass these cases: {_some(failing)}."
-            )
+            message = f"People did not pass these cases: {some(failing)}."
+            yield Finding("high risk", "failed", message)
         if marked and not (unlabelled or failing):
-            yield Finding(
-                "high risk", "passed", f"A person has labelled all {len(marked)}, and failed none."
-            )
+            message = f"A person has labelled all {len(marked):,}, and failed none."
+            yield Finding("high risk", "passed", message)
 
-    def _regression(self, baseline: Run) -> Finding:
-        try:
-            self.comparison = c = comparison_of(
-                self.project, baseline, self.run, self.rubric, self.rules.margin
-            )
-        except (Unlike, CannotDecide, Incomplete) as refusal:
-            return Finding("regression", "undecided", str(refusal))
-        facts = f"{c.broken} broken and {c.fixed} fixed of {c.cases:,} against {c.old} (one-sided p {c.p_worse:.2g})"
-        if c.unmatched:
-            facts += f", leaving out {c.unmatched:,} without a partner"
-        if c.conflict and c.labels:
-            people = f"{c.labels.broken} broken and {c.labels.fixed} fixed"
-            return Finding(
-                "regression",
-                "undecided",
-                f"Judge and people disagree: {facts}, but by the labels {people}.",
-            )
-        if c.decision == "worse":
-            return Finding("regression", "failed", f"Worse: {facts}.")
-        if c.labels and c.labels.decision == "worse":
-            people = f"{c.labels.broken} broken and {c.labels.fixed} fixed (one-sided p {c.labels.p_worse:.2g})"
-            return Finding(
-                "regression", "failed", f"Worse by the labels: {people}. The judge saw {facts}."
-            )
-        if c.errors > self.rules.max_error_rate * (c.cases + c.errors):
-            return Finding(
-                "regression",
-                "undecided",
-                f"{c.errors} pairs have a judge error; of the rest, {facts}.",
-            )
-        if c.paired_share < LEAST_PAIRED:
-            return Finding(
-                "regression",
-                "undecided",
-                f"Most cases could not be compared: {facts}. {NEW_BASELINE}",
-            )
-        if c.decision == "not_worse":
-            return Finding("regression", "passed", f"Not worse: {facts}.")
-        unseen = f"A drop of up to {100 * c.smallest_drop:.0f} points could have gone unseen; more cases would tell."
-        return Finding(
-            "regression",
-            "undecided" if self.rules.strict else "passed",
-            f"Inconclusive: {facts}. {unseen}",
+    def _people_on(self, case: Result, partner: Result | None) -> list[Label]:
+        """The labels on this very answer, oldest first: here or in the baseline, by either id."""
+        answer = Case(case.case_id, answer_hash=case.answer_hash, rubric=case.rubric)
+        names = [answer, replace(answer, id=partner.case_id)] if partner else [answer]
+        homes = [self.project, self.new.home, *([self.old.home] if self.old else [])]
+        history = [
+            label
+            for home in homes
+            if home.exists
+            for name in names
+            for label in labels.of_case(home.db, name)
+            if label.origin != "key"
+        ]
+        return sorted(history, key=lambda label: label.created)
+
+    def _regression(self) -> Finding:
+        if not self.old:
+            return Finding("regression", "skipped", "No baseline was named.")
+        finding, self.comparison = regression(self.old, self.new, self.pairing, self.rules)
+        return finding
+
+    def record_named(self, findings: list[Finding]) -> None:
+        """Naming a case tells its verdict, and so whether a label on it differs."""
+        if self.old and self.comparison:
+            record_flips(self.project, self.old, self.new, self.comparison.flips)
+        rows = {case.row for finding in findings for case in finding.cases}
+        if rows and self.new.home is self.project:
+            named = (case for case in self.new.evidence.cases if case.row in rows)
+            Viewer(self.project, self.run, keeps_seals=False).record(compared=named)
+
+
+def _described(name: str, frozen: Frozen) -> str:
+    kappa, low, high = frozen.kappa
+    figures = f"kappa {kappa:.2f} ({low:.2f} to {high:.2f}) on {frozen.labels:,} labels"
+    message = f"{name} was frozen on {frozen.date} with {figures}."
+    if frozen.labels_from_file:
+        message += (
+            f" {frozen.labels_from_file:,} of them came from a file, "
+            "so nothing shows that they were blind and did not shape the judge."
         )
+    return message

@@ -1,29 +1,30 @@
-"""Has the provider changed the model without saying so? The certifying cases, judged twice more."""
+"""Has the provider changed the model without saying so? The test cases, judged twice more."""
 
 from collections import Counter
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from workbench.files.settings import read_lock
+from workbench.files.settings import read_lock, write_lock
 from workbench.model.case import Case
 from workbench.model.clock import now
 from workbench.model.errors import CannotDecide, WorkbenchError
-from workbench.model.frozen import Frozen
+from workbench.model.frozen import Frozen, Lock
 from workbench.model.run import Run
 from workbench.stats.estimate import Estimate
 from workbench.stats.paired import ALPHA, drift_p
 from workbench.stats.rates import rate
-from workbench.store import cases, tuning
+from workbench.store import cases, judgments, tuning
 from workbench.store.database import transaction
-from workbench.workflows.decide.freeze import fingerprint
+from workbench.workflows.measure.standing import fingerprint, frozen_verdicts
 from workbench.workflows.project import Project
 from workbench.workflows.reading import Progress
 from workbench.workflows.runs.engine import Engine
 from workbench.workflows.runs.run import judge_from
 from workbench.workflows.transfer.targets import opened
 
-LEAST_SHARE = 0.8  # of the certifying cases, to be found and to get two verdicts
+LEAST_SHARE = 0.8  # of the test cases, to be found and to get two verdicts
 
 
 @dataclass
@@ -68,8 +69,10 @@ def recheck(
             name: _frozen_cases(project, project.runs(), frozen) for name, frozen in entries.items()
         }
     else:
-        with opened(project, run) as (home, sources):
-            found = {name: _frozen_cases(home, sources, frozen) for name, frozen in entries.items()}
+        with opened(project, run) as (home, source):
+            found = {
+                name: _frozen_cases(home, [source], frozen) for name, frozen in entries.items()
+            }
     drifts, calls = [], 0
     for name, frozen in entries.items():
         if not frozen.judge_config:
@@ -83,19 +86,26 @@ def recheck(
         calls += engine.calls
         with transaction(project.db):
             tuning.save_recheck(project.db, frozen.version, frozen.judge_key, drifts[-1].drifted)
+        _note_in_lock(project, name, drifts[-1].drifted)
     return Recheck(any(drift.drifted for drift in drifts), calls, drifts)
 
 
-def _verdicts(frozen: Frozen) -> dict[str, str]:
-    return {mark: verdict for verdict, marks in frozen.verdicts.items() for mark in marks.split()}
+def _note_in_lock(project: Project, name: str, drifted: bool) -> None:
+    """Drift stands in the lock, so that it reaches CI, until a re-check finds none."""
+    entries = read_lock(project.lock_path).rubrics
+    if drifted or entries[name].drift:
+        found = datetime.now(UTC) if drifted else None
+        changed = entries[name].model_copy(update={"drift": found})
+        write_lock(project.lock_path, Lock(rubrics=entries | {name: changed}))
 
 
 def _frozen_cases(project: Project, sources: list[Run], frozen: Frozen) -> list[tuple[Case, str]]:
-    wanted, found = _verdicts(frozen), []
+    wanted, found = frozen_verdicts(frozen), []
     for source in sources:
-        for row, case_id, answer_hash in cases.keys(project.db, source.id) if wanted else ():
-            if verdict := wanted.pop(fingerprint((case_id, answer_hash)), None):
-                found.append((cases.get(project.db, row)[0], verdict))
+        for case in judgments.results(project.db, source.id, None) if wanted else ():
+            verdict = wanted.pop(fingerprint((case.case_id, case.answer_hash)), None)
+            if verdict:
+                found.append((cases.get(project.db, case.row)[0], verdict))
     return found
 
 
@@ -107,10 +117,10 @@ def _drift(
     found: list[tuple[Case, str]],
     progress: Progress | None,
 ) -> Drift:
-    needed = LEAST_SHARE * len(_verdicts(frozen))
+    needed = LEAST_SHARE * len(frozen_verdicts(frozen))
     if len(found) < needed:
         raise CannotDecide(
-            f"Only {len(found)} of the {len(_verdicts(frozen))} certifying cases of {name} are here. "
+            f"Only {len(found)} of the {len(frozen_verdicts(frozen))} test cases of {name} are here. "
             "Name the run that was frozen, or its export: `workbench recheck baseline.jsonl`."
         )
     rubric = project.rubric_named(name, frozen.version).rubric

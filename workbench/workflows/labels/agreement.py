@@ -1,15 +1,20 @@
 """Counting how labels and verdicts fall together, for all three kinds of verdict."""
 
-from collections import Counter
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import TypeVar
 
-from workbench.model.judgment import classes
+from workbench.model.label import Label
 from workbench.model.run import RubricUse
 from workbench.stats import agreement as stats
 from workbench.stats.estimate import Estimate, undefined
 from workbench.stats.rates import rate
 from workbench.stats.scores import ScoreAgreement, score_agreement
-from workbench.workflows.labels.opinion import Opinion
+from workbench.store.labels import LabelledCase
+from workbench.workflows.labels.opinion import Opinion, opinion
+
+Said = TypeVar("Said", str, float)
 
 
 @dataclass
@@ -22,61 +27,107 @@ class Agreement:
     kappa: Estimate
     failure_recall: Estimate
     false_alarm_rate: Estimate
-    confusion: dict[str, int] | None  # for pass and fail
+    confusion: dict[str, float] | None  # for pass and fail
     classes: list[str]
-    matrix: list[list[int]]  # the person in the rows, the judge in the columns
+    matrix: list[list[float]]  # the person in the rows, the judge in the columns
     scores: ScoreAgreement | None
     no_verdict: int
-    no_majority: int
+    no_majority: int  # of those compared: cases that count in part for each rater's side
+
+    @property
+    def passes(self) -> float:
+        """How many of the compared cases people passed."""
+        return sum(self.matrix[0]) if self.confusion else 0
+
+    @property
+    def fails(self) -> float:
+        return sum(self.matrix[1]) if self.confusion else 0
 
 
-@dataclass
+class Cells(dict[tuple[Said, Said], float]):
+    """How often the person said one thing and the judge another, in all and by cluster."""
+
+    def __init__(self) -> None:
+        self._clusters: defaultdict[int, dict[tuple[Said, Said], float]] = defaultdict(dict)
+
+    def add(self, cell: tuple[Said, Said], times: float, cluster: int | None) -> None:
+        self[cell] = self.get(cell, 0) + times
+        if cluster is not None:
+            own = self._clusters[cluster]
+            own[cell] = own.get(cell, 0) + times
+
+    @property
+    def shared(self) -> list[dict[tuple[Said, Said], float]]:
+        """The clusters that have more than one case."""
+        return [own for own in self._clusters.values() if sum(own.values()) > 1.5]
+
+
+def _as_matrix(cells: Mapping[tuple[str, str], float], use: RubricUse) -> list[list[float]]:
+    def count(person: str, judge: str) -> float:
+        times = round(cells.get((person, judge), 0), 6)
+        return int(times) if times == int(times) else times
+
+    return [[count(person, judge) for judge in use.kind.classes] for person in use.kind.classes]
+
+
 class Pairs:
     """What a person and the judge said of the same cases."""
 
-    verdicts: Counter[tuple[str, str]] = field(default_factory=Counter)
-    scores: Counter[tuple[float, float]] = field(default_factory=Counter)
-    labelled: int = 0
-    no_verdict: int = 0
-    no_majority: int = 0
+    def __init__(self, labelled: Iterable[tuple[LabelledCase, list[Label]]] = ()) -> None:
+        self.verdicts: Cells[str] = Cells()
+        self.scores: Cells[float] = Cells()
+        self.labelled = self.no_verdict = self.no_majority = 0
+        for case, given in labelled:
+            self.add(opinion(given), case.verdict, case.overall, case.cluster)
 
     def add(
-        self, person: Opinion, verdict: str | None, overall: float | None, times: int = 1
+        self,
+        person: Opinion,
+        verdict: str | None,
+        overall: float | None,
+        cluster: int | None,
+        times: int = 1,
     ) -> None:
         self.labelled += times
         if person.overall is not None and overall is not None:
-            self.scores[person.overall, overall] += times
-        if person.verdict and verdict:
-            self.verdicts[person.verdict, verdict] += times
-        elif verdict is None and overall is None:
+            self.scores.add((person.overall, overall), times, cluster)
+        if verdict:
+            for said, share in person.shares.items():
+                self.verdicts.add((said, verdict), share * times, cluster)
+            if person.tied:
+                self.no_majority += times
+        elif overall is None:
             self.no_verdict += times
-        elif person.overall is None and not person.verdict:
-            self.no_majority += times
 
-    def matrix(self, use: RubricUse) -> list[list[int]]:
+    def matrix(self, use: RubricUse) -> list[list[float]]:
+        return _as_matrix(self.verdicts, use)
+
+    def clusters(self, use: RubricUse) -> list[list[list[float]]]:
+        """The matrix of each set of cases that share an input."""
+        classes = use.kind.classes
         return [
-            [self.verdicts[person, judge] for judge in classes(use.kind)]
-            for person in classes(use.kind)
+            [[own.get((person, judge), 0) for judge in classes] for person in classes]
+            for own in self.verdicts.shared
         ]
 
     def score_figures(self, use: RubricUse) -> ScoreAgreement | None:
-        if not (scores := +self.scores):
+        scores = {pair: times for pair, times in self.scores.items() if times}
+        if not scores:
             return None
-        ends = [end for end in (use.low, use.high) if end is not None] + [
-            s for pair in scores for s in pair
-        ]
-        return score_agreement(scores, min(ends), max(max(ends), min(ends) + 1))
+        ends = [end for end in (use.low, use.high) if end is not None]
+        ends += [score for pair in scores for score in pair]
+        low = min(ends)
+        return score_agreement(scores, low, max(*ends, low + 1), self.scores.shared)
 
     def figures(self, use: RubricUse) -> Agreement:
-        matrix, scores = self.matrix(use), self.score_figures(use)
-        compared = sum(map(sum, matrix))
+        matrix, clusters, scores = self.matrix(use), self.clusters(use), self.score_figures(use)
+        compared = round(sum(map(sum, matrix)))
+        agreement, kappa = stats.estimates(matrix, stats.observed, stats.kappa, clusters=clusters)
         recall = alarms = undefined()
         confusion = None
-        if use.kind == "pair":
-            agreement, kappa = stats.estimates(matrix, stats.observed, stats.kappa)
-        else:
-            formulas = stats.observed, stats.kappa, stats.failure_recall, stats.false_alarm_rate
-            agreement, kappa, recall, alarms = stats.estimates(matrix, *formulas)
+        if use.kind.failing:
+            formulas = stats.failure_recall, stats.false_alarm_rate
+            recall, alarms = stats.estimates(matrix, *formulas, clusters=clusters)
             (both_pass, false_alarm), (missed, both_fail) = matrix
             confusion = {
                 "both_pass": both_pass,
@@ -86,9 +137,8 @@ class Pairs:
             }
         if scores and not compared:  # scores without a pass mark
             compared, kappa, matrix, confusion = scores.n, scores.quadratic_kappa, [], None
-            agreement = rate(
-                sum(n for (person, judge), n in self.scores.items() if person == judge), compared
-            )
+            equal = sum(times for (person, judge), times in self.scores.items() if person == judge)
+            agreement = rate(equal, compared)
         return Agreement(
             labelled=self.labelled,
             compared=compared,
@@ -99,7 +149,7 @@ class Pairs:
             failure_recall=recall,
             false_alarm_rate=alarms,
             confusion=confusion,
-            classes=list(classes(use.kind)) if matrix else [],
+            classes=list(use.kind.classes) if matrix else [],
             matrix=matrix,
             scores=scores,
             no_verdict=self.no_verdict,

@@ -4,14 +4,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from workbench.model.case import Case
-from workbench.model.judgment import Judgment, classes
+from workbench.model.judgment import Judgment
 from workbench.model.label import Label
 from workbench.model.run import Run
 from workbench.store import cases, labels, listing, replies
 from workbench.store.replies import Exchange
-from workbench.workflows.labels.disputes import difference, disputes_of, standing
-from workbench.workflows.labels.evidence import Blindness
-from workbench.workflows.labels.opinion import Panel, in_force
+from workbench.workflows.labels.disputes import (
+    ReadDisputes,
+    difference,
+    disputes_in,
+    read_disputes,
+    standing,
+)
+from workbench.workflows.labels.evidence import Evidence, Viewer
+from workbench.workflows.labels.opinion import in_force
 from workbench.workflows.project import Project
 
 __all__ = [
@@ -23,6 +29,7 @@ __all__ = [
     "entry_of",
     "high_risk_rows",
     "sample_case",
+    "skipped_rows",
 ]
 
 SORTS = tuple(listing.SORTS)
@@ -47,47 +54,55 @@ class Entry:
     disputed: bool = False
 
 
-def entry_of(panel: Panel, row: int, rater: str) -> Entry:
-    case, judgment = cases.get(panel.project.db, row)
-    history = [x for x in labels.of_case(panel.project.db, case) if x.held_at or not x.held_out]
+def entry_of(evidence: Evidence, row: int, rater: str) -> Entry:
+    db = evidence.project.db
+    case, judgment = cases.get(db, row)
+    history = [label for label in labels.of_case(db, case) if not label.held_out]
     entry = Entry(case, judgment=judgment, labels=in_force(history))
-    if person := standing(panel.visible(history, case.answer_hash), rater):
+    person = standing(evidence.visible(history), rater)
+    if person:
         entry.said = person.word
         entry.disputed = bool(judgment and difference(person, judgment.verdict, judgment.overall))
     return entry
 
 
 def high_risk_rows(project: Project, run: Run) -> list[int]:
-    """Those that no person has labelled yet."""
+    """The high-risk cases that no person has labelled yet."""
     return [
         case.row
         for case, _ in cases.having(project.db, run.id, "high_risk")
-        if not in_force(
-            label for label in labels.of_case(project.db, case) if label.origin != "key"
-        )
+        if not in_force(x for x in labels.of_case(project.db, case) if x.origin != "key")
     ]
+
+
+def skipped_rows(project: Project, run: Run) -> list[int]:
+    """The drawn cases that still wait for a label."""
+    sample = Evidence(project, run).sample
+    return [drawn.case.row for drawn in sample if not drawn.given and drawn.role != "held out"]
 
 
 def sample_case(project: Project, run: Run, rubric: str) -> Case | None:
     """One to preview a prompt with, from the far end of the labelling queue."""
     last = next(cases.shuffled(project.db, run.id, rubric, backwards=True), None)
-    return cases.get(project.db, last[1])[0] if last else None
+    return cases.get(project.db, last.row)[0] if last else None
 
 
 class Browser:
     def __init__(self, project: Project, run: Run, rater: str) -> None:
         self.project, self.run, self.rater = project, run, rater
-        self.blindness = Blindness(project, run, rater)
-        self.sealed = self.blindness.sealed()
-        self.panel = Panel(project, run)
+        self.viewer = Viewer(project, run, rater)
+        self._sealed = self.viewer.sealed
+        self._whose = Evidence(project, run)
 
-    def sealed_ids(self) -> set[str]:
-        return {case.id for case, _ in cases.some(self.project.db, self.sealed)}
+    @property
+    def sealed_count(self) -> int:
+        return len(self._sealed)
 
     def filters(self) -> list[str]:
-        verdicts = [*classes(self.run.main_rubric.kind), "error"]
-        scored = any(use.kind == "scores" for use in self.run.rubrics.values())
-        return ["all", *verdicts, *["flagged"] * scored, *BY_LABELS, "high-risk"]
+        found = ["all", *self.run.main_rubric.kind.classes, "error"]
+        if any(use.kind.name == "scores" for use in self.run.rubrics.values()):
+            found.append("flagged")
+        return [*found, *BY_LABELS, "high-risk"]
 
     def tags(self) -> list[str]:
         return listing.tags(self.project.db, self.run.id)
@@ -95,13 +110,14 @@ class Browser:
     def rows(self, query: Query) -> Sequence[int]:
         chosen = self._chosen(query.show)
         is_outcome = chosen is None and query.show != "all"
+        is_inverse = query.show == "unlabelled"
         return listing.rows(
             self.project.db,
             self.run.id,
-            sealed=self.sealed,
+            sealed=self._sealed,
             outcome=query.show if is_outcome else None,
-            among=None if query.show == "unlabelled" else chosen,
-            outside=chosen or () if query.show == "unlabelled" else (),
+            among=None if is_inverse else chosen,
+            outside=chosen if chosen and is_inverse else (),
             tag=query.tag,
             search=query.search,
             sort=query.sort,
@@ -111,32 +127,46 @@ class Browser:
         if show == "high-risk":
             return {case.row for case, _ in cases.having(self.project.db, self.run.id, "high_risk")}
         if show == "disputed":
-            found = disputes_of(self.project, self.run, self.rater)
-            return {dispute.row for dispute in found if not dispute.settled} - self.sealed
+            return {dispute.row for dispute in self.disputes().shown if not dispute.settled}
+        if show not in BY_LABELS:
+            return None
+        given = {case.row: in_force(case.labels) for case in Evidence(self.project, self.run).cases}
         if show == "raters split":
-            votes = ((case.row, in_force(history)) for _, case, history in self.panel.cases())
-            return {
-                row for row, given in votes if len({x.verdict or x.overall for x in given}) > 1
-            } - self.sealed
-        if show in BY_LABELS:
-            return {case.row for _, case, history in self.panel.cases() if in_force(history)}
-        return None
+            said = {row: {x.verdict or x.overall for x in found} for row, found in given.items()}
+            return {row for row, different in said.items() if len(different) > 1} - self._sealed
+        return {row for row, found in given.items() if found}
+
+    def disputes(self, rubric: str | None = None) -> ReadDisputes:
+        return read_disputes(self.viewer, Evidence(self.project, self.run, rubric), self.rater)
+
+    def notes_on(self, rubric: str) -> list[str]:
+        """What raters who read a dispute noted that the rubric should say."""
+        return [
+            dispute.note
+            for dispute in disputes_in(Evidence(self.project, self.run, rubric), self.rater)
+            if dispute.cause == "rubric" and dispute.note and dispute.row not in self._sealed
+        ]
 
     def entry(self, row: int) -> Entry:
-        if row not in self.sealed:
-            return entry_of(self.panel, row, self.rater)
+        if row not in self._sealed:
+            return entry_of(self._whose, row, self.rater)
         case = cases.get(self.project.db, row)[0]
         case.details.pop("metadata", None)  # another column may well hold someone's verdict
         return Entry(case, sealed=True)
 
     def note_seen(self, entries: Sequence[Entry]) -> None:
-        self.blindness.note_seen(entry.case for entry in entries if entry.judgment or entry.labels)
+        """These entries are on screen."""
+        telling = [entry for entry in entries if entry.judgment or entry.labels]
+        compared = []
+        for entry in telling:
+            if entry.labels:
+                case = labels.without_labels(self.project.db, self.run, entry.case.id)
+                case.labels = entry.labels
+                compared.append(case)
+        self.viewer.record([entry.case.text_key for entry in telling], compared)
 
     def exchanges(self, entry: Entry) -> list[Exchange]:
         """The exact prompts and raw replies."""
         references = entry.judgment.replies if entry.judgment else []
-        return [
-            found
-            for reference in references
-            if (found := replies.exchange(self.project.db, reference))
-        ]
+        found = (replies.exchange(self.project.db, reference) for reference in references)
+        return [exchange for exchange in found if exchange]

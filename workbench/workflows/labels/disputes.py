@@ -1,5 +1,6 @@
 """Disputes: the cases on which label and verdict differ, and why they do."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from workbench.model.case import Case
@@ -8,14 +9,8 @@ from workbench.model.label import Label
 from workbench.model.run import Run
 from workbench.store import cases, marks, tuning
 from workbench.store.database import transaction
-from workbench.workflows.labels.opinion import (
-    SAMPLE,
-    Opinion,
-    Panel,
-    after_review,
-    in_force,
-    opinion,
-)
+from workbench.workflows.labels.evidence import Evidence, Viewer
+from workbench.workflows.labels.opinion import UNPICKED, Opinion, after_review, in_force, opinion
 from workbench.workflows.project import Project, login_name
 
 REMEDIES = {
@@ -23,14 +18,14 @@ REMEDIES = {
     "label": "The case comes back in your queue, mixed in among others, for a second look.",
     "taste": "Split the criterion: one part that can be decided, and one for taste, which decides nothing.",
 }
-ORDER = ("missed", "false alarm", "differs")
+ORDER = ("missed", "false alarm", "differs", "settled")
 
 
 @dataclass(slots=True)
 class Dispute:
     case: str
     rubric: str
-    kind: str  # missed, false alarm or differs
+    kind: str  # one of ORDER
     label: str
     verdict: str
     cause: str | None
@@ -42,7 +37,7 @@ class Dispute:
 def standing(history: list[Label], rater: str) -> Opinion | None:
     """The rater's own last word, or else the others' together."""
     own = [label for label in history if label.rater == rater]
-    given = in_force(own) or in_force(own, SAMPLE) or after_review(history)
+    given = in_force(own) or in_force(own, UNPICKED) or after_review(history)
     return opinion(given) if given else None
 
 
@@ -59,49 +54,69 @@ def difference(person: Opinion, verdict: str | None, overall: float | None) -> s
 def disputes(
     project: Project, run: str | Run | None = None, *, rater: str | None = None
 ) -> list[Dispute]:
-    """Open ones first, and among them missed failures."""
-    return disputes_of(project, project.run(run), rater or login_name())
+    """Open ones first, and among them missed failures. Reading them makes tuning labels."""
+    viewer = Viewer(project, project.run(run), rater, keeps_seals=False)
+    return read_disputes(viewer, Evidence(project, viewer.run), viewer.rater).shown
 
 
-def disputes_of(project: Project, run: Run, rater: str) -> list[Dispute]:
-    panel = Panel(project, run)
-    panel.hold_against_verdicts()
-    kept = {name: tuning.disputes(project.db, name) for name in run.rubrics}
-    found, new = [], []
-    for rubric, case, history in panel.cases():
-        if (
-            not history
-            or (case.verdict is None and case.overall is None)
-            or not (person := standing(history, rater))
-        ):
+def disputes_in(evidence: Evidence, rater: str) -> list[Dispute]:
+    """All of them, for counting. Those that someone is to see come from `read_disputes`."""
+    kept = {name: tuning.disputes(evidence.db, name) for name in evidence.rubrics}
+    found = []
+    for case in evidence.cases:
+        person = standing(case.labels, rater)
+        if not (person and case.has_verdict):
             continue
-        key, kind = history[0].key, difference(person, case.verdict, case.overall)
-        if kind and key not in kept[rubric]:
-            new.append((rubric, key))
-        if kind or key in kept[rubric]:
-            cause, note = kept[rubric].get(key, (None, ""))
-            label, verdict = person.word, case.verdict or f"{case.overall:.3g}"
-            found.append(
-                Dispute(
-                    key[0],
-                    rubric,
-                    kind or "settled",
-                    label,
-                    verdict,
-                    cause,
-                    note,
-                    not kind,
-                    case.row,
-                )
+        kind = difference(person, case.verdict, case.overall)
+        earlier = kept[case.rubric].get((case.id, case.answer_hash))
+        if kind or earlier:
+            cause, note = earlier or (None, "")
+            dispute = Dispute(
+                case=case.id,
+                rubric=case.rubric,
+                kind=kind or "settled",
+                label=person.word,
+                verdict=case.verdict or f"{case.overall:.3g}",
+                cause=cause,
+                note=note,
+                settled=not kind,
+                row=case.row,
             )
+            found.append(dispute)
+    return sorted(found, key=lambda dispute: (ORDER.index(dispute.kind), dispute.row))
+
+
+@dataclass
+class ReadDisputes:
+    shown: list[Dispute]
+    sealed: int
+
+
+def read_disputes(viewer: Viewer, evidence: Evidence, rater: str) -> ReadDisputes:
+    """Hand the viewer the disputes that they may see, and keep those for every later trial."""
+    found = disputes_in(evidence, rater)
+    shown = [dispute for dispute in found if dispute.row not in viewer.sealed]
+    by_row = {case.row: case for case in evidence.cases if case.row not in viewer.sealed}
+    listed = [by_row[dispute.row] for dispute in shown]
+    # The list also tells that the other labels agree, so all of them are tuning labels now.
+    viewer.record(verdicts=[case.text_key for case in listed], compared=by_row.values())
+    keep_disputes(evidence, {dispute.row for dispute in found})
+    return ReadDisputes(shown, len(found) - len(shown))
+
+
+def keep_disputes(evidence: Evidence, rows: Collection[int]) -> None:
+    """Remember these cases as disputes, so that they are still listed once they are settled."""
+    kept = {name: tuning.disputes(evidence.db, name) for name in evidence.rubrics}
+    keys = [(c.rubric, (c.id, c.answer_hash)) for c in evidence.cases if c.row in rows]
+    new = [(rubric, key) for rubric, key in keys if key not in kept[rubric]]
     if new:
-        with transaction(project.db):
-            tuning.keep_disputes(project.db, new)
-    return sorted(found, key=lambda d: (len(ORDER) if d.settled else ORDER.index(d.kind), d.row))
+        with transaction(evidence.db):
+            tuning.keep_disputes(evidence.db, new)
 
 
 def case_named(project: Project, run: Run, case_id: str) -> Case:
-    if (row := cases.row_of(project.db, run.id, case_id)) is None:
+    row = cases.row_of(project.db, run.id, case_id)
+    if row is None:
         raise WorkbenchError(
             f"Run {run.name} has no case '{case_id}'. `workbench disputes` lists the ids."
         )
@@ -123,7 +138,8 @@ def triage(
     case = case_named(project, project.run(run), case_id)
     with transaction(project.db):
         tuning.set_cause(project.db, case.rubric, case.key, cause, note)
-        (marks.add if cause == "label" else marks.remove)(
-            project.db, rater or login_name(), "review", [case.key]
-        )
+        if cause == "label":
+            marks.add(project.db, rater or login_name(), "review", case)
+        else:
+            marks.remove(project.db, rater or login_name(), "review", case)
     return REMEDIES[cause]

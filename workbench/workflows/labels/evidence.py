@@ -1,130 +1,392 @@
-"""A rater's queue, and the seals that keep its next cases blind. Screens see cases only through these."""
+"""The rules of evidence. Every figure, decision and screen takes its labels from here.
+
+Which labels are a sample of a run (`Evidence.sample`):
+ 1. A sample comes from the queue, from files that label every case, or from a file that the
+    user declares to be one. It speaks only for exactly the outputs that it was drawn from.
+ 2. Every drawn case counts, also one that was skipped, tied or not judged.
+ 3. Other labels show agreement on their own cases. They correct no rate and freeze nothing.
+ 4. The demo's answer key stands in only until a person labels, and never freezes.
+
+Which of them test a judge (`Evidence.for_freezing`):
+ 5. Once anyone has read whether a label and a verdict differ, that text is a tuning case for
+    every judge version made later, under any id or rubric name. Totals cost no label.
+ 6. Only a rater's last blind label tests, and identical cases test once.
+ 7. A drawn case that has no blind label, because it was skipped or its verdict was looked up
+    after the draw, is a disagreement.
+ 8. The other drawn cases can speak against a judge, but never for it.
+
+What a rater may see (`Viewer`):
+ 9. The next cases of their queue are sealed, unless they choose otherwise.
+10. A label is blind unless its rater was shown a verdict on that text. Whoever hands one out
+    says so with `Viewer.record`. Nothing else here that only looks takes the write lock.
+"""
 
 import heapq
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal, NamedTuple
 
-from workbench.model.case import AnswerKey, Case
-from workbench.model.label import Label
+from workbench.model.case import Case
+from workbench.model.label import Label, Source
 from workbench.model.run import Run
-from workbench.store import cases, labels, marks, runs
+from workbench.store import cases, labels, marks, runs, samples, shown
+from workbench.store.cases import Lot
 from workbench.store.database import transaction
-from workbench.workflows.labels.opinion import SAMPLE, in_force
-from workbench.workflows.project import Project, rubrics_in
+from workbench.store.labels import LabelledCase
+from workbench.store.marks import Goal
+from workbench.workflows.labels.opinion import UNPICKED, Opinion, in_force, opinion
+from workbench.workflows.project import Project, login_name, rubrics_in
 
 ROUND = 50  # labels that a rater is asked for at a time
+BY_PEOPLE = ("queue", "imported")
+ORIGIN_OF_FILE = {"file": "imported", "declared": "imported", "key": "key"}
+
+Role = Literal["test", "tuning", "not blind", "repeat", "held out"]
 
 
-def spent_rows(project: Project, run: Run, rubric: str) -> set[int]:
-    """The cases that could have shaped the run's rubric version or judge. Nobody's label on them certifies it."""
-    if not run.judge_key:
-        return set()
-    first_ran = runs.first_run(project.db, run.rubrics[rubric].version, run.judge_key)
-    return labels.spent_rows(project.db, run.id, rubric, first_ran)
+@dataclass(slots=True)
+class Drawn:
+    """A case of a sample, and what became of it."""
 
-
-class Blindness:
-    def __init__(self, project: Project, run: Run, rater: str) -> None:
-        self.project, self.run, self.rater = project, run, rater
-        self._seen: set[AnswerKey] = set()
+    case: LabelledCase
+    source: Source
+    at: str
+    given: list[Label]  # the labels that count; none if it was skipped
+    role: Role = "test"
 
     @property
-    def asked(self) -> bool:
-        """Whether the rater has answered "label first, or show everything?". Until then, cases are sealed."""
-        return marks.labels_first(self.project.db, self.rater) is not None
+    def person(self) -> Opinion | None:
+        return opinion(self.given) if self.given else None
 
-    def answer(self, labels_first: bool) -> None:
-        with transaction(self.project.db):
-            marks.set_labels_first(self.project.db, self.rater, labels_first)
 
-    def own_labels(self, case: Case) -> list[Label]:
-        return [
-            label for label in labels.of_case(self.project.db, case) if label.rater == self.rater
-        ]
+def blind_labels(history: list[Label]) -> list[Label]:
+    """Each person's last blind answer. What they said after the meter moved changes nothing."""
+    return in_force([label for label in history if label.blind], BY_PEOPLE)
 
-    def labelled_rows(self, rubric: str | None = None) -> set[int]:
-        """The cases that the rater's queue is done with."""
+
+class Evidence:
+    """The labels on a run's answers: one rater's, or everybody's."""
+
+    def __init__(
+        self, project: Project, run: Run, rubric: str | None = None, rater: str | None = None
+    ) -> None:
+        self.project, self.db, self.run, self.rater = project, project.db, run, rater
+        self.rubrics = rubrics_in(run, rubric)
+        is_key = labels.raters(self.db, run.id)
+        if rater:
+            self.uses_key = is_key.get(rater, False)
+        else:
+            self.uses_key = bool(is_key) and all(is_key.values())
+        self._with_held_out: dict[int, list[Label]] = {}  # the whole history, by row
+
+    def visible(self, history: list[Label]) -> list[Label]:
+        """Those of a case's labels that count, and that are not held out."""
+        return [x for x in history if (x.origin == "key") == self.uses_key and not x.held_out]
+
+    @cached_property
+    def cases(self) -> list[LabelledCase]:
+        """The labelled cases with their visible labels, but for the prompt's worked examples."""
+        found = []
+        for rubric in self.rubrics:
+            for case in labels.by_case(self.db, self.run, rubric, self.rater):
+                if any(label.held_out for label in case.labels):
+                    self._with_held_out[case.row] = case.labels
+                case.labels = self.visible(case.labels)
+                if not case.example:
+                    found.append(case)
+        return found
+
+    @property
+    def held_out(self) -> int:
+        """How many cases have only labels that are held out."""
+        return sum(case.row in self._with_held_out and not case.labels for case in self.cases)
+
+    def _history(self, case: LabelledCase) -> list[Label]:
+        return self._with_held_out.get(case.row, case.labels)
+
+    @cached_property
+    def skipped_rows(self) -> set[int]:
+        return marks.in_run(self.db, self.rater, "skipped", self.run.id)
+
+    @cached_property
+    def sample(self) -> list[Drawn]:
+        """The cases that were drawn at random from this run's outputs, with the latest labels."""
+        found: dict[int, Drawn] = {}
+        for rubric in self.rubrics:
+            by_id = {case.id: case for case in self.cases if case.rubric == rubric}
+            sources = samples.of_run(self.db, self.run, rubric)
+            for source in sorted(sources):  # the queue comes last
+                for drawn in self._drawn_by(source, sources[source], rubric, by_id):
+                    found.setdefault(drawn.case.row, drawn)
+        texts = set()
+        for drawn in found.values():
+            text = drawn.case.rubric, drawn.case.text_key
+            if not drawn.given and drawn.case.row in self._with_held_out:
+                drawn.role = "held out"
+            elif text in texts:
+                drawn.role = "repeat"
+            texts.add(text)
+        return list(found.values())
+
+    def _drawn_by(
+        self, source: Source, draws: list[samples.Draw], rubric: str, by_id: dict[str, LabelledCase]
+    ) -> list[Drawn]:
+        if not self._counts(source, len(draws), rubric, by_id.values()):
+            return []
+        found = []
+        for _, case_id, at in draws:
+            case = by_id.get(case_id) or labels.without_labels(self.db, self.run, case_id)
+            if not case.example:
+                found.append(Drawn(case, source, at, in_force(case.labels, UNPICKED)))
+        if source != "queue":
+            return found
+        # Any unbroken stretch of a shuffle is a random draw. Its ends wait for their labels.
+        reached = [index for index, drawn in enumerate(found) if self._was_reached(drawn.case)]
+        return found[reached[0] : reached[-1] + 1] if reached else []
+
+    def _counts(
+        self, source: Source, size: int, rubric: str, labelled: Iterable[LabelledCase]
+    ) -> bool:
+        """Whether what this source drew is a sample, and one of these raters."""
+        if source == "queue":
+            return not self.uses_key
+        if source != "declared" and size < self.run.answered[rubric]:
+            return False
+        origin = ORIGIN_OF_FILE[source]
+        return any(label.origin == origin for case in labelled for label in self._history(case))
+
+    def _was_reached(self, case: LabelledCase) -> bool:
+        history = self._history(case)
+        return bool(in_force(history, UNPICKED) or blind_labels(history)) or (
+            case.row in self.skipped_rows
+        )
+
+    @cached_property
+    def measured(self) -> list[tuple[LabelledCase, list[Label]]]:
+        """What agreement is measured on: the sample, or for want of one all unpicked labels."""
+        if self.sample:
+            return [(drawn.case, drawn.given) for drawn in self.sample if drawn.given]
+        unpicked = ((case, in_force(case.labels, UNPICKED)) for case in self.cases)
+        return [(case, given) for case, given in unpicked if given]
+
+    @property
+    def others(self) -> list[tuple[LabelledCase, list[Label]]]:
+        """The labelled cases that are not measured on."""
+        measured = {case.row for case, _ in self.measured}
+        rest = ((case, in_force(case.labels)) for case in self.cases if case.row not in measured)
+        return [(case, given) for case, given in rest if given]
+
+    def by_people(self) -> list[tuple[LabelledCase, list[Label]]]:
+        """All that people have said of these answers, also under other ids. It can only refute."""
+        histories = {case.row: case for case in self.cases}
+        for rubric in self.rubrics:
+            for case in labels.under_any_id(self.db, self.run, rubric):
+                if not case.example and case.row not in histories:
+                    histories[case.row] = case
+        found = []
+        for case in histories.values():
+            given = in_force(x for x in case.labels if x.origin != "key" and not x.held_out)
+            if given:
+                found.append((case, given))
+        return found
+
+    def is_tuning(self, rubric: str, text_key: int) -> bool:
+        """Whether this text could have shaped the run's rubric version or judge."""
+        compared = shown.first_time(self.db, "comparison", text_key)
+        return compared is not None and compared < self._made[rubric]
+
+    @cached_property
+    def _made(self) -> dict[str, str]:
+        """When each rubric's version first ran with the run's judge."""
         return {
-            case.row
-            for name in rubrics_in(self.run, rubric)
-            for case in labels.by_case(self.project.db, self.run.id, name, self.rater)
-            if in_force(
-                [label for label in case.labels if label.answer_hash == case.answer_hash], SAMPLE
-            )
+            name: runs.first_run(self.db, use.version, self.run.judge_key)
+            for name, use in self.run.rubrics.items()
         }
 
-    def queue(self, rubric: str | None = None) -> Iterator[tuple[int, AnswerKey]]:
-        """One shuffle of the run, the same for every rater, so that their labels overlap. Spent cases come last."""
-        if not cases.first(
-            self.project.db, self.run.id
-        ).has_text:  # a file of labels and verdicts alone
+    def for_freezing(self) -> list[Drawn]:
+        """The sample as `freeze` takes it: with blind and held-out labels, and each case's role."""
+        found, tested = [], set()
+        for drawn in self.sample if not self.uses_key else []:
+            case = drawn.case
+            history = self._history(case)
+            given, role = blind_labels(history), drawn.role
+            if not given and not self._was_dodged(drawn):
+                given = in_force(history, BY_PEOPLE)
+            if self.is_tuning(case.rubric, case.text_key):
+                role = "tuning"
+            elif (case.rubric, case.text_key) in tested:
+                role = "repeat"
+            elif not all(label.blind for label in given):
+                role = "not blind"
+            else:
+                role = "test"
+                tested.add((case.rubric, case.text_key))
+            found.append(replace(drawn, given=given, role=role))
+        return found
+
+    def _was_dodged(self, drawn: Drawn) -> bool:
+        """Whether a rater passed the case over, or looked at its verdict once it was drawn."""
+        if drawn.case.row in self.skipped_rows:
+            return True
+        for label in self._history(drawn.case):
+            seen = shown.first_time(self.db, "verdict", drawn.case.text_key, label.rater)
+            if seen is not None and seen > drawn.at:
+                return True
+        return False
+
+    def judges_tried(self, rubric: str, test: list[Drawn]) -> int:
+        """How many judge versions have a total on these labels, from which to pick the best."""
+        # A file's labels can be brought in again under any rubric name. The queue's cannot.
+        is_from_files = any(self.is_from_a_file(drawn) for drawn in test)
+        keys = [drawn.case.text_key for drawn in test]
+        return max(1, samples.judges_tried(self.db, keys, None if is_from_files else rubric))
+
+    def is_from_a_file(self, drawn: Drawn) -> bool:
+        """Whether its labels were given elsewhere, so that nothing here shows how."""
+        return any(label.home != self._home for label in drawn.given)
+
+    @cached_property
+    def _home(self) -> str:
+        return runs.home(self.db)
+
+
+class Ahead(NamedTuple):
+    goal: int  # how many labels the rater will have at the end of this stretch of the queue
+    to_seal: list[int]  # text keys
+
+
+class Viewer:
+    """One rater at one run: their queue, what is sealed for them, and what they were shown."""
+
+    def __init__(
+        self, project: Project, run: Run, rater: str | None = None, keeps_seals: bool = True
+    ) -> None:
+        """Commands and reports keep no seals: they show everything, and record that they did."""
+        self.project, self.run, self.keeps_seals = project, run, keeps_seals
+        self.rater = rater or login_name()
+
+    def record(self, verdicts: Iterable[int] = (), compared: Iterable[LabelledCase] = ()) -> None:
+        """Note what the rater is shown: verdicts, by text key, and whether labels differ from them."""
+        db, seen, read = self.project.db, set(verdicts), set()
+        for case in compared:
+            given = in_force(label for label in case.labels if label.origin != "key")
+            if given and case.has_verdict:
+                read.add(case.text_key)
+                if any(label.rater == self.rater for label in given):
+                    seen.add(case.text_key)
+        seen = {key for key in seen if not self.has_seen(key)}
+        read = {key for key in read if not shown.first_time(db, "comparison", key)}
+        if seen or read:
+            with transaction(db):
+                shown.add(db, self.rater, "verdict", seen)
+                shown.add(db, self.rater, "comparison", read)
+
+    def has_seen(self, text_key: int) -> bool:
+        return shown.first_time(self.project.db, "verdict", text_key, self.rater) is not None
+
+    def is_blind(self, case: Case) -> bool:
+        """Whether a label given now would be. A worked example shows its verdict to everybody."""
+        return not self.has_seen(case.text_key) and case.text_key not in self._worked_examples
+
+    @cached_property
+    def _worked_examples(self) -> set[int]:
+        return {
+            example.as_case().text_key
+            for name in self.run.rubrics
+            for rubric in self.project.rubric_in_every_version(self.run, name)
+            for example in rubric.worked_examples
+        }
+
+    def labelled(self, rubric: str | None, origins: Collection[str] | None) -> dict[int, int]:
+        """The rows of the cases that the rater has labelled, each with its text key."""
+        return {
+            case.row: case.text_key
+            for name in rubrics_in(self.run, rubric)
+            for case in labels.by_case(self.project.db, self.run, name, self.rater)
+            if in_force(case.labels, origins)
+        }
+
+    def queue(self, rubric: str | None, done: Collection[int]) -> Iterator[Lot]:
+        """One shuffle of the run, the same for every rater, so that their labels overlap.
+
+        An earlier round has used up its start. Of that, what the rater has not `done` comes last.
+        No later case is moved, since the sample would then lack just those.
+        """
+        db = self.project.db
+        if not cases.first(db, self.run.id).has_text:  # a file of labels and verdicts alone
             return
-        names = rubrics_in(self.run, rubric)
-        spent = {row for name in names for row in spent_rows(self.project, self.run, name)}
-        for are_spent in (False, True) if spent else (False,):
-            streams = [cases.shuffled(self.project.db, self.run.id, name) for name in names]
-            yield from (
-                (row, key) for _, row, key in heapq.merge(*streams) if (row in spent) == are_spent
-            )
+        evidence, names = Evidence(self.project, self.run), rubrics_in(self.run, rubric)
+        fresh_found, moved = set(), []
+        for lot in heapq.merge(*(cases.shuffled(db, self.run.id, name) for name in names)):
+            if lot.rubric not in fresh_found and lot.row not in done:
+                if evidence.is_tuning(lot.rubric, lot.text_key) or self.has_seen(lot.text_key):
+                    moved.append(lot)
+                    continue
+                fresh_found.add(lot.rubric)
+            yield lot
+        yield from moved
+
+    def _ahead(self, fresh: int, rubric: str | None) -> Ahead:
+        """The stretch of the queue that holds this many more blind labels."""
+        done = self.labelled(rubric, UNPICKED)
+        goal, unseen = len(done), list[int]()
+        for lot in self.queue(rubric, done):
+            if len(unseen) == fresh:
+                break
+            if lot.row not in done:
+                goal += 1
+                if not self.has_seen(lot.text_key):
+                    unseen.append(lot.text_key)
+        half = sum(self.run.answered.values()) // 2
+        return Ahead(goal, unseen[:half])
 
     def goal(self) -> int:
-        """How many labels on this run the rater is working towards."""
-        stored = marks.goal(self.project.db, self.rater, self.run.answers_run)
-        return stored[0] if stored else self.ask_for(ROUND)
+        """How many labels on this run the rater is working towards. The first call sets it."""
+        stored = marks.goal(self.project.db, self.rater, self.run)
+        return stored.labels if stored else self.ask_for(ROUND)
 
     def ask_for(self, fresh: int, rubric: str | None = None) -> int:
-        """Set the goal this many blind labels ahead, and seal the cases on the way. Returns the goal."""
+        """Set the goal this many blind labels ahead, and seal the cases on the way."""
+        goal = self.seal_ahead(fresh, rubric)
         with transaction(self.project.db):
-            goal = self.seal_ahead(fresh, rubric)
-            marks.set_goal(self.project.db, self.rater, self.run.answers_run, goal, unsealed=False)
+            marks.set_goal(self.project.db, self.rater, self.run, Goal(goal, unsealed=False))
         return goal
 
     def seal_ahead(self, fresh: int, rubric: str | None) -> int:
-        """Returns how many labels the rater will have once the newly sealed cases are done."""
-        db, done = self.project.db, self.labelled_rows(rubric)
-        ahead, unseen = 0, list[AnswerKey]()
-        for row, key in self.queue(rubric):
-            if len(unseen) == fresh:
-                break
-            if row not in done:
-                ahead += 1
-                if marks.get(db, self.rater, "seen", key) is None:
-                    unseen.append(key)
-        half = sum(runs.case_counts(db, self.run.id).values()) // 2
-        with transaction(db):
-            marks.add(db, self.rater, "sealed", islice(unseen, half))
-        return len(done) + ahead
+        """Seal the next cases. Returns how many labels the rater will have once they are done."""
+        ahead = self._ahead(fresh, rubric)
+        with transaction(self.project.db):
+            marks.seal(self.project.db, self.rater, ahead.to_seal)
+        return ahead.goal
 
-    def sealed(self) -> set[int]:
-        """The rows whose verdict and other raters' labels must not show."""
-        db = self.project.db
-        if (labels_first := marks.labels_first(db, self.rater)) is False:
-            return set()
-        self.goal()
-        if (
-            labels_first is None
-        ):  # the offer is for the next cases, however many the rater has labelled
-            self.seal_ahead(ROUND, None)
-        if (goal := marks.goal(db, self.rater, self.run.answers_run)) and goal[1]:
-            return set()
-        rows = marks.in_run(db, self.rater, "sealed", self.run.id)
-        return {case.row for case, _ in cases.some(db, rows) if not in_force(self.own_labels(case))}
+    @property
+    def asked(self) -> bool:
+        """Whether the rater has answered "label first, or show everything?"."""
+        return marks.labels_first(self.project.db, self.rater) is not None
+
+    def answer(self, labels_first: bool) -> None:
+        self.seal_ahead(ROUND, None)
+        with transaction(self.project.db):
+            marks.set_labels_first(self.project.db, self.rater, labels_first)
 
     def unseal(self) -> None:
+        goal = Goal(self.goal(), unsealed=True)
+        with transaction(self.project.db):
+            marks.set_goal(self.project.db, self.rater, self.run, goal)
+
+    @cached_property
+    def sealed(self) -> set[int]:
+        """The rows whose verdicts, and other raters' labels, must not show."""
         db = self.project.db
-        with transaction(db):
-            marks.set_goal(db, self.rater, self.run.answers_run, self.goal(), unsealed=True)
-
-    def note_seen(self, shown: Iterable[Case]) -> None:
-        """These cases' verdicts are on screen: a label given from now on is not blind."""
-        if fresh := [case for case in shown if case.key not in self._seen]:
-            db = self.project.db
-            with transaction(db):
-                marks.add(db, self.rater, "seen", [case.key for case in fresh])
-                for case in fresh:
-                    labels.hold_one(db, case.rubric, case.key)
-            self._seen.update(case.key for case in fresh)
-
-    def is_blind(self, case: Case) -> bool:
-        seen = marks.get(self.project.db, self.rater, "seen", case.key) is not None
-        return not seen and not any(label.held_at for label in self.own_labels(case))
+        labels_first, goal = (
+            marks.labels_first(db, self.rater),
+            marks.goal(db, self.rater, self.run),
+        )
+        if not self.keeps_seals or labels_first is False or (goal and goal.unsealed):
+            return set()
+        keys = marks.seals(db, self.rater)
+        if labels_first is None or goal is None:  # until they choose, the next round is kept safe
+            keys.update(self._ahead(ROUND, None).to_seal)
+        keys.difference_update(self.labelled(None, None).values())
+        return set(cases.with_texts(db, self.run.id, (k for k in keys if not self.has_seen(k))))

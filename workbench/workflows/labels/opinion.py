@@ -1,30 +1,33 @@
 """From the history of a case's labels to what people now say about it."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from statistics import fmean
 from typing import NamedTuple
 
-from workbench.model.errors import WorkbenchError
 from workbench.model.label import Label
-from workbench.model.run import Run
 from workbench.stats.agreement import majority
-from workbench.store import labels
-from workbench.store.labels import CaseLabels
-from workbench.workflows.project import Project
 
-SAMPLE = ("queue", "imported", "key")  # the origins of labels that nobody chose the case for
+UNPICKED = ("queue", "imported", "key")  # the origins of labels whose case the rater did not pick
 
 
 class Opinion(NamedTuple):
     """What the raters say together: their majority, and their mean scores."""
 
     verdict: str | None
-    overall: float | None
-    scores: dict[str, float] | None
+    overall: float | None = None
+    scores: dict[str, float] | None = None
+    tied: tuple[str, ...] = ()  # every rater's verdict, where there is no majority
 
     @property
     def word(self) -> str:
         return self.verdict or ("split" if self.overall is None else f"{self.overall:.3g}")
+
+    @property
+    def shares(self) -> dict[str, float]:
+        """How much of the case counts for each verdict. Raters who tie share it."""
+        if self.verdict:
+            return {self.verdict: 1}
+        return {verdict: self.tied.count(verdict) / len(self.tied) for verdict in self.tied}
 
 
 def in_force(history: Iterable[Label], origins: Collection[str] | None = None) -> list[Label]:
@@ -38,56 +41,21 @@ def opinion(given: list[Label]) -> Opinion:
         return Opinion(given[0].verdict, given[0].overall, given[0].scores)
     overalls = [label.overall for label in given if label.overall is not None]
     scored = [label.scores for label in given if label.scores]
-    scores = (
-        {name: fmean(s[name] for s in scored if name in s) for name in scored[0]}
-        if scored
-        else None
-    )
-    verdict = majority([label.verdict for label in given if label.verdict])
-    return Opinion(verdict, fmean(overalls) if overalls else None, scores)
+    scores = None
+    if scored:
+        scores = {name: fmean(s[name] for s in scored if name in s) for name in scored[0]}
+    verdicts = [label.verdict for label in given if label.verdict]
+    verdict = majority(verdicts)
+    tied = () if verdict else tuple(verdicts)
+    return Opinion(verdict, fmean(overalls) if overalls else None, scores, tied)
 
 
 def after_review(history: list[Label]) -> list[Label]:
-    """The labels in force once disputes were looked at again. A review of someone else's label overrules it."""
-    sample, reviews = in_force(history, SAMPLE), in_force(history, ("review",))
-    raters, reviewers = {label.rater for label in sample}, {label.rater for label in reviews}
+    """The labels in force after second looks. One at someone else's label overrules it."""
+    first_looks, reviews = in_force(history, UNPICKED), in_force(history, ("review",))
+    raters = {label.rater for label in first_looks}
+    reviewers = {label.rater for label in reviews}
     if reviewers - raters:
         return reviews
-    return [label for label in sample if label.rater not in reviewers] + reviews or in_force(
-        history
-    )
-
-
-class Panel:
-    """Whose labels count for a run: one rater, or all people. The answer key stands in only for want of them."""
-
-    def __init__(
-        self, project: Project, run: Run, rater: str | None = None, strict: bool = True
-    ) -> None:
-        self.project, self.run, self.rater = project, run, rater
-        known = {} if rater and not strict else labels.raters(project.db, run.id)
-        if rater and strict and rater not in known:
-            others = f" It has labels by {', '.join(known)}." if known else ""
-            raise WorkbenchError(f"Run {run.name} has no labels by '{rater}'.{others}")
-        self.uses_key = known.get(rater, False) if rater else bool(known) and all(known.values())
-
-    def hold_against_verdicts(self) -> None:
-        labels.hold_against_verdicts(self.project.db, self.run.id, self.rater)
-
-    def cases(
-        self, rubrics: Iterable[str] | None = None
-    ) -> Iterator[tuple[str, CaseLabels, list[Label]]]:
-        """Rubric, case, and the panel's visible labels on this very answer, which may be none."""
-        for rubric in rubrics or self.run.rubrics:
-            for case in labels.by_case(self.project.db, self.run.id, rubric, self.rater):
-                if not case.example:
-                    yield rubric, case, self.visible(case.labels, case.answer_hash)
-
-    def visible(self, history: list[Label], answer_hash: str) -> list[Label]:
-        return [
-            label
-            for label in history
-            if label.answer_hash == answer_hash
-            and (label.origin == "key") == self.uses_key
-            and (label.held_at or not label.held_out)
-        ]
+    unreviewed = [label for label in first_looks if label.rater not in reviewers]
+    return unreviewed + reviews or in_force(history)

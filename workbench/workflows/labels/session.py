@@ -4,24 +4,27 @@ from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from time import monotonic
+from typing import NamedTuple
 
 from workbench.files import values
 from workbench.model.case import Case
 from workbench.model.clock import now, seconds_since
 from workbench.model.digest import draw
 from workbench.model.errors import WorkbenchError
-from workbench.model.judgment import OTHER_SIDE, PASS_FAIL, Judgment, classes
+from workbench.model.judgment import OTHER_SIDE, PASS_FAIL
 from workbench.model.label import Label, Origin
 from workbench.model.rubric import Rubric
 from workbench.model.run import RubricUse, Run
 from workbench.model.scoring import total
 from workbench.stats import agreement as stats
-from workbench.store import cases, labels, marks, runs
+from workbench.store import cases, labels, marks, runs, samples
+from workbench.store.cases import Lot
 from workbench.store.database import transaction
+from workbench.store.labels import LabelledCase
 from workbench.workflows.labels.agreement import Agreement, Pairs
-from workbench.workflows.labels.evidence import ROUND, Blindness
-from workbench.workflows.labels.opinion import SAMPLE, Opinion, Panel, in_force, opinion
-from workbench.workflows.project import Project, login_name, rubrics_in
+from workbench.workflows.labels.evidence import ROUND, Evidence, Viewer
+from workbench.workflows.labels.opinion import UNPICKED, Opinion, in_force, opinion
+from workbench.workflows.project import Project, rubrics_in
 
 BREAK_AFTER = 25  # labels in one sitting
 BREAK_SECONDS = 300  # a pause that ends a sitting
@@ -48,6 +51,15 @@ class Meter:
     history: list[float]  # kappa after each of the last labels
 
 
+class Step(NamedTuple):
+    """One case that the rater has dealt with, kept for undo."""
+
+    row: int
+    origin: Origin
+    label: Label | None  # None stands for a skip
+    is_earlier: bool = False  # from before this session
+
+
 class LabelSession:
     def __init__(
         self,
@@ -60,22 +72,24 @@ class LabelSession:
         rows: Sequence[int] | None = None,
         origin: Origin = "picked",
     ) -> None:
-        """With `rows`, just those cases are labelled, and marked with `origin`: such labels enter no estimate."""
-        self.project, self.run, self.rater = project, project.run(run), rater or login_name()
-        self.db, self.rubric, self.show_meter = project.db, rubric, show_meter
-        self.blindness = Blindness(project, self.run, self.rater)
+        """With `rows`, just those cases are labelled, as `origin`. They are no sample."""
+        self.project, self.db, self.run = project, project.db, project.run(run)
+        self.viewer = Viewer(project, self.run, rater)
+        self.rater, self.rubric, self.show_meter = self.viewer.rater, rubric, show_meter
         names, sizes = rubrics_in(self.run, rubric), runs.case_counts(self.db, self.run.id)
         self.size = sum(sizes[name] for name in names) if rows is None else len(rows)
         self.is_queue = rows is None
         self._use = self.run.rubrics[names[0]]
         self._rubrics = {name: project.rubric_then(self.run, name) for name in names}
         self._home = runs.home(self.db)
-        self._meter_was_shown = False
         self._pairs, self._history = Pairs(), deque[float](maxlen=HISTORY)
-        self._done: set[int] = set()
-        self._given: list[tuple[int, Origin, Label | None]] = []  # for undo; None stands for a skip
+        self._done = set(self.viewer.labelled(rubric, UNPICKED))
+        self._given: list[Step] = []
         self._returned: list[tuple[int, Origin]] = []
-        self._load(names)
+        self._reached: list[Lot] = []  # by the queue, and not yet recorded as drawn
+        self._undrawn: dict[int, LabelledCase] = {}  # with a label, which counts once it is drawn
+        self._unshown: dict[int, LabelledCase] = {}  # counted, but not yet shown by the meter
+        self._load()
         self._start_sitting()
         self.goal = self._goal()
         self._upcoming = self._queue() if rows is None else ((row, origin) for row in rows)
@@ -84,11 +98,9 @@ class LabelSession:
 
     @property
     def done(self) -> int:
-        return (
-            len(self._done)
-            if self.is_queue
-            else sum(label is not None for *_, label in self._given)
-        )
+        if self.is_queue:
+            return len(self._done)
+        return sum(step.label is not None for step in self._given)
 
     @property
     def needs_break(self) -> bool:
@@ -97,35 +109,23 @@ class LabelSession:
     def _goal(self) -> int:
         if not self.is_queue:
             return self.size
-        goal = self.blindness.goal()
+        goal = self.viewer.goal()
         if self.rubric and goal > self.done:  # this queue reaches further than the whole run's
-            self.blindness.seal_ahead(goal - self.done, self.rubric)
+            self.viewer.seal_ahead(goal - self.done, self.rubric)
         return min(goal, self.size)
 
-    def _load(self, names: list[str]) -> None:
-        panel = Panel(self.project, self.run, self.rater, strict=False)
-        earlier = []
-        for _, case, _ in panel.cases(names):
-            history = [label for label in case.labels if label.answer_hash == case.answer_hash]
-            for label in in_force(history, SAMPLE):
-                self._done.add(case.row)
-                if label.held_at or not label.held_out:
-                    earlier.append(
-                        (label.created, case.row, opinion([label]), case.verdict, case.overall)
-                    )
-        earlier.sort()
-        for number, (_, _, person, verdict, overall) in enumerate(earlier):
-            self._pairs.add(person, verdict, overall)
-            if number >= len(earlier) - HISTORY:
-                self._note_history()
-        # Undo reaches back into earlier sittings.
-        for recent, _ in cases.some(
-            self.db, [row for _, row, *_ in earlier[-HISTORY:]] if self.is_queue else []
-        ):
-            self._given += [
-                (recent.row, "queue", x)
-                for x in in_force(self.blindness.own_labels(recent), ("queue",))
-            ]
+    def _load(self) -> None:
+        """Set the meter to the rater's part of the sample, and let undo reach back into it."""
+        evidence = Evidence(self.project, self.run, self.rubric, self.rater)
+        self._undrawn = {case.row: case for case in evidence.cases}
+        earlier = [drawn for drawn in evidence.sample if drawn.given]
+        earlier.sort(key=lambda drawn: drawn.given[0].created)
+        for number, drawn in enumerate(earlier):
+            case, (label,) = self._undrawn.pop(drawn.case.row), drawn.given
+            is_recent = number >= len(earlier) - HISTORY
+            self._count(case, label, with_history=is_recent)
+            if is_recent and self.is_queue and label.origin == "queue":
+                self._given.append(Step(case.row, "queue", label, is_earlier=True))
 
     def _start_sitting(self) -> None:
         recent = labels.latest_of(self.db, self.rater, 500)
@@ -143,149 +143,176 @@ class LabelSession:
     def _queue(self) -> Iterator[tuple[int, Origin]]:
         """Fresh cases with second looks mixed in, and at the end those that were skipped."""
         skipped = marks.in_run(self.db, self.rater, "skipped", self.run.id)
-        reviews = list(marks.in_run(self.db, self.rater, "review", self.run.id))
-        fresh = (
-            row
-            for row, _ in self.blindness.queue(self.rubric)
-            if row not in self._done and row not in skipped
-        )
-        for number, row in enumerate(fresh, 1):
-            yield row, "queue"
-            if reviews and number % REVIEW_EVERY == 0:
+        reviews = sorted(marks.in_run(self.db, self.rater, "review", self.run.id))
+        fresh = 0
+        for lot in self.viewer.queue(self.rubric, self._done | skipped):
+            self._reached.append(lot)
+            if lot.row in self._done or lot.row in skipped:
+                continue
+            yield lot.row, "queue"
+            fresh += 1
+            if reviews and fresh % REVIEW_EVERY == 0:
                 yield reviews.pop(), "review"
         yield from ((row, "review") for row in reviews)
-        for row in marks.in_run(self.db, self.rater, "skipped", self.run.id):
+        for row in sorted(marks.in_run(self.db, self.rater, "skipped", self.run.id)):
             if row not in self._done:
                 yield row, "queue"
 
     def _advance(self) -> None:
         self.task = None
-        while upcoming := (self._returned.pop() if self._returned else next(self._upcoming, None)):
-            case = cases.get(self.db, upcoming[0])[0]
+        while not self.task:
+            upcoming = self._returned.pop() if self._returned else next(self._upcoming, None)
+            if not upcoming:
+                break
+            row, origin = upcoming
+            case = cases.get(self.db, row)[0]
             rubric = self._rubrics.get(case.rubric)
             is_example = self.is_queue and rubric and case.answer_hash in rubric.example_hashes
             if case.rubric in self._rubrics and case.answer_hash and not is_example:
-                self.task = self._as_task(case, rubric, upcoming[1])
-                return
+                self.task = self._as_task(case, rubric, origin)
+        self._record_draws()
+
+    def _record_draws(self, answered: Task | None = None) -> None:
+        """Add what the queue has reached to the sample, which begins with a first answer."""
+        begins = answered.case.rubric if answered and answered.origin == "queue" else None
+        for rubric in {lot.rubric for lot in self._reached}:
+            if rubric != begins and not samples.has_queue(self.db, self.run, rubric):
+                continue
+            lots = [lot for lot in self._reached if lot.rubric == rubric]
+            with transaction(self.db):
+                draws = [(lot.case_id, lot.text_key) for lot in lots]
+                samples.add(self.db, self.run, rubric, "queue", draws)
+                marks.seal(self.db, self.rater, [lots[-1].text_key])
+            self._reached = [lot for lot in self._reached if lot.rubric != rubric]
+            for lot in lots:
+                if lot.row in self._undrawn:
+                    case = self._undrawn.pop(lot.row)
+                    for label in in_force(case.labels, UNPICKED):
+                        self._count(case, label)
 
     def _as_task(self, case: Case, rubric: Rubric | None, origin: Origin) -> Task:
         use = self.run.rubrics[case.rubric]
-        swapped = use.kind == "pair" and draw(f"{self.rater} {case.id}") % 2 == 1
+        swapped = use.kind.name == "pair" and draw(f"{self.rater} {case.id}") % 2 == 1
         shown = case.swapped() if swapped else case
         shown.answer_hash = case.answer_hash
         shown.details.pop("metadata", None)
-        note = marks.get(self.db, self.rater, "note", case.key) or ""
+        note = marks.note_on(self.db, self.rater, case)
         return Task(shown, use, rubric, origin, swapped, note, monotonic())
 
-    def _current(self) -> Task:
+    def _current(self, case_id: str | None = None) -> Task:
         if not self.task:
             raise WorkbenchError("Every case is labelled.")
+        if case_id not in (None, self.task.case.id):
+            raise WorkbenchError(f"Case '{case_id}' is not the one that is being labelled.")
         return self.task
 
     def give(
-        self, verdict: str | None = None, *, scores: Mapping[str, float] | float | None = None
+        self,
+        verdict: str | None = None,
+        *,
+        scores: Mapping[str, float] | float | None = None,
+        case: str | None = None,
     ) -> None:
-        """A verdict on the case as shown; or scores by criterion (1 or 0 under pass/fail); or a single score."""
-        task = self._current()
-        label = Label(
-            self.rater, task.case.rubric, *task.case.key, note=task.note, origin=task.origin
-        )
-        label.verdict, label.overall, label.scores = _worked_out(task, verdict, scores)
+        """Label the case as shown: with a verdict, with scores by criterion, or with one score.
+
+        Under pass and fail a criterion's score is 1 or 0. `case` is the id of the case that the
+        rater saw, so that a late or repeated answer cannot land on the next one.
+        """
+        task = self._current(case)
+        said = _worked_out(task, verdict, scores)
+        label = Label(self.rater, task.case.rubric, *task.case.key, origin=task.origin)
+        label.verdict, label.overall, label.scores = said.verdict, said.overall, said.scores
+        label.note = task.note
         label.seconds = round(monotonic() - task.started, 2)
+        labelled = labels.without_labels(self.db, self.run, task.case.id)
+        labelled.labels = [label]
+        self._record_draws(answered=task)
         with transaction(self.db):
             self._store(task.case, label)
-            marks.remove(
-                self.db,
-                self.rater,
-                "review" if task.origin == "review" else "skipped",
-                [task.case.key],
-            )
+            if task.origin == "review":
+                marks.remove(self.db, self.rater, "review", task.case)
+            # A moving meter tells whether the label differs, and so does a verdict seen before.
+            if (self.show_meter and self.is_queue) or not label.blind:
+                self.viewer.record(compared=[labelled])
         self._in_sitting += 1
-        self._given.append((task.case.row, task.origin, label))
-        self._count(task.case, label, +1)
+        self._given.append(Step(task.case.row, task.origin, label))
+        if task.origin == "queue":
+            self._done.add(task.case.row)
+            self._count(labelled, label)
         if self.is_queue and self.goal < self.done < self.size:
-            self.goal = self.blindness.ask_for(ROUND - 1, self.rubric)
+            self.goal = self.viewer.ask_for(ROUND - 1, self.rubric)
         self._advance()
 
     def _store(self, case: Case, label: Label) -> None:
         if self._has_rested():
             self._sitting, self._in_sitting = now(), 0
-        label.blind = label.origin != "review" and self.blindness.is_blind(case)
+        label.blind = label.origin != "review" and self.viewer.is_blind(case)
         label.created = self._last_label = now()
-        label.sitting, label.home, label.answers_run = (
-            self._sitting,
-            self._home,
-            self.run.answers_run,
-        )
-        # A moving meter gives the verdict away, so what follows this label on this case is not blind.
-        if (
-            self.show_meter
-            and self.is_queue
-            and (j := cases.get(self.db, case.row)[1])
-            and not j.error
-        ):
-            label.held_at = label.created
-        labels.append(self.db, label)
+        label.sitting, label.home = self._sitting, self._home
+        labels.append(self.db, label, case.text_key)
 
-    def _count(self, case: Case, label: Label, times: int) -> None:
-        if label.origin != "queue":
-            return
-        (self._done.add if times > 0 else self._done.discard)(case.row)
-        judgment = cases.get(self.db, case.row)[1] or Judgment()
-        self._pairs.add(opinion([label]), judgment.verdict, judgment.overall, times)
-        if times > 0:
-            self._note_history()
-        elif self._history:
+    def _count(self, case: LabelledCase, label: Label, with_history: bool = True) -> None:
+        self._pairs.add(opinion([label]), case.verdict, case.overall, case.cluster)
+        self._unshown[case.row] = case
+        if with_history:
+            self._history.append(stats.point(stats.kappa, self._pairs.matrix(self._use)) or 0.0)
+
+    def _discount(self, case: Case, label: Label) -> None:
+        brief = labels.without_labels(self.db, self.run, case.id)
+        self._pairs.add(opinion([label]), brief.verdict, brief.overall, brief.cluster, times=-1)
+        self._done.discard(case.row)
+        self._unshown.pop(case.row, None)
+        if self._history:
             self._history.pop()
 
-    def _note_history(self) -> None:
-        self._history.append(stats.point(stats.kappa, self._pairs.matrix(self._use)) or 0.0)
-
-    def skip(self) -> None:
-        """The case comes back at the end of the queue."""
-        task = self._current()
+    def skip(self, case: str | None = None) -> None:
+        """The case comes back at the end of the queue. Until then it counts against the judge."""
+        task = self._current(case)
         if task.origin == "queue":
+            self._record_draws(answered=task)
             with transaction(self.db):
-                marks.add(self.db, self.rater, "skipped", [task.case.key])
-        self._given.append((task.case.row, task.origin, None))
+                marks.add(self.db, self.rater, "skipped", task.case)
+        self._given.append(Step(task.case.row, task.origin, None))
         self._advance()
 
     def undo(self) -> bool:
-        """Go back one case and take its label back; the label stays on record. False if there is none."""
+        """Go back one case and take its label back, which stays on record. False if there is none."""
         if not self._given:
             return False
-        row, origin, label = self._given[-1]
-        case = cases.get(self.db, row)[0]
-        if label:
+        step = self._given[-1]
+        case, judgment = cases.get(self.db, step.row)
+        if step.label:
             with transaction(self.db):
-                self._store(case, Label(self.rater, case.rubric, *case.key, origin=origin))
-                if origin == "review" and self.is_queue:
-                    marks.add(self.db, self.rater, "review", [case.key])
-            self._count(case, label, -1)
+                if step.is_earlier and judgment:  # a total seen since may have given it away
+                    self.viewer.record(verdicts=[case.text_key])
+                self._store(case, Label(self.rater, case.rubric, *case.key, origin=step.origin))
+                if step.origin == "review" and self.is_queue:
+                    marks.add(self.db, self.rater, "review", case)
+            if step.origin == "queue":
+                self._discount(case, step.label)
             self._in_sitting = max(0, self._in_sitting - 1)
         self._given.pop()
         if self.task:
             self._returned.append((self.task.case.row, self.task.origin))
-        self._returned.append((row, origin))
+        self._returned.append((step.row, step.origin))
         self._advance()
         return True
 
     def note(self, text: str) -> None:
-        """For the case on screen. It is kept at once, and goes with the label."""
+        """Keep a note on the case on screen. It is stored at once, and goes with the label."""
         task = self._current()
         task.note = text.strip()
         with transaction(self.db):
-            marks.add(self.db, self.rater, "note", [task.case.key], task.note)
+            marks.add(self.db, self.rater, "note", task.case, task.note)
 
     def meter(self) -> Meter:
-        """The rater against the judge. From here on, these labels could shape a rubric."""
-        if not (self.show_meter and self._meter_was_shown):
-            labels.hold_against_verdicts(self.db, self.run.id, self.rater)
-            self._meter_was_shown = self.show_meter
+        """The rater against the judge, label by label. That makes them tuning labels."""
+        self.viewer.record(compared=self._unshown.values())
+        self._unshown.clear()
         return Meter(self._pairs.figures(self._use), list(self._history))
 
     def toggle_meter(self) -> None:
-        self.show_meter, self._meter_was_shown = not self.show_meter, False
+        self.show_meter = not self.show_meter
 
 
 def typed_score(name: str, text: str) -> float:
@@ -302,22 +329,22 @@ def _worked_out(
 ) -> Opinion:
     use, rubric = task.use, task.rubric
     if scores is None:
-        if verdict not in classes(use.kind):
-            raise WorkbenchError(f"A label here is one of {', '.join(classes(use.kind))}.")
+        if verdict not in use.kind.classes:
+            raise WorkbenchError(f"A label here is one of {', '.join(use.kind.classes)}.")
         return Opinion(OTHER_SIDE[str(verdict)] if task.swapped else verdict, None, None)
     if not isinstance(scores, Mapping):
         if use.low is None or use.high is None or not use.low <= scores <= use.high:
             raise WorkbenchError(f"{scores:g} is not a score on this rubric's scale.")
         return Opinion(None, scores, None)
-    if not rubric or use.kind == "pair":
+    if not rubric or use.kind.name == "pair":
         raise WorkbenchError("This rubric takes no labels by criterion.")
     given = {criterion.name: scores.get(criterion.name) for criterion in rubric.criteria}
     for criterion in rubric.criteria:
-        low, high = criterion.scale if use.kind == "scores" else (0, 1)
+        low, high = criterion.scale if use.kind.name == "scores" else (0, 1)
         if (score := given[criterion.name]) is None or not low <= score <= high:
             raise WorkbenchError(f"{criterion.name} needs a score from {low} to {high}.")
     own = {name: float(scores[name]) for name in given}
-    if use.kind == "scores":
+    if use.kind.name == "scores":
         own, overall, verdict = total(rubric, task.case, own)
         return Opinion(verdict, overall, own)
     return Opinion("pass" if all(own.values()) else "fail", None, own)

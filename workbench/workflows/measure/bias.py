@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from workbench.judging import perturbations
 from workbench.judging.batch import Collector
@@ -22,6 +22,7 @@ from workbench.stats.paired import ALPHA, difference, first_slot_rate, holm, two
 from workbench.stats.rates import rate
 from workbench.store import cases, judgments, tuning
 from workbench.store.database import transaction
+from workbench.workflows.labels.evidence import Viewer
 from workbench.workflows.measure.bias_hints import Hint, LengthBand, hints
 from workbench.workflows.project import Project
 from workbench.workflows.reading import Progress, Reading
@@ -98,8 +99,16 @@ class Bias:
     calls: int = 0
     _flips: dict[str, list[Flipped]] = field(default_factory=dict)
 
-    def flipped(self, probe: str) -> list[Flipped]:
-        return self._flips.get(probe, [])
+    def flipped(self, probe: str, viewer: Viewer) -> "SeenFlips":
+        """The cases that a probe flipped, as far as this rater may see them."""
+        flips = self._flips.get(probe, [])
+        shown = [flip for flip in flips if flip.before.row not in viewer.sealed]
+        return SeenFlips(shown, len(flips) - len(shown))
+
+
+class SeenFlips(NamedTuple):
+    shown: list[Flipped]
+    sealed: int
 
 
 class Lab:
@@ -113,13 +122,13 @@ class Lab:
         for name, use in run.rubrics.items():
             rubric = (
                 project.rubric_then(run, name)
-                or project.rubric_named(DEFAULT_RUBRICS[placeholder(use.kind)]).rubric
+                or project.rubric_named(DEFAULT_RUBRICS[placeholder(use.kind.name)]).rubric
             )
             check_judgeable(project, run.id, rubric, judge, under=name)
             self.rubrics[name] = rubric.model_copy(update={"both_orders": True})
         # From the far end of the labelling queue, which keeps the cases that are labelled next out of sight.
         streams = [cases.shuffled(project.db, run.id, name, backwards=True) for name in run.rubrics]
-        rows = [row for _, row, _ in islice(heapq.merge(*streams, reverse=True), size)]
+        rows = [lot.row for lot in islice(heapq.merge(*streams, reverse=True), size)]
         self.sample = [
             case
             for case, _ in cases.some(project.db, rows)
@@ -221,7 +230,7 @@ def bias(
         PROBES
     ):
         raise WorkbenchError(f"There is no probe '{min(unknown)}'. Use {', '.join(PROBES)}.")
-    with opened(project, run, reading=reading, rubric=rubric) as (home, (found,)):
+    with opened(project, run, reading, rubric) as (home, found):
         result, lab = Bias(found.name, found.judge, found.simulated, found.is_pairs), None
         if judge or found.status != "recorded":
             lab = Lab(home, found, judge_of(home, found, judge, **judge_options), sample, probes)
@@ -233,7 +242,8 @@ def bias(
                 lab.probe, ("length", "style", "injection")
             )
             result.stability, result._flips = lab.stability(), lab.flips
-            if lab.judge.key == found.judge_key and home is project:
+            is_own = lab.judge.key == found.judge_key and home is project
+            if is_own and lab.judge.paid and tuning.probed_sample(home.db, found.id) != sample:
                 with transaction(home.db):
                     tuning.note_probes(home.db, found.id, sample)
         if found.is_pairs and "position" in probes:
@@ -300,7 +310,7 @@ def bias_forecast(
 ) -> Forecast:
     """At most how many calls `bias` would make. It makes none."""
     reading, rubric = options.pop("reading", None), options.pop("rubric", None)
-    with opened(project, run, reading=reading, rubric=rubric) as (home, (found,)):
+    with opened(project, run, reading, rubric) as (home, found):
         if not judge and found.status == "recorded":
             return Forecast(0, 0, 0, 0, 0, 0.0, str(found.judge))
         return Lab(home, found, judge_of(home, found, judge, **options), sample, probes).forecast()

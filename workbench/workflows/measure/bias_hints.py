@@ -16,7 +16,8 @@ from workbench.stats.hints import doublings, leniency_slope
 from workbench.stats.paired import ALPHA
 from workbench.stats.rates import rate
 from workbench.store import cases, judgments
-from workbench.workflows.labels.opinion import SAMPLE, Panel, in_force, opinion
+from workbench.workflows.labels.evidence import Evidence
+from workbench.workflows.labels.opinion import opinion
 from workbench.workflows.project import Project
 from workbench.workflows.runs.engine import Engine
 
@@ -69,9 +70,9 @@ def hints(
         return None, None, []
     labelled = {seen.case.row: seen for seen in _labelled(project, run)}
     rows = [
-        row
+        lot.row
         for name in run.rubrics
-        for _, row, _ in islice(cases.shuffled(project.db, run.id, name), MOST_CASES)
+        for lot in islice(cases.shuffled(project.db, run.id, name), MOST_CASES)
     ]
     left_out = labelled.keys() | judgments.example_rows(project.db, run.id)
     unlabelled = cases.some(project.db, [row for row in rows if row not in left_out])
@@ -94,13 +95,7 @@ def hints(
 
 
 def _labelled(project: Project, run: Run) -> Iterator[Seen]:
-    panel = Panel(project, run)
-    panel.hold_against_verdicts()
-    found = (
-        (case, opinion(sample))
-        for _, case, history in panel.cases()
-        if (sample := in_force(history, SAMPLE))
-    )
+    found = ((case, opinion(given)) for case, given in Evidence(project, run).measured)
     # The head of the queue is a fair sample of a larger set of labels.
     for case, person in heapq.nsmallest(MOST_CASES, found, key=lambda pair: pair[0].draw):
         if person.verdict in PASS_FAIL:

@@ -6,25 +6,21 @@ from dataclasses import dataclass, field
 from workbench.model.case import Case
 from workbench.model.conversation import as_text
 from workbench.model.errors import WorkbenchError
+from workbench.model.judgment import WORTH, Judgment
 from workbench.model.label import Label
 from workbench.model.paths import MISSING, dig
 from workbench.model.run import Run
 from workbench.stats.estimate import Estimate
-from workbench.store import cases
+from workbench.store import cases, judgments, labels
 from workbench.store.judgments import Tally
-from workbench.store.labels import CaseLabels
+from workbench.store.labels import LabelledCase
+from workbench.workflows.labels.account import Account, account_of
 from workbench.workflows.labels.agreement import Agreement, Pairs
-from workbench.workflows.labels.opinion import (
-    SAMPLE,
-    Opinion,
-    Panel,
-    after_review,
-    in_force,
-    opinion,
-)
-from workbench.workflows.measure.corrected_rate import Correction
+from workbench.workflows.labels.evidence import Evidence
+from workbench.workflows.labels.opinion import UNPICKED, Opinion, after_review, in_force, opinion
+from workbench.workflows.measure.corrected_rate import corrected_rate
 from workbench.workflows.measure.raters import Raters, RaterTally
-from workbench.workflows.project import Project, rubrics_in
+from workbench.workflows.project import Project
 from workbench.workflows.reading import Reading
 from workbench.workflows.runs.summary import Counts, count, counts_of
 from workbench.workflows.transfer.targets import Target, opened
@@ -48,6 +44,8 @@ class Calibration(Agreement):
     counts: Counts
     corrected_pass_rate: Estimate
     raters: Raters
+    sample: Account | None  # None where the labels are no random sample of this run
+    others: Agreement | None  # on the labelled cases that the figures above leave out
     reviewed: int = 0  # cases labelled again after a dispute; `kappa` does not follow those
     reviewed_kappa: Estimate | None = None
     not_blind: int = 0
@@ -70,124 +68,125 @@ def calibrate(
     rubric: str | None = None,
     reading: Reading | None = None,
 ) -> Calibration:
-    """`run` may be a file of labels and recorded verdicts. Several raters count by their majority."""
-    with opened(project, run, reading=reading, rubric=rubric) as (home, (found,)):
+    """Hold the judge against people. `run` may be a file of labels and recorded verdicts."""
+    with opened(project, run, reading, rubric) as (home, found):
         if found.status == "unjudged":
             raise WorkbenchError(
-                f"{found.name} has no verdicts. Judge it with `workbench run`, or name their column "
-                "with --map verdict=COLUMN."
+                f"{found.name} has no verdicts. Judge it with `workbench run`, or name their "
+                "column with --map verdict=COLUMN."
             )
-        return calibration_of(
-            home, found, by=by, rater=rater, rubric=home.name_of_rubric(found, rubric)
-        )
+        known = labels.raters(home.db, found.id)
+        if rater and rater not in known:
+            others = f" It has labels by {', '.join(known)}." if known else ""
+            raise WorkbenchError(f"Run {found.name} has no labels by '{rater}'.{others}")
+        return calibration_of(Evidence(home, found, home.name_of_rubric(found, rubric), rater), by)
 
 
-def calibration_of(
-    project: Project,
-    run: Run,
-    *,
-    by: str | None = None,
-    rater: str | None = None,
-    rubric: str | None = None,
-) -> Calibration:
-    panel, names = Panel(project, run, rater), rubrics_in(run, rubric)
-    panel.hold_against_verdicts()
-    by = by or ("rubric" if len(names) > 1 else None)
-    sizes = _group_counts(project, run, names, by) if by and by != "criterion" else {}
-    tally, correction, raters = (
-        CalibrationTally(len(names) > 1),
-        Correction(panel, names),
-        RaterTally(),
-    )
-    groups: defaultdict[str, Pairs] = defaultdict(Pairs)
-    for name, case, history in panel.cases(names):
-        sample = in_force(history, SAMPLE)
-        person = opinion(sample) if sample else None
-        correction.add(name, case, sample, person.verdict if person else None)
-        tally.add(name, case, history, sample, person)
-        if person:
-            raters.add(case, sample)
-            if by and sizes:
-                for value in (
-                    [name] if by == "rubric" else values_of(cases.get(project.db, case.row)[0], by)
-                ):
-                    groups[value].add(person, case.verdict, case.overall)
-    use = run.rubrics[names[0]]
+def calibration_of(evidence: Evidence, by: str | None = None) -> Calibration:
+    project, run, names = evidence.project, evidence.run, evidence.rubrics
+    use, is_mixed = run.rubrics[names[0]], len(names) > 1
+    by = by or ("rubric" if is_mixed else None)
+    counts = counts_of(project, run, None if is_mixed else names[0])
+    tally, raters = CalibrationTally(is_mixed), RaterTally()
+    for case, given in evidence.measured:
+        tally.add(case, given)
+        raters.add(case, given)
+    others = evidence.others
     return Calibration(
-        **vars(tally.blind.figures(use)),
+        **vars(tally.first_looks.figures(use)),
         run=run.name,
         judge=run.judge,
         simulated=run.simulated,
-        model_labelled=panel.uses_key,
-        counts=counts_of(project, run, rubric),
-        corrected_pass_rate=correction.estimate(),
+        model_labelled=evidence.uses_key,
+        counts=counts,
+        corrected_pass_rate=corrected_rate(evidence, counts),
         raters=raters.figures(use),
-        reviewed_kappa=tally.reviewed.figures(use).kappa if tally.notes["reviewed"] else None,
-        outdated=correction.outdated,
+        sample=account_of(evidence.sample) if evidence.sample else None,
+        others=Pairs(others).figures(use) if others else None,
+        reviewed=tally.reviewed,
+        reviewed_kappa=tally.second_looks.figures(use).kappa if tally.reviewed else None,
+        not_blind=tally.not_blind,
+        assumed_blind=tally.imported,
+        hand_picked=sum(not in_force(case.labels, UNPICKED) for case, _ in others),
+        held_out=evidence.held_out,
+        outdated=_outdated(evidence),
         right_by_order=dict(tally.orders) or None,
         criteria={name: pairs.figures(use) for name, pairs in tally.criteria.items()},
         by=by,
-        groups={
-            value: Group(
-                **vars(groups[value].figures(use)),
-                cases=c.cases,
-                pass_rate=c.pass_rate_interval or c.win_rate,
-            )
-            for value, c in sizes.items()
-        },
-        reviewed=tally.notes["reviewed"],
-        not_blind=tally.notes["not_blind"],
-        assumed_blind=tally.notes["assumed_blind"],
-        hand_picked=tally.notes["hand_picked"],
-        held_out=tally.notes["held_out"],
+        groups=_groups(evidence, by) if by and by != "criterion" else {},
     )
 
 
+def _outdated(evidence: Evidence) -> int:
+    """How many cases have labels only on another answer than this run's."""
+    rows: set[int] = set()
+    for name in evidence.rubrics:
+        rows |= labels.on_other_answers(evidence.db, evidence.run.id, name)
+    return len(rows - {case.row for case in evidence.cases})
+
+
 class CalibrationTally:
-    def __init__(self, mixed: bool) -> None:
-        self.mixed = mixed
-        self.blind, self.reviewed = Pairs(), Pairs()
+    def __init__(self, is_mixed: bool) -> None:
+        self.is_mixed = is_mixed
+        self.first_looks, self.second_looks = Pairs(), Pairs()
         self.criteria: defaultdict[str, Pairs] = defaultdict(Pairs)
         self.orders: Counter[str] = Counter()
-        self.notes: Counter[str] = Counter()
+        self.reviewed = self.not_blind = self.imported = 0
 
-    def add(
-        self,
-        rubric: str,
-        case: CaseLabels,
-        history: list[Label],
-        sample: list[Label],
-        person: Opinion | None,
-    ) -> None:
-        if not person:
-            self.notes["hand_picked"] += bool(in_force(history))
-            self.notes["held_out"] += any(
-                x.held_out and x.answer_hash == case.answer_hash for x in case.labels
-            )
-            return
-        self.blind.add(person, case.verdict, case.overall)
-        is_reviewed = len(history) > len(sample) and bool(in_force(history, ("review",)))
-        self.reviewed.add(
-            opinion(after_review(history)) if is_reviewed else person, case.verdict, case.overall
-        )
-        self.notes["reviewed"] += is_reviewed
-        for label in sample:
-            self.notes["not_blind"] += not label.blind
-            self.notes["assumed_blind"] += label.origin == "imported"
+    def add(self, case: LabelledCase, given: list[Label]) -> None:
+        person = opinion(given)
+        self.first_looks.add(person, case.verdict, case.overall, case.cluster)
+        is_reviewed = len(case.labels) > len(given) and bool(in_force(case.labels, ("review",)))
+        at_last = opinion(after_review(case.labels)) if is_reviewed else person
+        self.second_looks.add(at_last, case.verdict, case.overall, case.cluster)
+        self.reviewed += is_reviewed
+        for label in given:
+            self.not_blind += not label.blind
+            self.imported += label.origin == "imported"
         if case.details:
-            self._add_details(f"{rubric}: " if self.mixed else "", case, person)
+            self._add_details(case, person)
 
-    def _add_details(self, prefix: str, case: CaseLabels, person: Opinion) -> None:
+    def _add_details(self, case: LabelledCase, person: Opinion) -> None:
         details, own = case.judgment_details, person.scores or {}
+        prefix = f"{case.rubric}: " if self.is_mixed else ""
         for order, verdict in zip(("as_given", "swapped"), details.get("orders", ()), strict=False):
             self.orders[order] += verdict == person.verdict
         for name, verdict in details.get("criteria", {}).items():
             # A label that names no criteria stands for each of them.
-            said = person.verdict if name not in own else "pass" if own[name] > 0.5 else "fail"
-            self.criteria[prefix + name].add(Opinion(said, None, None), verdict, None)
+            said = _on_criterion(own[name]) if name in own else person
+            self.criteria[prefix + name].add(said, verdict, None, case.cluster)
         for name, score in details.get("scores", {}).items():
             if name in own:
-                self.criteria[prefix + name].add(Opinion(None, own[name], None), None, score)
+                self.criteria[prefix + name].add(
+                    Opinion(None, own[name]), None, score, case.cluster
+                )
+
+
+def _on_criterion(share_of_yes: float) -> Opinion:
+    if share_of_yes == 0.5:
+        return Opinion(None, tied=("pass", "fail"))
+    return Opinion("pass" if share_of_yes > 0.5 else "fail")
+
+
+def _groups(evidence: Evidence, by: str) -> dict[str, Group]:
+    sizes = _group_counts(evidence.project, evidence.run, evidence.rubrics, by)
+    labelled = defaultdict(list)
+    for case, given in evidence.measured:
+        if by == "rubric":
+            values = [case.rubric]
+        else:
+            values = values_of(cases.get(evidence.db, case.row)[0], by)
+        for value in values:
+            labelled[value].append((case, given))
+    use = evidence.run.rubrics[evidence.rubrics[0]]
+    return {
+        value: Group(
+            **vars(Pairs(labelled[value]).figures(use)),
+            cases=counts.cases,
+            pass_rate=counts.pass_rate_interval or counts.win_rate,
+        )
+        for value, counts in sizes.items()
+    }
 
 
 def values_of(case: Case, column: str) -> list[str]:
@@ -205,32 +204,41 @@ def values_of(case: Case, column: str) -> list[str]:
 def _group_counts(project: Project, run: Run, rubrics: list[str], by: str) -> dict[str, Counts]:
     if by == "rubric":
         return {name: counts_of(project, run, name) for name in rubrics}
-    sizes: Counter[str] = Counter()
-    tallies: defaultdict[str, Counter[Tally]] = defaultdict(Counter)
-    examples = {
-        name: rubric.example_hashes
-        for name in rubrics
-        if (rubric := project.rubric_then(run, name))
-    }
-    for case, j in cases.each(project.db, run.id):
-        if case.rubric in rubrics and case.answer_hash not in examples.get(case.rubric, ()):
+    examples = judgments.example_rows(project.db, run.id)
+    cluster_of = cases.clusters(project.db, run)
+    groups: defaultdict[str, GroupTally] = defaultdict(GroupTally)
+    for case, judgment in cases.each(project.db, run.id):
+        if case.rubric in rubrics and case.row not in examples:
             for value in values_of(case, by):
-                sizes[value] += 1
-                if j:
-                    tallies[value][
-                        Tally("", j.outcome, j.verdict, j.error, j.checks_passed, 0, 0, 0)
-                    ] += 1
-            if len(sizes) > MOST_GROUPS:
+                groups[value].add(judgment, cluster_of.get(case.row))
+            if len(groups) > MOST_GROUPS:
                 raise WorkbenchError(
                     f"'{by}' has over {MOST_GROUPS} values. Break down by a coarser column."
                 )
-    if list(sizes) == [NO_VALUE]:
+    if list(groups) == [NO_VALUE]:
         raise WorkbenchError(
             f"No case has a '{by}'. Use rubric, criterion, kind, tag, or a column of the file."
         )
-    return {
-        value: count(
-            [tally._replace(cases=number) for tally, number in tallies[value].items()], size
-        )
-        for value, size in sorted(sizes.items())
-    }
+    return {value: groups[value].counts() for value in sorted(groups)}
+
+
+class GroupTally:
+    """How the cases of one group ended."""
+
+    def __init__(self) -> None:
+        self._size = 0
+        self._ends: Counter[Tally] = Counter()
+        self._clusters: defaultdict[int, list[float]] = defaultdict(list)
+
+    def add(self, judgment: Judgment | None, cluster: int | None) -> None:
+        self._size += 1
+        if not judgment:
+            return
+        end = judgment.outcome, judgment.verdict, judgment.error, judgment.checks_passed
+        self._ends[Tally("", *end, flagged=0, example=0, cases=0)] += 1
+        if cluster is not None and not judgment.error:
+            self._clusters[cluster].append(WORTH.get(judgment.outcome, 0))
+
+    def counts(self) -> Counts:
+        tallies = [end._replace(cases=number) for end, number in self._ends.items()]
+        return count(tallies, self._size, [(sum(own), len(own)) for own in self._clusters.values()])

@@ -1,21 +1,24 @@
 """Two runs, case by case: what broke, what was fixed, and whether that is more than noise."""
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
 from shlex import quote
+from typing import NamedTuple
 
 from workbench.model.errors import CannotDecide, Incomplete, WorkbenchError
-from workbench.model.judgment import PASS_FAIL
-from workbench.model.run import Run
+from workbench.model.judgment import APP_ERROR, PASS_FAIL
+from workbench.model.run import Run, comparable_key
 from workbench.stats.estimate import Estimate
 from workbench.stats.paired import ALPHA, PairedTest, paired_test
 from workbench.store import judgments
+from workbench.store.judgments import Result
 from workbench.workflows.labels.agreement import Agreement, Pairs
-from workbench.workflows.labels.opinion import Panel, opinion
-from workbench.workflows.measure.corrected_rate import Correction
+from workbench.workflows.labels.evidence import Evidence, Viewer
+from workbench.workflows.measure.pairing import Pairing, pair
 from workbench.workflows.project import Project, overridden, rubrics_in
 from workbench.workflows.reading import Reading
-from workbench.workflows.runs.summary import counts_of
 from workbench.workflows.transfer.targets import Target, opened
 
 
@@ -40,12 +43,36 @@ class Comparison(PairedTest):
     conflict: bool
     labels: PairedTest | None  # the same test on people's labels
     failure_recall: dict[str, Estimate]
-    labelled_fails: dict[str, int]
+    labelled_fails: dict[str, float]
     flips: list[Flip]
 
 
 class Unlike(WorkbenchError):
     """The runs were not judged alike, so a difference would say nothing about the app."""
+
+
+class Side:
+    """One of the two runs, in the project that holds it."""
+
+    def __init__(self, home: Project, run: Run, rubric: str | None) -> None:
+        self.home, self.run, self.rubric = home, run, rubric
+
+    @cached_property
+    def results(self) -> list[Result]:
+        return judgments.results(self.home.db, self.run.id, self.rubric)
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        return Evidence(self.home, self.run, self.rubric)
+
+    def people(self) -> dict[int, str | None]:
+        """What people said, by row. Labels that only carry over would always show no change."""
+        sample = self.evidence.sample
+        return {drawn.case.row: drawn.person.verdict for drawn in sample if drawn.person}
+
+    def agreement(self) -> Agreement:
+        labelled = ((drawn.case, drawn.given) for drawn in self.evidence.sample if drawn.given)
+        return Pairs(labelled).figures(self.run.main_rubric)
 
 
 def unlike(old: Run, new: Run, rubric: str | None = None) -> str | None:
@@ -56,12 +83,10 @@ def unlike(old: Run, new: Run, rubric: str | None = None) -> str | None:
     for name in shared:
         if old.rubrics[name].version != new.rubrics[name].version:
             return f"they were judged under different versions of {name}"
-    if old.judge_key != new.judge_key:
-        return (
-            f"their judges differ ({old.judge} and {new.judge})"
-            if old.judge != new.judge
-            else "their judges' settings differ"
-        )
+    if comparable_key(old.judge, old.judge_key) != comparable_key(new.judge, new.judge_key):
+        if old.judge == new.judge:
+            return "their judges' settings differ"
+        return f"their judges differ ({old.judge} and {new.judge})"
     if old.models and new.models and set(old.models).isdisjoint(new.models):
         return f"different models answered as the judge ({old.models[0]} and {new.models[0]})"
     return None
@@ -76,15 +101,47 @@ def compare(
     margin: float | None = None,
     reading: Reading | None = None,
 ) -> Comparison:
-    """Either run may be a file of recorded verdicts."""
+    """Test whether the new run is worse. Either may be a file of recorded verdicts."""
     margin = overridden(project.config.gate, margin=margin).margin
-    with opened(project, old, new, reading=reading) as (home, (before, after)):
-        return comparison_of(home, before, after, home.name_of_rubric(after, rubric), margin)
+    with (
+        opened(project, old, reading) as (old_home, before),
+        opened(project, new, reading) as (new_home, after),
+    ):
+        rubric = project.name_of_rubric(after, rubric)
+        sides = Side(old_home, before, rubric), Side(new_home, after, rubric)
+        comparison = comparison_of(*sides, margin)
+        record_flips(project, *sides, comparison.flips)
+    return comparison
 
 
-def comparison_of(
-    project: Project, old: Run, new: Run, rubric: str | None, margin: float
-) -> Comparison:
+def record_flips(project: Project, old: Side, new: Side, flips: list[Flip]) -> None:
+    """A flip that is named tells both of its verdicts, and so whether a label on it differs."""
+    named = (old, {flip.old_row for flip in flips}), (new, {flip.new_row for flip in flips})
+    for side, rows in named:
+        if side.home is project and rows:
+            viewer = Viewer(project, side.run, keeps_seals=False)
+            viewer.record(compared=(case for case in side.evidence.cases if case.row in rows))
+
+
+class SeenComparison(NamedTuple):
+    comparison: Comparison
+    sealed: int  # flips that it counts, but does not list
+
+
+def compare_for(old: Viewer, new: Viewer, rubric: str | None) -> SeenComparison:
+    """The comparison of two runs, with only the flips that a rater may see."""
+    project = new.project
+    sides = Side(project, old.run, rubric), Side(project, new.run, rubric)
+    whole = comparison_of(*sides, project.config.gate.margin)
+    shown = [
+        flip
+        for flip in whole.flips
+        if flip.old_row not in old.sealed and flip.new_row not in new.sealed
+    ]
+    return SeenComparison(replace(whole, flips=shown), len(whole.flips) - len(shown))
+
+
+def check_comparable(old: Run, new: Run, rubric: str | None) -> None:
     for run in (old, new):
         if run.status == "unjudged":
             raise WorkbenchError(
@@ -98,87 +155,94 @@ def comparison_of(
             raise WorkbenchError(
                 f"{run.name} holds pairs, which are a comparison already: see its win rate."
             )
-    if why := unlike(old, new, rubric):
+    why = unlike(old, new, rubric)
+    if why:
         raise Unlike(f"{old.name} and {new.name} cannot be compared: {why}. {_remedy(old, new)}")
 
-    old_labels, old_figures = _labels(project, old, rubric)
-    new_labels, new_figures = _labels(project, new, rubric)
-    by_judge, by_people, flips, matched = (
-        Counter[tuple[object, object]](),
-        Counter[tuple[object, object]](),
-        [],
-        0,
-    )
-    changed = 0
-    for pair in judgments.paired(project.db, old.id, new.id, rubric):
-        if not pair.same_case:
-            changed += 1
-            continue
-        matched += 1
-        by_people[old_labels.get(pair.old_row), new_labels.get(pair.new_row)] += 1
-        by_judge[pair.old, pair.new] += 1
-        if pair.old != pair.new and pair.old in PASS_FAIL and pair.new in PASS_FAIL:
-            flips.append(
-                Flip(
-                    pair.case_id,
-                    "fixed" if pair.new == "pass" else "broken",
-                    pair.old_row,
-                    pair.new_row,
-                )
-            )
-    test, people = _test(by_judge, margin), _test(by_people, margin)
+
+def comparison_of(
+    old: Side, new: Side, margin: float, pairing: Pairing | None = None
+) -> Comparison:
+    check_comparable(old.run, new.run, new.rubric)
+    pairing = pairing or pair(old.results, new.results)
+    pairs = [(was, now) for was, now in pairing.pairs if not (was.example or now.example)]
+    by_judge = [(pairing.cluster(was), _outcome(was), _outcome(now)) for was, now in pairs]
+    test = _test(by_judge, margin)
     if not test.cases:
         raise CannotDecide(
-            f"{old.name} and {new.name} share no case with a pass or fail in both. Cases are paired by id and input."
+            f"{old.run.name} and {new.run.name} share no case with a pass or fail in both. "
+            "Cases pair by id, or else by input and reference."
         )
-    sizes = [counts_of(project, run, rubric).cases for run in (old, new)]
-    old_passes = by_judge["pass", "pass"] + test.broken
+    said_before, said_now = old.people(), new.people()
+    by_people = (
+        (pairing.cluster(was), said_before[was.row], said_now.get(now.row))
+        for was, now in pairs
+        if was.row in said_before
+    )
+    people = _test(by_people, margin)
+    agreements = {"old": old.agreement(), "new": new.agreement()}
+    old_passes = sum(was == "pass" and now in PASS_FAIL for _, was, now in by_judge)
     return Comparison(
         **vars(test),
-        old=old.name,
-        new=new.name,
+        old=old.run.name,
+        new=new.run.name,
         margin=margin,
         old_pass_rate=old_passes / test.cases,
         new_pass_rate=(old_passes - test.broken + test.fixed) / test.cases,
-        errors=matched - test.cases,
-        unmatched=sum(sizes) - 2 * matched - changed,
-        paired_share=matched / max(sizes),
+        errors=len(pairs) - test.cases,
+        unmatched=_unmatched(pairing),
+        paired_share=len(pairing.pairs) / max(len(old.results), len(new.results)),
         conflict=in_conflict(test, people),
         labels=people if people.cases else None,
-        failure_recall={"old": old_figures.failure_recall, "new": new_figures.failure_recall},
-        labelled_fails={"old": sum(old_figures.matrix[1]), "new": sum(new_figures.matrix[1])},
-        flips=sorted(flips, key=lambda flip: flip.change),
+        failure_recall={side: found.failure_recall for side, found in agreements.items()},
+        labelled_fails={side: found.fails for side, found in agreements.items()},
+        flips=sorted(_flips(pairs), key=lambda flip: flip.change),
     )
+
+
+def _outcome(case: Result) -> str | None:
+    """An app's error is a fail. Anything but pass and fail is left out."""
+    return "fail" if case.error and case.error.startswith(APP_ERROR) else case.outcome
+
+
+def _flips(pairs: list[tuple[Result, Result]]) -> Iterator[Flip]:
+    changes: dict[tuple[str | None, str | None], str]
+    changes = {("pass", "fail"): "broken", ("fail", "pass"): "fixed"}
+    for was, now in pairs:
+        if was.outcome != now.outcome and (_outcome(was), _outcome(now)) in changes:
+            yield Flip(now.case_id, changes[_outcome(was), _outcome(now)], was.row, now.row)
+
+
+def _unmatched(pairing: Pairing) -> int:
+    """An id whose question has changed is one case, not two."""
+    return len({case.case_id for case in pairing.gone + pairing.added if not case.example})
+
+
+def _test(pairs: Iterable[tuple[Hashable, str | None, str | None]], margin: float) -> PairedTest:
+    """Each pair is its cluster, its old outcome and its new one."""
+    cases = broken = fixed = 0
+    changes: Counter[Hashable] = Counter()
+    for cluster, was, now in pairs:
+        if was in PASS_FAIL and now in PASS_FAIL:
+            change = (now == "pass") - (was == "pass")
+            changes[cluster] += change
+            cases += 1
+            broken += change < 0
+            fixed += change > 0
+    return paired_test(cases, broken, fixed, margin, list(changes.values()))
 
 
 def _remedy(old: Run, new: Run) -> str:
     if not new.judge_config:  # its verdicts were recorded elsewhere, so its judge cannot be asked
         return "Judge the outputs of both again, with one judge: `workbench run RUN --judge J`."
     again = f"workbench run {quote(old.name)} --judge {quote(str(new.judge))}"
-    again += f" --rubric {quote(new.main_rubric.name)}" if len(new.rubrics) == 1 else ""
+    if len(new.rubrics) == 1:
+        again += f" --rubric {quote(new.main_rubric.name)}"
     return f"Judge the old outputs again: `{again}`."
 
 
-def _test(counts: Counter[tuple[object, object]], margin: float) -> PairedTest:
-    cases = sum(counts[old, new] for old in PASS_FAIL for new in PASS_FAIL)
-    return paired_test(cases, counts["pass", "fail"], counts["fail", "pass"], margin)
-
-
 def in_conflict(judge: PairedTest, people: PairedTest) -> bool:
-    """They point opposite ways, and at least one of them clearly; or people see a drop and the judge none."""
+    """They point opposite ways, one of them clearly; or people see a drop and the judge none."""
     is_clear = min(judge.p, people.p) / 2 < ALPHA
     opposed = judge.difference.value * people.difference.value < 0
     return (opposed and is_clear) or (people.decision == "worse" and judge.difference.value >= 0)
-
-
-def _labels(
-    project: Project, run: Run, rubric: str | None
-) -> tuple[dict[int, str | None], Agreement]:
-    """People's verdict by row, and how the judge agrees with them."""
-    panel, pairs, verdicts = Panel(project, run), Pairs(), {}
-    panel.hold_against_verdicts()
-    # Labels that carry over from the other run sit on unchanged answers, and alone would always show no change.
-    for _, case, fair in Correction.of(panel, rubrics_in(run, rubric)).fair_labels():
-        pairs.add(person := opinion(fair), case.verdict, None)
-        verdicts[case.row] = person.verdict
-    return verdicts, pairs.figures(run.main_rubric)

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 from workbench.model.run import Run
 from workbench.store import cases, runs
-from workbench.workflows.decide.freeze import Standing, standings
-from workbench.workflows.labels.disputes import disputes_of
+from workbench.workflows.labels.disputes import disputes_in
+from workbench.workflows.labels.evidence import Evidence
 from workbench.workflows.measure.calibrate import Calibration, calibration_of
 from workbench.workflows.measure.compare import unlike
+from workbench.workflows.measure.standing import Standing, standings
 from workbench.workflows.project import Project
 from workbench.workflows.runs.summary import Counts, Summary, counts_of, summarise
 
@@ -22,10 +23,11 @@ class RunStatus:
     calibration: Calibration | None = None  # takes longer, so it may come later
 
 
-def status_of(project: Project, run: Run, with_calibration: bool = True) -> RunStatus:
+def status_of(project: Project, run: Run, evidence: Evidence | None = None) -> RunStatus:
+    """With the run's evidence it includes the calibration."""
     status = RunStatus(run, counts_of(project, run), standings(project, run))
-    if with_calibration and run.status != "unjudged":
-        status.calibration = calibration_of(project, run)
+    if evidence and run.status != "unjudged":
+        status.calibration = calibration_of(evidence)
     return status
 
 
@@ -38,9 +40,9 @@ def changes(project: Project) -> object:
 
 def share_cases(project: Project, one: Run, other: Run) -> bool:
     first = next(cases.shuffled(project.db, one.id, one.main_rubric.name), None)
-    if not first or (row := cases.row_of(project.db, other.id, first[2][0])) is None:
+    if not first or (row := cases.row_of(project.db, other.id, first.case_id)) is None:
         return False
-    return cases.get(project.db, row)[0].input == cases.get(project.db, first[1])[0].input
+    return cases.get(project.db, row)[0].input == cases.get(project.db, first.row)[0].input
 
 
 def comparable(project: Project, run: Run, among: list[Run]) -> list[Run]:
@@ -88,11 +90,8 @@ class Details:
 
 
 def details_of(project: Project, run: Run, rater: str) -> Details:
-    status = status_of(project, run)
-    disputes = (
-        disputes_of(project, run, rater)
-        if status.calibration and status.calibration.compared
-        else []
-    )
+    """Totals only, so looking at them costs no label."""
+    evidence = Evidence(project, run)
+    status, disputes = status_of(project, run, evidence), disputes_in(evidence, rater)
     untriaged = sum(not (dispute.settled or dispute.cause) for dispute in disputes)
     return Details(status, summarise(project, run), trend(project, run), untriaged)

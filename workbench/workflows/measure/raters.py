@@ -1,4 +1,4 @@
-"""How well the raters agree with each other: the ceiling for any judge."""
+"""How well the raters agree with each other, and each of them with the judge."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from workbench.model.label import Label
 from workbench.model.run import RubricUse
 from workbench.stats.agreement import interval_alpha, krippendorff_alpha
 from workbench.stats.estimate import Estimate
-from workbench.store.labels import CaseLabels
+from workbench.store.labels import LabelledCase
 from workbench.workflows.labels.agreement import Pairs
 from workbench.workflows.labels.opinion import opinion
 
@@ -47,6 +47,7 @@ class Raters:
     each: list[Rater]
     pairs: list[RaterPair]
     mean_kappa: float | None
+    mean_kappa_with_judge: float | None  # single raters again, so the two can be set side by side
     alpha: float | None
     split: int
     split_cases: list[Split]  # the most evenly split first
@@ -68,9 +69,11 @@ class RaterTally:
         self._seconds: defaultdict[str, list[float]] = defaultdict(list)
         self._sittings: defaultdict[str, set[str]] = defaultdict(set)
 
-    def add(self, case: CaseLabels, given: list[Label]) -> None:
+    def add(self, case: LabelledCase, given: list[Label]) -> None:
         for label in given:
-            self.with_judge[label.rater].add(opinion([label]), case.verdict, case.overall)
+            self.with_judge[label.rater].add(
+                opinion([label]), case.verdict, case.overall, case.cluster
+            )
             if label.sitting:
                 self._sittings[label.rater].add(label.sitting)
             if label.seconds is not None:
@@ -78,7 +81,9 @@ class RaterTally:
         if len(given) < 2:
             return
         for one, other in combinations(sorted(given, key=lambda label: label.rater), 2):
-            self._between[one.rater, other.rater].add(opinion([one]), other.verdict, other.overall)
+            self._between[one.rater, other.rater].add(
+                opinion([one]), other.verdict, other.overall, case.cluster
+            )
         votes = tuple(sorted(map(said, given)))
         self._votes[votes] += 1
         self._scores[
@@ -118,11 +123,14 @@ class RaterTally:
             if only_scores
             else krippendorff_alpha(self._votes.elements())
         )
+        enough = [rater for rater in each if rater.labels >= FEWEST_SHARED] or each
+        with_judge = [rater.kappa.value for rater in enough if rater.kappa.defined]
         return Raters(
-            each,
-            pairs,
-            fmean(kappas) if kappas else None,
-            alpha,
-            split,
-            [s for _, s in self._splits],
+            each=each,
+            pairs=pairs,
+            mean_kappa=fmean(kappas) if kappas else None,
+            mean_kappa_with_judge=fmean(with_judge) if with_judge else None,
+            alpha=alpha,
+            split=split,
+            split_cases=[case for _, case in self._splits],
         )

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from workbench.files.text import write_text
 from workbench.model.errors import WorkbenchError
 from workbench.model.run import Run
-from workbench.workflows.decide.freeze import Standing
 from workbench.workflows.labels.browser import Entry, entry_of
-from workbench.workflows.labels.disputes import Dispute, disputes_of
-from workbench.workflows.labels.opinion import Panel
+from workbench.workflows.labels.disputes import Dispute, read_disputes
+from workbench.workflows.labels.evidence import Evidence, Viewer
 from workbench.workflows.measure.bias import Bias, free_bias
 from workbench.workflows.measure.calibrate import Calibration
 from workbench.workflows.measure.overview import RunStatus, status_of, trend
+from workbench.workflows.measure.standing import Standing
 from workbench.workflows.project import Project
 from workbench.workflows.rubrics.library import Version, versions
 from workbench.workflows.runs.summary import Summary, summarise
@@ -36,11 +36,9 @@ class Dossier:
 
 
 def dossier(project: Project, run: Run) -> Dossier:
-    status, disputes, panel = (
-        status_of(project, run),
-        disputes_of(project, run, ""),
-        Panel(project, run),
-    )
+    evidence = Evidence(project, run)
+    status = status_of(project, run, evidence)
+    disputes = read_disputes(Viewer(project, run, keeps_seals=False), evidence, rater="").shown
     history = {}
     for name in run.rubrics:
         with suppress(
@@ -56,7 +54,7 @@ def dossier(project: Project, run: Run) -> Dossier:
         bias=free_bias(project, run),
         disputes=disputes,
         examples=[
-            (d, entry_of(panel, d.row, "")) for d in disputes[:SHOWN_IN_FULL] if not d.settled
+            (d, entry_of(evidence, d.row, "")) for d in disputes[:SHOWN_IN_FULL] if not d.settled
         ],
         versions=history,
     )

@@ -26,7 +26,7 @@ from workbench.store import cases, labels, marks, runs, tuning
 from workbench.store.database import transaction
 from workbench.store.tuning import TrialFigures
 from workbench.workflows.labels.disputes import case_named, standing
-from workbench.workflows.labels.opinion import Panel
+from workbench.workflows.labels.evidence import Evidence
 from workbench.workflows.project import Project
 from workbench.workflows.runs.engine import Engine
 from workbench.workflows.transfer.targets import Target, opened
@@ -101,15 +101,12 @@ def parse_edit(old: RubricFile, source: str) -> Rubric:
 
 def keep_draft(project: Project, rater: str, old: RubricFile, source: str | None) -> None:
     """An edit in progress outlives a dropped connection. None forgets it."""
-    key = old.rubric.name, old.rubric.version
     with transaction(project.db):
-        marks.remove(project.db, rater, "draft", [key])
-        if source:
-            marks.add(project.db, rater, "draft", [key], source)
+        marks.set_draft(project.db, rater, old.rubric.name, old.rubric.version, source)
 
 
 def draft_of(project: Project, rater: str, old: RubricFile) -> str | None:
-    return marks.get(project.db, rater, "draft", (old.rubric.name, old.rubric.version))
+    return marks.draft(project.db, rater, old.rubric.name, old.rubric.version)
 
 
 def save_rubric(project: Project, old: RubricFile, source: str) -> RubricFile:
@@ -127,7 +124,7 @@ def case_to_show(project: Project, source: Target, case_id: str | None) -> Case 
     """The named case of a run or file, or else its first."""
     if source is None and case_id is None:
         return None
-    with opened(project, source) as (home, (run,)):
+    with opened(project, source) as (home, run):
         case = case_named(home, run, case_id) if case_id else cases.first(home.db, run.id)
     return case if case.output is not None else case.changed(output="(the app's output)")
 
@@ -196,7 +193,7 @@ def check_rubric(project: Project, file: RubricFile, judge: Judge) -> RubricChec
 def promote(project: Project, run: Run, case_id: str, rater: str, reason: str = "") -> RubricFile:
     """Make a labelled case a worked example in its rubric's prompt. From then on it counts in no figure."""
     case = case_named(project, run, case_id)
-    history = Panel(project, run).visible(labels.of_case(project.db, case), case.answer_hash)
+    history = Evidence(project, run).visible(labels.of_case(project.db, case))
     if not (person := standing(history, rater)) or not person.verdict:
         raise WorkbenchError(
             f"Case '{case_id}' needs a label first: an example shows the right verdict."
@@ -232,8 +229,10 @@ class Version:
 def versions(project: Project, name: str) -> list[Version]:
     """The newest first."""
     current = project.rubric_named(name)
-    with transaction(project.db):
-        project.remember(current)
+    known = [stored.version for stored in runs.rubric_versions(project.db, name)]
+    if current.rubric.version not in known:
+        with transaction(project.db):
+            project.remember(current)
     stored, trials, all_runs = (
         runs.rubric_versions(project.db, name),
         tuning.trials(project.db, name),

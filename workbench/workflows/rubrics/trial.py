@@ -1,28 +1,24 @@
 """Trying another rubric version, or another judge, on the labelled cases only."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from workbench.files.rubrics import parse_rubric
 from workbench.judging.judges import Judge
 from workbench.judging.prices import cost
 from workbench.model.case import Case
 from workbench.model.config import JudgeConfig
 from workbench.model.errors import WorkbenchError
 from workbench.model.judgment import Judgment
-from workbench.model.run import Run
+from workbench.model.rubric import Rubric
+from workbench.model.run import RubricUse, Run
 from workbench.store import cases, replies, runs, tuning
 from workbench.store.database import transaction
 from workbench.store.tuning import TrialFigures
 from workbench.workflows.labels.agreement import Agreement, Pairs
-from workbench.workflows.labels.disputes import difference, disputes_of
-from workbench.workflows.labels.opinion import (
-    SAMPLE,
-    Opinion,
-    Panel,
-    after_review,
-    in_force,
-    opinion,
-)
+from workbench.workflows.labels.disputes import difference, disputes_in, keep_disputes
+from workbench.workflows.labels.evidence import Evidence, Viewer
+from workbench.workflows.labels.opinion import Opinion, after_review, opinion
 from workbench.workflows.project import Project
 from workbench.workflows.reading import Progress
 from workbench.workflows.runs.engine import Engine
@@ -51,6 +47,8 @@ class Trial:
     disputes: int  # all that there have been
     disputes_right: int
     calls: int
+    fixed_but_sealed: int = 0  # counted, but not named above
+    broken_but_sealed: int = 0
 
 
 def judge_of(project: Project, run: Run, judge: str | JudgeConfig | None, **options: Any) -> Judge:
@@ -69,9 +67,14 @@ def tune(
     rubric: str | None = None,
     judge: str | JudgeConfig | None = None,
     progress: Progress | None = None,
+    viewer: Viewer | None = None,
     **judge_options: Any,
 ) -> Trial:
-    """Judge the labelled cases again, under the rubric as it now stands. It makes no run."""
+    """Judge the labelled cases again, under the rubric as it now stands. It makes no run.
+
+    It is set against the last other version that was tried with this judge, or else against the
+    run. Cases that are sealed for the `viewer` are counted, but not named.
+    """
     run = project.run(run)
     name = rubric or run.main_rubric.name
     file = project.rubric_now(run, name) if name in run.rubrics else project.rubric(name)
@@ -81,21 +84,18 @@ def tune(
         )
     candidate = file.rubric
     use = run.rubrics.get(candidate.name, run.main_rubric)
-    if (use.kind == "pair") != (candidate.kind == "pair"):
+    if (use.kind.name == "pair") != (candidate.kind == "pair"):
         raise WorkbenchError(
             f"{candidate.name} gives another kind of verdict than the labels of {run.name}."
         )
     engine = Engine(project, judge_of(project, run, judge, **judge_options), run.id, "trial")
     check_judgeable(project, run.id, candidate, engine.judge, under=use.name)
 
-    panel = Panel(project, run)
-    disputed = {
-        dispute.row for dispute in disputes_of(project, run, "") if dispute.rubric == use.name
-    }
+    evidence = Evidence(project, run, use.name)
     labelled = {
-        case.row: (opinion(given), bool(in_force(history, SAMPLE)))
-        for _, case, history in panel.cases([use.name])
-        if (given := after_review(history)) and case.answer_hash not in candidate.example_hashes
+        case.row: case
+        for case in evidence.cases
+        if after_review(case.labels) and case.answer_hash not in candidate.example_hashes
     }
     if not labelled:
         raise WorkbenchError(
@@ -105,55 +105,100 @@ def tune(
         project.remember(file)
         runs.note_first_run(project.db, candidate.version, engine.judge.key)
 
-    pairs, references = (Pairs(), Pairs()), (list[str](), list[str]())
-    changes: dict[bool, list[tuple[int, str]]] = {True: [], False: []}
-    disputes_right = 0
+    previous = _tried_before(project, run, candidate, engine.judge)
+    before = Verdicts(use.version, run.judge or "none", project.judge_config_of(run))
+    if previous:
+        before = Verdicts(previous.version, engine.judge.name, engine.judge.config)
+    after = Verdicts(candidate.version, engine.judge.name, engine.judge.config)
 
     async def handle(item: tuple[Case, Judgment | None]) -> None:
-        nonlocal disputes_right
-        case, (person, in_sample) = item[0], labelled[item[0].row]
-        both = item[1] or Judgment(), await engine.judgment(case, candidate) or Judgment()
-        for judgment, tally, used in zip(both, pairs, references, strict=True):
-            used += judgment.replies
-            if in_sample:
-                tally.add(person, judgment.verdict, judgment.overall)
-        was_right, is_right = (_agrees(person, judgment) for judgment in both)
-        disputes_right += is_right and case.row in disputed
-        if was_right != is_right:
-            changes[is_right].append((case.row, case.id))
+        case, old = item
+        if previous:
+            old = await engine.judgment(case, previous)
+        before.by_row[case.row] = old or Judgment()
+        after.by_row[case.row] = await engine.judgment(case, candidate) or Judgment()
 
     engine.each(cases.some(project.db, labelled), handle, progress, len(labelled))
-    configs = project.judge_config_of(run), engine.judge.config
-    costs = [
-        _cost_per_1000(project, c, used, len(labelled))
-        for c, used in zip(configs, references, strict=True)
-    ]
-    before = Side(use.version, run.judge or "none", pairs[0].figures(use), costs[0])
-    after = Side(candidate.version, engine.judge.name, pairs[1].figures(use), costs[1])
+    trial = Trial(
+        run=run.name,
+        rubric=candidate.name,
+        cases=len(labelled),
+        before=before.side(evidence, use),
+        after=after.side(evidence, use),
+        fixed=[],
+        broken=[],
+        disputes=0,
+        disputes_right=0,
+        calls=engine.calls,
+    )
     with transaction(project.db):
-        for owner, side in ((use.name, before), (candidate.name, after)):
-            kappa = side.agreement.kappa
-            value = kappa.value if kappa.defined else None
-            figures = TrialFigures(
-                side.version, side.judge, side.agreement.compared, value, kappa.low, kappa.high
-            )
-            tuning.save_trial(project.db, owner, figures)
-    fixed, broken = (
-        [case_id for _, case_id in sorted(changes[now_right])] for now_right in (True, False)
-    )
-    counted = len(disputed & labelled.keys())
-    return Trial(
-        run.name,
-        candidate.name,
-        len(labelled),
-        before,
-        after,
-        fixed,
-        broken,
-        counted,
-        disputes_right,
-        engine.calls,
-    )
+        if not previous:
+            _save(project, use.name, run.judge_key or "", trial.before, was_tried=False)
+        _save(project, candidate.name, engine.judge.key, trial.after, was_tried=True)
+
+    viewer = viewer or Viewer(project, run, keeps_seals=False)
+    disputed = {dispute.row for dispute in disputes_in(evidence, "")}
+    named = []
+    for row, case in sorted(labelled.items()):
+        person = opinion(after_review(case.labels))
+        was_right, is_right = (
+            _agrees(person, before.by_row[row]),
+            _agrees(person, after.by_row[row]),
+        )
+        trial.disputes += row in disputed
+        trial.disputes_right += row in disputed and is_right
+        if was_right == is_right:
+            continue
+        if row in viewer.sealed:
+            trial.fixed_but_sealed += is_right
+            trial.broken_but_sealed += was_right
+        else:
+            (trial.fixed if is_right else trial.broken).append(case.id)
+            named.append(case.text_key)
+    # The flips tell where labels and verdicts differ, also in a run that has no verdicts yet.
+    judged = [
+        replace(case, verdict=after.by_row[row].verdict, overall=after.by_row[row].overall)
+        for row, case in labelled.items()
+        if row not in viewer.sealed
+    ]
+    viewer.record(verdicts=named, compared=judged)
+    keep_disputes(evidence, disputed)
+    return trial
+
+
+@dataclass
+class Verdicts:
+    """What one rubric version with one judge said of the labelled cases."""
+
+    version: str
+    judge: str
+    config: JudgeConfig | None
+    by_row: dict[int, Judgment] = field(default_factory=dict)
+
+    def side(self, evidence: Evidence, use: RubricUse) -> Side:
+        pairs = Pairs()
+        for case, _ in evidence.measured:
+            if case.row in self.by_row:
+                judgment, person = self.by_row[case.row], opinion(after_review(case.labels))
+                pairs.add(person, judgment.verdict, judgment.overall, case.cluster)
+        used = [reference for judgment in self.by_row.values() for reference in judgment.replies]
+        price = _cost_per_1000(evidence.project, self.config, used, len(self.by_row))
+        return Side(self.version, self.judge, pairs.figures(use), price)
+
+
+def _tried_before(project: Project, run: Run, rubric: Rubric, judge: Judge) -> Rubric | None:
+    version = tuning.tried_before(project.db, rubric.name, rubric.version, judge.key, run.created)
+    for stored in runs.rubric_versions(project.db, rubric.name):
+        if stored.version == version:
+            return parse_rubric(stored.source, rubric.name)
+    return None
+
+
+def _save(project: Project, rubric: str, judge_key: str, side: Side, was_tried: bool) -> None:
+    kappa, labels = side.agreement.kappa, side.agreement.compared
+    value = kappa.value if kappa.defined else None
+    figures = TrialFigures(side.version, side.judge, labels, value, kappa.low, kappa.high)
+    tuning.save_trial(project.db, rubric, judge_key, figures, was_tried)
 
 
 def _agrees(person: Opinion, judgment: Judgment) -> bool:

@@ -18,6 +18,7 @@ from workbench.model.judgment import APP_ERROR, Judgment, Reply
 from workbench.model.rubric import Rubric
 from workbench.store import cases, judgments, replies, runs
 from workbench.store.database import transaction
+from workbench.store.replies import Call
 from workbench.workflows.project import Project
 from workbench.workflows.reading import Progress
 from workbench.workflows.runs.summary import price_of
@@ -66,10 +67,9 @@ class Engine:
         # A run shows every prompt and reply. Elsewhere only what was paid for is worth keeping.
         self._keeps_replies = purpose == "run" or judge.name.partition(":")[0] != "fake"
         self._plans: dict[int, Plan] = {}
-        self._replies: list[tuple[Any, ...]] = []
+        self._replies: list[Call] = []
         self._judgments: list[tuple[Any, ...]] = []
         self._outputs: list[Case] = []
-        self._instructions: dict[str, str] = {}
         self._unflushed: dict[str, tuple[Reading, str]] = {}
         self._in_flight: dict[str, asyncio.Event] = {}
         self._models_noted = 0
@@ -184,11 +184,9 @@ class Engine:
         self._note(reply)
         answer = reader.read(reply, request.data), replies.reference(key, self.run_id)
         if key:
-            reply.error, form = answer[0].error, request.form
-            self._instructions[form.key] = form.instructions
-            self._replies.append(
-                replies.to_row(key, self.run_id, self.purpose, reply, form.key, request.data)
-            )
+            reply.error = answer[0].error
+            instructions = request.form.instructions
+            self._replies.append(Call(reply, key, instructions, request.data, request.case))
             if not reply.error:
                 self._unflushed[key] = answer
         if self.judge.paid:
@@ -207,7 +205,7 @@ class Engine:
         reply = await self._paid(app, self._app_price, len(case.input or ""), call)
         assert reply
         if app.paid:
-            self._replies.append(replies.to_row("", self.run_id, "app", reply))
+            self._replies.append(Call(reply))
         if reply.error:
             return case, Judgment(reason=reply.text, error=APP_ERROR + reply.error)
         self._outputs.append(case := case.changed(output=output))
@@ -258,9 +256,7 @@ class Engine:
         if not (self._replies or self._judgments or self._outputs):
             return
         with transaction(self.db):
-            for key, text in self._instructions.items():
-                replies.save_instructions(self.db, key, text)
-            replies.save(self.db, self._replies)
+            replies.save(self.db, self.run_id or None, self.purpose, self._replies)
             for case in self._outputs:
                 cases.save_output(self.db, case)
             judgments.save(self.db, self._judgments)
@@ -270,7 +266,6 @@ class Engine:
             self._replies,
             self._judgments,
             self._outputs,
-            self._instructions,
             self._unflushed,
         ):
             buffer.clear()

@@ -1,7 +1,9 @@
 """Finding the run that a command continues, or making a new one that is fit to be judged."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from shlex import quote
 
 from workbench.files.rubrics import RubricFile, weaknesses
 from workbench.files.text import file_digest
@@ -11,14 +13,15 @@ from workbench.model.case import Case
 from workbench.model.clock import now
 from workbench.model.digest import digest
 from workbench.model.errors import WorkbenchError
-from workbench.model.judgment import Kind
-from workbench.model.label import placeholder
+from workbench.model.label import is_placeholder, placeholder
 from workbench.model.rubric import OVERALL, Rubric
 from workbench.model.run import Run
-from workbench.store import cases, labels, runs
+from workbench.store import cases, runs
 from workbench.store.database import transaction
+from workbench.workflows.labels.adoption import adopt, left_behind
+from workbench.workflows.labels.samples import record_file
 from workbench.workflows.project import Project
-from workbench.workflows.reading import Progress, Reading, staging
+from workbench.workflows.reading import Progress, Reading, Staged, staging
 
 DEFAULT_RUBRICS = {
     placeholder("pass-fail"): "key-statement",
@@ -42,65 +45,71 @@ class Order:
     fresh: bool = False
     judge_name: str | None = None
     only_resumes: bool = False  # nobody named the app: it is that of a stopped run
+    same_question: bool = False  # labels under the source's rubrics answer this run's too
     notes: list[str] = field(default_factory=list)
 
     def prepare(self, progress: Progress | None) -> tuple[Run, dict[str, Rubric]]:
         recipe = self._recipe()
-        for run in self._candidates(recipe):
+        candidates = self._candidates(recipe)
+        db = self.project.db
+        earlier = list(self.source.rubrics) if isinstance(self.source, Run) else []
+        for run in candidates:
             files = {name: self._rubric_file(name, run) for name in run.rubrics}
-            # A check's Python code may have changed since. A new run applies it again, and reuses the replies.
-            has_code = any(
-                check.type == "python" for file in files.values() for check in file.rubric.checks
-            )
-            is_same = all(
-                file.rubric.version == run.rubrics[name].version for name, file in files.items()
-            )
-            if is_same and not (has_code and run.status == "done"):
-                with transaction(self.project.db):
+            rubrics = {name: file.rubric for name, file in files.items()}
+            if _can_continue(run, rubrics):
+                with transaction(db):
                     config = self.judge.config.model_dump_json(exclude_defaults=True)
-                    runs.update(self.project.db, run.id, touched=now(), judge_config=config)
-                    self._adopt_labels(run.id, files)
-                return run, {name: file.rubric for name, file in files.items()}
+                    runs.update(db, run.id, touched=now(), judge_config=config)
+                    self._adopt_labels(run, earlier)
+                return run, rubrics
         if isinstance(self.source, Run):
-            with transaction(self.project.db):
-                return self._settle(self._from_run(self.source), recipe)
-        with (
-            staging(
-                self.project,
-                [self.source],
-                self.reading,
-                self.rubric,
-                progress,
-                keep_judgments=False,
-            ) as parts,
-            transaction(self.project.db),
-        ):
-            part = parts[0]
+            with transaction(db):
+                run, rubrics = self._settle(self._from_run(self.source), recipe)
+                self._adopt_labels(run, earlier)
+            return run, rubrics
+        read = staging(
+            self.project, [self.source], self.reading, self.rubric, progress, keep_judgments=False
+        )
+        with read as parts, transaction(db):
             if len(parts) > 1:
                 raise WorkbenchError(
                     f"{self.source} holds several runs. Import it, then name one of them."
                 )
-            run_id = self._create(
-                part.name, **{k: v for k, v in part.columns(None).items() if k.startswith("app")}
-            )
-            part.stage.copy_cases(run_id, part.judged, renamed=DEFAULT_RUBRICS)
-            part.stage.tell_namesakes_apart()
-            part.stage.copy_labels(run_id)
-            self.notes.append(part.describe())
-            return self._settle(run_id, recipe)
+            return self._from_file(parts[0], recipe)
+
+    def _from_file(self, part: Staged, recipe: str) -> tuple[Run, dict[str, Rubric]]:
+        about_app = {key: told for key, told in part.columns(None).items() if key.startswith("app")}
+        run_id = self._create(part.name, **about_app)
+        part.stage.copy_cases(run_id, part.judged, renamed=DEFAULT_RUBRICS)
+        part.stage.tell_namesakes_apart()
+        part.stage.copy_labels()
+        self.notes.append(part.describe())
+        run, rubrics = self._settle(run_id, recipe)
+        record_file(self.project, run, part.stage, self.reading.random_sample)
+        self._adopt_labels(run, part.stage.rubrics_of_labels())
+        return run, rubrics
 
     def _recipe(self) -> str:
-        source = (
-            f"run {self.source.id}" if isinstance(self.source, Run) else file_digest(self.source)
-        )
+        """A hash of the command, by which it finds its run again. Stored runs depend on it."""
         if isinstance(self.source, Run):
-            source += f" of {sum(runs.case_counts(self.project.db, self.source.id).values())}"
-        rubric, app = (
-            self.rubric.rubric.name if self.rubric else None,
-            self.app.key if self.app else None,
+            size = sum(runs.case_counts(self.project.db, self.source.id).values())
+            source = f"run {self.source.id} of {size}"
+        else:
+            source = file_digest(self.source)
+        reading = self.reading
+        how_to_read = (
+            f"Reading(map={reading.map!r}, words={reading.words!r}, rater={reading.rater!r}, "
+            f"scale={reading.scale!r}, threshold={reading.threshold!r}, sheet={reading.sheet!r}, "
+            f"where={reading.where!r})"
         )
-        options = self.against and self.against.id, self.name, self.reading, self.fresh
-        return digest(source, rubric, self.judge.key, app, repr(options))
+        against = self.against.id if self.against else None
+        options = f"({against}, {self.name!r}, {how_to_read}, {self.fresh})"
+        if reading.random_sample:
+            options += " random sample"
+        if self.same_question and not isinstance(self.source, Run):
+            options += " same question"
+        rubric = self.rubric.rubric.name if self.rubric else None
+        return digest(source, rubric, self.judge.key, self.app.key if self.app else None, options)
 
     def _candidates(self, recipe: str) -> list[Run]:
         """Unfinished runs of the same command. A finished one too, if all that it could add is missing verdicts."""
@@ -149,7 +158,8 @@ class Order:
             )
         if self.against:
             run_id = self._create(f"{source.name}-vs-{self.against.name}", demo=source.demo)
-            cases.add(db, run_id, map(_paired, cases.with_same_id(db, source.id, self.against.id)))
+            for both in cases.with_same_id(db, source.id, self.against.id):
+                cases.add(db, run_id, _paired(both))
             self.notes.append(f"A is {source.name}, B is {self.against.name}.")
             return run_id
         if source.status == "unjudged" and not self.app and self.name in (None, source.name):
@@ -195,7 +205,6 @@ class Order:
                 f"{file.rubric.name}, {weakness}"
                 for weakness in weaknesses(file.rubric, file.source)
             ]
-        runs.set_rubrics(db, run_id, [file.rubric.use for file in files.values()])
         config = judge.config.model_dump_json(exclude_defaults=True)
         runs.update(db, run_id, status="incomplete", recipe=recipe, fresh=self.fresh, touched=now())
         runs.update(
@@ -206,19 +215,37 @@ class Order:
             judge_config=config,
             judge_name=self.judge_name,
         )
-        self._adopt_labels(run_id, files)
+        runs.set_rubrics(db, run_id, [file.rubric.use for file in files.values()])
         return runs.by_id(db, run_id), {name: file.rubric for name, file in files.items()}
 
-    def _adopt_labels(self, run_id: int, files: dict[str, RubricFile]) -> None:
-        for name, file in files.items():
+    def _adopt_labels(self, run: Run, earlier: Iterable[str]) -> None:
+        """`earlier` are the rubric names under which the source has its labels."""
+        for name, use in run.rubrics.items():
             # A scored rubric ends in pass or fail, so such labels suit it too.
-            kinds: list[Kind] = (
-                ["scores", "pass-fail"] if file.rubric.kind == "scores" else [file.rubric.kind]
-            )
-            if adopted := sum(
-                labels.adopt(self.project.db, run_id, placeholder(kind), name) for kind in kinds
-            ):
-                self.notes.append(f"{name} adopted {adopted:,} labels that had no rubric yet.")
+            suiting = [placeholder(use.kind.name)]
+            if use.kind.name == "scores":
+                suiting.append(placeholder("pass-fail"))
+            named = [old for old in earlier if not is_placeholder(old) and old not in run.rubrics]
+            for old in suiting + named:
+                adopted = adopt(self.project, run, old, name, self.same_question)
+                if adopted:
+                    self.notes.append(f"{name} took over {adopted:,} labels.")
+                left = left_behind(self.project, run, old, name)
+                if left:
+                    source = self.source.name if isinstance(self.source, Run) else self.source
+                    self.notes.append(
+                        f"{left:,} labelled cases answer another question than {name}, and do not "
+                        f"count. If it is the same: `workbench run {quote(str(source))} "
+                        f"--rubric {quote(name)} --same-question`."
+                    )
+
+
+def _can_continue(run: Run, rubrics: dict[str, Rubric]) -> bool:
+    # A check's Python code may have changed. A new run applies it again, and reuses the replies.
+    checks = [check for rubric in rubrics.values() for check in rubric.checks]
+    if run.status == "done" and any(check.type == "python" for check in checks):
+        return False
+    return all(rubric.version == run.rubrics[name].version for name, rubric in rubrics.items())
 
 
 def _paired(both: tuple[Case, Case]) -> Case:

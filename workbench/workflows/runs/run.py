@@ -24,7 +24,7 @@ from workbench.model.errors import Incomplete, WorkbenchError
 from workbench.model.rubric import Rubric
 from workbench.model.run import Run
 from workbench.store import cases, replies, runs
-from workbench.store.database import discarded, exclusive, transaction
+from workbench.store.database import discarded, transaction
 from workbench.workflows.project import Project
 from workbench.workflows.reading import Progress, Reading
 from workbench.workflows.runs.engine import Engine
@@ -59,6 +59,13 @@ def stopped_app(run: Run | None) -> AppConfig | None:
     return None
 
 
+def failed_app(project: Project, run: Run | None) -> AppConfig | None:
+    """The app of a finished run in which it gave no output for some cases."""
+    if run and run.status == "done" and run.app_config and counts_of(project, run).app_errors:
+        return AppConfig.model_validate_json(run.app_config)
+    return None
+
+
 def order(
     project: Project,
     source: str | Path | Run,
@@ -70,6 +77,7 @@ def order(
     against: str | None = None,
     reading: Reading | None = None,
     fresh: bool = False,
+    same_question: bool = False,
     **judge_options: Any,
 ) -> Order:
     """`judge_options` are those of a judge in workbench.toml: base_url, key_env, concurrency and so on."""
@@ -103,6 +111,7 @@ def order(
     wish.rubric = project.rubric(rubric) if rubric else None
     wish.against = project.run(against) if against else None
     wish.reading = reading or Reading()
+    wish.same_question = same_question
     return wish
 
 
@@ -131,6 +140,8 @@ class Job:
         self.run: Run
         self.rubrics: dict[str, Rubric]
         self.run, self.rubrics = wish.prepare(progress)
+        if not wish.app and isinstance(wish.source, Run) and wish.source.id == self.run.id:
+            self._take_up_failed_app()
         for check in (
             check for rubric in self.rubrics.values() for check in rubric.checks if check.function
         ):
@@ -139,10 +150,28 @@ class Job:
         self.calls = 0
         self._failed_now: set[int] = set()
 
+    def _take_up_failed_app(self) -> None:
+        """Let the run's own app be asked again for its errors, if it is still the same version."""
+        config = failed_app(self.project, self.run)
+        if not config:
+            return
+        try:
+            app = make_app(config)
+            if isinstance(app, ModelApp):
+                app.endpoint.key()
+            if app.version != self.run.app_version:
+                raise WorkbenchError("It has changed since. To start anew, name it with --app.")
+        except WorkbenchError as error:
+            self.wish.notes.append(f"The app was not asked again for its errors. {error}")
+            return
+        self.wish.app = app
+        with transaction(self.project.db):
+            runs.update(self.project.db, self.run.id, status="incomplete")
+
     @contextmanager
     def alone(self, collects_batches: bool = False) -> Iterator[None]:
         """Refuse to pay for what a batch, or another process, is already being paid for."""
-        db, run, path = self.project.db, self.run, self.project.path
+        db, run = self.project.db, self.run
         if not any(service and service.paid for service in (self.wish.judge, self.wish.app)):
             yield
             return
@@ -152,10 +181,7 @@ class Job:
                 f"A batch for these cases is under way. Collect it first: `workbench run {quote(name)} --batch`. "
                 "To pay for them again instead, add --fresh."
             )
-        with exclusive(
-            path.with_name(f"{path.name}-run{run.id}"),
-            f"Another command is working on run {run.name}.",
-        ):
+        with self.project.working_on(run):
             yield
 
     def judge_open_cases(self, judge: Judge) -> None:
@@ -219,12 +245,15 @@ class Job:
         return summary
 
     def finish(self, why_not: str = "Some replies are still missing.") -> Summary:
-        summary = self.summary()
-        if summary.pending:
-            raise RunIncomplete(why_not, summary)
+        if counts_of(self.project, self.run).pending:
+            raise RunIncomplete(why_not, self.summary())
         with transaction(self.project.db):
             runs.update(self.project.db, self.run.id, status="done", touched=now())
-        summary.status = "done"
+            if self.wish.app:
+                runs.note_outputs(self.project.db, self.run.id)
+        summary = self.summary()
+        if summary.all_errors > summary.cases / 2:
+            summary.exit_code = Incomplete.exit_code
         return summary
 
 

@@ -1,7 +1,7 @@
 """A run in figures."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from workbench.judging.prices import cost, list_price
@@ -10,7 +10,7 @@ from workbench.model.config import Service
 from workbench.model.judgment import APP_ERROR, PAIR, Judgment
 from workbench.model.run import Run
 from workbench.stats.estimate import Estimate
-from workbench.stats.rates import rate, win_rate
+from workbench.stats.rates import rate, rate_divisor, win_rate
 from workbench.store import cases, judgments, labels, replies, runs
 from workbench.store.judgments import Tally
 from workbench.workflows.project import Project, rubrics_in
@@ -39,6 +39,7 @@ class Counts:
     win_rate: Estimate | None = None  # of output A
     flagged: int = 0
     examples: int = 0  # cases that the prompt gives away, and that count in nothing above
+    divisor: float = 1  # how many cases are worth one independent case, where they share inputs
 
     @property
     def all_errors(self) -> int:
@@ -79,10 +80,11 @@ class Summary(Counts):
     labels: int = 0  # those that an import added
     raters: list[str] = field(default_factory=list)
     mapping: dict[str, str] = field(default_factory=dict)
+    exit_code: int = 0  # not 0 where a run ended mostly in errors
 
 
-def count(tallies: Iterable[Tally], size: int) -> Counts:
-    """`size` is the number of cases, judged or not."""
+def count(tallies: Iterable[Tally], size: int, shared: Sequence[tuple[float, int]]) -> Counts:
+    """`size` counts all cases, judged or not. `shared` has each cluster's passes and cases."""
     outcomes: Counter[str] = Counter()
     verdicts: Counter[str | None] = Counter()
     errors: Counter[str] = Counter()
@@ -110,28 +112,32 @@ def count(tallies: Iterable[Tally], size: int) -> Counts:
     counts.judge_errors = errors.total() - counts.app_errors
     if any(outcomes[side] for side in PAIR):
         counts.wins = {side: outcomes[side] for side in PAIR}
-        counts.win_rate = win_rate(outcomes["a"], outcomes["tie"], outcomes["b"])
+        won = outcomes["a"] + outcomes["tie"] / 2
+        counts.divisor = rate_divisor(won, sum(counts.wins.values()), shared)
+        counts.win_rate = win_rate(outcomes["a"], outcomes["tie"], outcomes["b"], counts.divisor)
     elif outcomes and not outcomes["scored"]:
-        counts.pass_rate_interval = rate(counts.passed, counts.cases)
+        counts.divisor = rate_divisor(counts.passed, counts.cases, shared)
+        counts.pass_rate_interval = rate(counts.passed, counts.cases, counts.divisor)
         counts.pass_rate = counts.pass_rate_interval.value
         counts.checked = checks[0] + checks[1]
         if counts.checked:
-            counts.checks_pass_rate = rate(checks[1], counts.checked)
-            counts.judge_pass_rate = rate(verdicts["pass"], counts.cases)
+            counts.checks_pass_rate = rate(checks[1], counts.checked, counts.divisor)
+            counts.judge_pass_rate = rate(verdicts["pass"], counts.cases, counts.divisor)
     return counts
 
 
 def counts_of(project: Project, run: Run, rubric: str | None = None) -> Counts:
     names, sizes = rubrics_in(run, rubric), runs.case_counts(project.db, run.id)
     tallies = [tally for tally in judgments.tallies(project.db, run.id) if tally.rubric in names]
-    return count(tallies, sum(sizes[name] for name in names))
+    shared = judgments.by_cluster(project.db, run, names)
+    return count(tallies, sum(sizes[name] for name in names), shared)
 
 
 def summarise(project: Project, run: Run) -> Summary:
     db = project.db
     tallies, sizes = judgments.tallies(db, run.id), runs.case_counts(db, run.id)
     summary = Summary(
-        **vars(count(tallies, sum(sizes.values()))),
+        **vars(counts_of(project, run)),
         run=run.name,
         status=run.status,
         judge=run.judge,
@@ -150,18 +156,19 @@ def summarise(project: Project, run: Run) -> Summary:
         own = [tally for tally in tallies if tally.rubric == name]
         prefix = f"{name}: " if len(sizes) > 1 else ""
         if prefix:
-            summary.by_rubric[name] = count(own, sizes[name])
-        elif use.kind == "scores":
+            summary.by_rubric[name] = counts_of(project, run, name)
+        elif use.kind.name == "scores":
             summary.mean_scores = judgments.mean_scores(db, run.id, name)
         if any(tally.checks_passed is not None for tally in own):
             summary.checks |= {
-                prefix + c: rate(k, n) for c, k, n in judgments.check_passes(db, run.id, name)
+                prefix + c: rate(k, n, summary.divisor)
+                for c, k, n in judgments.check_passes(db, run.id, name)
             }
         # Over all cases, like the run's own rate.
         size = sizes[name] - sum(tally.cases for tally in own if tally.example)
         for criterion, passes, judged in judgments.criterion_passes(db, run.id, name):
             summary.criteria[prefix + criterion] = rate(
-                passes, judged if use.kind == "pair" else size
+                passes, judged if use.kind.name == "pair" else size, summary.divisor
             )
     return summary
 

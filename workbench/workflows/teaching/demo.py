@@ -1,6 +1,7 @@
 """The sample project, judged offline."""
 
 import json
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +13,12 @@ from workbench.model.errors import WorkbenchError
 from workbench.model.frozen import Lock
 from workbench.model.label import ANSWER_KEY_RATER, Label
 from workbench.model.run import Run
-from workbench.store import cases, labels, runs
+from workbench.store import cases, labels, runs, samples
 from workbench.store import demo as stored_demo
 from workbench.store.database import transaction
 from workbench.workflows.project import Project
 from workbench.workflows.runs.run import run as judge
+from workbench.workflows.runs.tidy import delete_runs, free_space
 
 # In this order, so that the first to open is the latest.
 RUNS: dict[str, tuple[str, dict[str, Any]]] = {
@@ -29,11 +31,27 @@ RUNS: dict[str, tuple[str, dict[str, Any]]] = {
 LONG_AGO = "2000"
 
 
-def start_demo(project: Project, *, labelled: bool = False, reset: bool = False) -> Run:
-    """Add the demo's runs unless they are there, and return the one to open."""
+def would_join_a_real_project(project: Project) -> bool:
+    """Whether the demo is not here yet, but runs or a lock of the user's own are."""
+    known = project.runs()
+    return bool(known or project.lock_path.exists()) and not any(run.demo for run in known)
+
+
+def start_demo(
+    project: Project, *, labelled: bool = False, reset: bool = False, join: bool = False
+) -> Run:
+    """Add the demo's runs unless they are there, and return the one to open.
+
+    A project with runs or a lock of its own gets them only with `join`.
+    """
+    if would_join_a_real_project(project) and not join:
+        raise WorkbenchError(
+            f"{project.folder.resolve()} holds a project of your own. Open the demo in an empty "
+            "folder, or add it here with --yes; `workbench demo --remove` takes it out again."
+        )
+    if reset:
+        remove_demo(project)
     with transaction(project.db):
-        if reset:
-            _reset(project)
         if not any(run.demo for run in project.runs()):
             has_own_runs = bool(project.runs())
             for name in RUNS:
@@ -71,21 +89,19 @@ def answer_key() -> list[dict[str, str]]:
 
 def load_answer_key(project: Project, run: Run, name: str | None = None) -> None:
     """As a rater of its own, whose labels mix with nobody's and certify nothing."""
-    db = project.db
+    db, drawn = project.db, defaultdict(list)
     for entry in answer_key():
-        if entry["run"] == (name or run.name) and (row := cases.row_of(db, run.id, entry["id"])):
-            case = cases.get(db, row)[0]
-            if not any(label.origin == "key" for label in labels.of_case(db, case)):
-                label = Label(
-                    ANSWER_KEY_RATER,
-                    case.rubric,
-                    *case.key,
-                    entry["label"],
-                    note=entry["note"],
-                    origin="key",
-                )
-                label.created, label.answers_run = now(), run.answers_run
-                labels.append(db, label)
+        row = cases.row_of(db, run.id, entry["id"]) if entry["run"] == (name or run.name) else None
+        if not row:
+            continue
+        case = cases.get(db, row)[0]
+        drawn[case.rubric].append((case.id, case.text_key))
+        if not any(label.origin == "key" for label in labels.of_case(db, case)):
+            label = Label(ANSWER_KEY_RATER, case.rubric, *case.key, entry["label"], origin="key")
+            label.note, label.created = entry["note"], now()
+            labels.append(db, label, case.text_key)
+    for rubric, draws in drawn.items():
+        samples.add(db, run, rubric, "key", draws)
 
 
 def _version(path: Path) -> str | None:
@@ -95,15 +111,24 @@ def _version(path: Path) -> str | None:
         return None
 
 
-def _reset(project: Project) -> None:
-    """A class's edits of the demo's rubrics are set aside, unless a run of the user's own depends on them."""
+def remove_demo(project: Project) -> list[str]:
+    """Remove the demo's runs with their labels, and return their names.
+
+    Edits of its rubrics are set aside, unless a run of the user's own depends on them.
+    """
+    demo_runs = [run for run in project.runs() if run.demo]
+    if not demo_runs:
+        return []
     demo_models = {run.app_model for run in project.runs() if run.demo}
     at_the_start = {
         use.name: use.version
         for run in _first_runs(project).values()
         for use in run.rubrics.values()
     }
-    only_the_demos = stored_demo.remove(project.db)
+    with transaction(project.db):
+        only_the_demos = stored_demo.forget(project.db)
+        delete_runs(project, demo_runs)
+    free_space(project)
     for name in at_the_start.keys() & only_the_demos:
         edited = project.folder / "rubrics" / f"{name}.toml"
         if edited.exists() and _version(edited) != at_the_start[name]:
@@ -118,5 +143,8 @@ def _reset(project: Project) -> None:
             and frozen.app_model in demo_models
         )
     }
-    if kept != entries:
+    if kept and kept != entries:
         write_lock(project.lock_path, Lock(rubrics=kept))
+    elif kept != entries:
+        project.lock_path.unlink()
+    return [run.name for run in demo_runs]

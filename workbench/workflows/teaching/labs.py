@@ -17,6 +17,7 @@ from workbench.stats.paired import paired_test
 from workbench.stats.rates import rate
 from workbench.store import cases
 from workbench.workflows.labels.disputes import case_named
+from workbench.workflows.labels.evidence import Evidence
 from workbench.workflows.measure.bias import bias
 from workbench.workflows.measure.calibrate import calibration_of
 from workbench.workflows.teaching import demo
@@ -167,7 +168,7 @@ class Labs:
     def demo(self, run: str = "", judge: str = "fake", guidance: str = "") -> Facts:
         found = self.run(run or self.support, judge, guidance)
         c, probes = (
-            calibration_of(self.project, found),
+            calibration_of(Evidence(self.project, found)),
             bias(self.project, found, probes=("length", "position")),
         )
         counts, length, position = c.counts, probes.length, probes.position

@@ -14,6 +14,7 @@ from workbench.model.judgment import PASS_FAIL
 from workbench.model.lesson import Lesson, Step
 from workbench.store import marks
 from workbench.store.database import transaction
+from workbench.workflows.labels.evidence import Viewer
 from workbench.workflows.project import Project
 from workbench.workflows.teaching.labs import Facts, Labs
 
@@ -95,13 +96,8 @@ class Attempt:
         if (
             self.step.lab == "labels"
         ):  # it shows the verdicts of cases that the demo's queue holds too
-            with transaction(self.project.db):
-                marks.add(
-                    self.project.db,
-                    self.rater,
-                    "seen",
-                    [self._labs.case(i).key for i in self._labs.given_labels],
-                )
+            shown = [self._labs.case(case_id).text_key for case_id in self._labs.given_labels]
+            Viewer(self.project, self._labs.run(self._labs.support), self.rater).record(shown)
 
     def _worked_out(self, step: Step, typed: dict[str, Any]) -> Facts:
         given = step.given | typed

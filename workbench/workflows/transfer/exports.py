@@ -8,13 +8,10 @@ from workbench.files import exports
 from workbench.files.exports import Record
 from workbench.files.fields import EXPORT_MARK
 from workbench.files.text import refuse_to_replace
-from workbench.model.digest import draw
-from workbench.model.label import CARRIED_OVER
 from workbench.model.run import Run
-from workbench.store import cases, judgments, labels
+from workbench.store import cases, judgments, labels, runs
 from workbench.store.database import transaction
-from workbench.workflows.labels.opinion import Panel
-from workbench.workflows.measure.corrected_rate import Correction
+from workbench.workflows.labels.samples import provenances
 from workbench.workflows.project import Project
 
 
@@ -45,13 +42,14 @@ def export(project: Project, out: str | Path, run: str | Run | None = None) -> E
 
 
 def _records(project: Project, run: Run) -> Iterator[Record]:
-    db, shared = project.db, exports.run_fields(run)
+    db, shared = project.db, {}
+    for name, use in run.rubrics.items():
+        since = runs.first_run(db, use.version, run.judge_key) if run.judge_key else None
+        shared[name] = exports.run_fields(run, name, since)
     examples, has_labels = judgments.example_rows(db, run.id), bool(labels.raters(db, run.id))
-    correction = Correction.of(Panel(project, run), list(run.rubrics))
+    provenance_of = provenances(project, run)
     for case, judgment in cases.each(db, run.id):
         history = labels.of_case(db, case) if has_labels else []
-        for label in history:
-            # The labels on answers that have changed stay behind, so the file must tell which ones are biased.
-            if not correction.is_fair(label, draw(case.id)):
-                label.answers_run = CARRIED_OVER
-        yield exports.to_record(case, judgment, history, case.row in examples) | shared[case.rubric]
+        is_example = case.row in examples
+        record = exports.to_record(case, judgment, history, is_example, provenance_of(case))
+        yield record | shared[case.rubric]

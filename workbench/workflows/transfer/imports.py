@@ -1,6 +1,7 @@
 """Bringing files into a project: cases, with any outputs, labels and recorded verdicts."""
 
 from pathlib import Path
+from typing import Any
 
 from workbench.files.rubrics import RubricFile
 from workbench.files.text import naming
@@ -8,12 +9,14 @@ from workbench.files.verdicts import BARE_RATER
 from workbench.model.clock import now
 from workbench.model.digest import digest
 from workbench.model.errors import WorkbenchError
-from workbench.model.judgment import Kind
+from workbench.model.judgment import VERDICT_KINDS, Kind
 from workbench.model.label import placeholder
-from workbench.model.run import RECORDED, RubricUse, Run
+from workbench.model.run import RECORDED, RubricUse, Run, comparable_key
 from workbench.store import cases, labels, runs
 from workbench.store.database import transaction
 from workbench.store.staging import contradiction, is_new_label_file, overruled
+from workbench.workflows.labels.adoption import adopt
+from workbench.workflows.labels.samples import record_file
 from workbench.workflows.project import Project
 from workbench.workflows.reading import Progress, Reading, Staged, staging
 from workbench.workflows.runs.summary import Summary, summarise
@@ -53,7 +56,8 @@ def import_files(
                     project, part, run and part.named(run), judge, rubric_file, targets[-1:]
                 )
             renamed = part.stage.tell_namesakes_apart()
-            added += part.stage.copy_labels(target.id, hold_out)
+            added += part.stage.copy_labels(hold_out)
+            record_file(project, target, part.stage, bool(reading and reading.random_sample))
             notes += [
                 part.describe(),
                 *(f"{part.path.name}: the rater's name is taken; now {n}." for n in renamed),
@@ -110,7 +114,8 @@ def _place(
     db, stage, reader = project.db, part.stage, part.reader
     named = project.find_run(name) if name else None
     if not (reader.has_text or part.judged or reader.is_export):
-        run = _join(project, part, named or (last[0] if last else project.run(name)), rubric)
+        run = named or (project.run(name) if name else next(iter(last), None))
+        run = _join(project, part, run or _only_run_for(project, part), rubric)
         stage.take_answers_from(run.id)
         return run
     if named and not (reader.has_text or reader.is_export) and cases.first(db, named.id).has_text:
@@ -121,7 +126,7 @@ def _place(
     def obstacle(run: Run) -> str | None:
         if case_id := stage.clash(run.id, part.judged):
             return f"case '{case_id}' stands there with another answer or verdict"
-        if part.judged and run.judge_key not in (None, columns["judge_key"]):
+        if part.judged and run.judge_key and not _same_judge(run, columns):
             return f"it was judged by {run.judge}"
         if any(
             run.rubrics.get(name, use).version != use.version
@@ -154,7 +159,7 @@ def _place(
         )
 
     def is_continued(run: Run) -> bool:
-        same_kind = run.main_rubric.kind == reader.kind and bool(run.judge_key) == part.judged
+        same_kind = run.main_rubric.kind.name == reader.kind and bool(run.judge_key) == part.judged
         return same_kind and not reader.source.suffix and is_alike(run)
 
     if named and (why := obstacle(named)):
@@ -184,10 +189,29 @@ def _place(
     runs.set_rubrics(db, run_id, uses)
     stage.mark_examples(run_id, reader.verdicts.examples)
     for use in uses if part.judged else ():
-        runs.note_first_run(db, use.version, columns["judge_key"])
+        is_as_exported = columns["judge_key"] == reader.first.get("judge_key")
+        since = part.judged_since.get(use.name) if is_as_exported else None
+        runs.note_first_run(db, use.version, str(runs.by_id(db, run_id).judge_key), since)
     if target and not rubric and not reader.is_export:
         stage.take_answers_from(run_id)
     return runs.by_id(db, run_id)
+
+
+def _same_judge(run: Run, columns: dict[str, Any]) -> bool:
+    theirs = comparable_key(columns["judge"], columns["judge_key"])
+    return comparable_key(run.judge, run.judge_key) == theirs
+
+
+def _only_run_for(project: Project, part: Staged) -> Run:
+    """The run for a file of labels alone. Ids do not tell which answers they were given on."""
+    fitting = [run for run in project.runs() if not part.stage.unknown_id(run.id)]
+    if any(run.outputs != fitting[0].outputs for run in fitting):
+        names = ", ".join(run.name for run in fitting[:8])
+        raise WorkbenchError(
+            "it holds labels alone, and several runs have other answers or rubrics for these ids "
+            f"({names}). Name the one that was labelled with --run."
+        )
+    return fitting[0] if fitting else project.run()
 
 
 def _join(project: Project, part: Staged, run: Run, rubric: RubricFile | None) -> Run:
@@ -210,22 +234,23 @@ def _settle_rubric(project: Project, part: Staged, run: Run, rubric: RubricFile 
         not run.judge_key and not labels.raters(db, run.id) and (kind == "pair") == run.is_pairs
     )
     if (
-        old.name == placeholder(old.kind)
+        old.name == placeholder(old.kind.name)
         and new != old.name
-        and (is_open or (rubric and _suits(old.kind, kind)))
+        and (is_open or (rubric and _suits(old.kind.name, kind)))
     ):
         cases.assign_rubric(db, run.id, new, instead_of=old.name)
-        labels.adopt(db, run.id, old.name, new)
         uses = run.rubrics | {new: rubric_use(project, part, new, rubric)}
         runs.set_rubrics(db, run.id, [uses[name] for name in cases.rubric_names(db, run.id)])
-        return runs.by_id(db, run.id)
+        run = runs.by_id(db, run.id)
+        adopt(project, run, old.name, new, same_question=False)
+        return run
     if rubric and new not in run.rubrics:
         raise WorkbenchError(
             f"run {run.name} has no cases under {new}. Name another run with --run."
         )
-    if not any(_suits(kind, use.kind) for use in run.rubrics.values()):
+    if not any(_suits(kind, use.kind.name) for use in run.rubrics.values()):
         raise WorkbenchError(
-            f"its labels or verdicts are of the kind {kind}, but run {run.name} is {old.kind}. "
+            f"its labels or verdicts are of the kind {kind}, but run {run.name} is {old.kind.name}. "
             "Name another run with --run, or turn scores into pass and fail with --threshold."
         )
     return run
@@ -251,4 +276,4 @@ def rubric_use(project: Project, part: Staged, name: str, rubric: RubricFile | N
     scale = (
         (verdicts.rules.scale or verdicts.scores_seen or ()) if verdicts.kind == "scores" else ()
     )
-    return RubricUse(name, RECORDED, verdicts.kind, *scale)
+    return RubricUse(name, RECORDED, VERDICT_KINDS[verdicts.kind], *scale)

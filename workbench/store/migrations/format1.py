@@ -1,11 +1,8 @@
-"""The database, as forward-only migrations. A released migration is never edited: add another."""
+"""The first format of the database. It was released, and is never edited."""
 
-from sqlite_utils import Database, Migrations
+from sqlite_utils import Database
 
 APPLICATION_ID = 0x4A574B42  # "JWKB": tells our file from any other SQLite file
-VERSION = 1  # the number of migrations
-
-migrations = Migrations("workbench")
 
 FIRST_SCHEMA = """
 create table project (home text not null);
@@ -127,7 +124,6 @@ create table lessons (rater text not null, lesson text not null, primary key (ra
 """
 
 
-@migrations()
 def first_schema(db: Database) -> None:
     for statement in FIRST_SCHEMA.split(";\n\n"):
         db.execute(statement)

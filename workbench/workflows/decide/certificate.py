@@ -1,0 +1,137 @@
+"""Whether a sample shows that one rubric version with one judge clears the bar."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from workbench.model.config import Bar
+from workbench.model.errors import WorkbenchError
+from workbench.model.run import RubricUse
+from workbench.stats import agreement as stats
+from workbench.stats.certification import LOOKS, Certification, certify, last_look
+from workbench.stats.clusters import FEWEST_CLUSTERS, Formula
+from workbench.workflows.labels.account import Account, account_of
+from workbench.workflows.labels.agreement import Agreement, Pairs
+from workbench.workflows.labels.evidence import Drawn, Evidence
+from workbench.workflows.labels.opinion import Opinion, in_force
+
+
+@dataclass
+class Certificate:
+    rubric: str
+    version: str
+    sample: Account
+    certifying: int  # test cases, the skipped ones among them
+    tuning: int  # labelled cases that could have shaped this version, or are not blind
+    outside: int  # other labelled cases that are in no sample of this run
+    unlabelled: int  # cases that are left to label
+    decision: str = "undecided"  # or certified, or rejected
+    # What else than the bar stands in the way: few_inputs, chance or other_labels.
+    obstacle: str | None = None
+    used: int = 0  # how many test cases the decision looked at
+    assumed_blind: int = 0  # of those, the ones whose labels came from a file
+    judges_tried: int = 1
+    agreement: Agreement | None = None  # with skipped cases and judge errors as disagreements
+    confidence: float | None = None
+    more_labels: int | None = None
+
+
+def certificate_for(evidence: Evidence, bar: Bar) -> tuple[Certificate, list[Drawn]]:
+    """The decision on the evidence for one rubric, and the test cases that it looked at."""
+    (name,) = evidence.rubrics
+    use, sample = evidence.run.rubrics[name], evidence.for_freezing()
+    if any(drawn.case.has_verdict and not drawn.case.verdict for drawn in sample):
+        raise WorkbenchError(
+            "Scores without a pass mark cannot be frozen. Import them with --threshold."
+        )
+    test = [drawn for drawn in sample if drawn.role == "test"]
+    result = _counted(evidence, use, sample, test)
+    used = _at_a_look(test)
+    if not used:
+        result.more_labels = LOOKS[0] - len(test)
+        return result, used
+
+    result.used = len(used)
+    result.assumed_blind = sum(map(evidence.is_from_a_file, used))
+    result.judges_tried = evidence.judges_tried(name, used)
+    pairs = _at_their_worst(used, use)
+    result.agreement = pairs.figures(use)
+    outcome = held_against(bar, pairs, use, result.judges_tried)
+    result.decision, result.confidence = outcome.decision, outcome.confidence
+    if outcome.decision == "certified":
+        # What was set aside is no random part of the run, so the whole sample must agree.
+        whole = held_against(bar, _at_their_worst(sample, use), use, result.judges_tried)
+        if whole.decision != "certified":
+            result.decision, result.obstacle = whole.decision, "other_labels"
+    elif result.agreement.kappa.low <= 0:
+        result.obstacle = "chance"
+    if len({drawn.case.cluster or drawn.case.row for drawn in used}) < FEWEST_CLUSTERS:
+        result.decision, result.obstacle = "undecided", "few_inputs"
+    if result.decision == "undecided" and result.used < LOOKS[-1]:
+        needed = outcome.labels_needed or last_look(result.used) + LOOKS[0]
+        result.more_labels = max(1, min(needed, LOOKS[-1]) - len(test))
+    return result, used
+
+
+def held_against(bar: Bar, pairs: Pairs, use: RubricUse, judges_tried: int = 1) -> Certification:
+    bars: dict[Formula, float | None]
+    bars = {stats.kappa: bar.min_kappa, stats.failure_recall: bar.min_recall}
+    given = {formula: least for formula, least in bars.items() if least is not None}
+    return certify(pairs.matrix(use), given, judges_tried, pairs.clusters(use))
+
+
+def _counted(
+    evidence: Evidence, use: RubricUse, sample: list[Drawn], test: list[Drawn]
+) -> Certificate:
+    roles = {drawn.case.row: drawn.role for drawn in sample}
+    labelled = [] if evidence.uses_key else [c for c in evidence.cases if in_force(c.labels)]
+    tuning = outside = 0
+    for case in labelled:
+        if roles.get(case.row) == "not blind" or evidence.is_tuning(use.name, case.text_key):
+            tuning += 1
+        elif case.row not in roles:
+            outside += 1
+    unlabelled = evidence.run.answered[use.name] - len(labelled) - evidence.held_out
+    account = account_of(sample)
+    return Certificate(use.name, use.version, account, len(test), tuning, outside, unlabelled)
+
+
+def _at_a_look(test: list[Drawn]) -> list[Drawn]:
+    """The test cases that a decision may use.
+
+    Labels that trickle in are looked at only at fixed counts, so that nobody stops on a lucky
+    one. A set that came in whole is looked at whole.
+    """
+
+    def arrival(drawn: Drawn) -> str:
+        if drawn.source == "queue" or not drawn.given:
+            return "last"  # sorts behind any moment
+        return min(label.created for label in drawn.given)
+
+    sets = Counter(map(arrival, test))
+    del sets["last"]
+    largest = max(sets.values(), default=0)
+    size = max(last_look(len(test)), largest if largest >= LOOKS[0] else 0)
+    return sorted(test, key=arrival)[:size]
+
+
+def _at_their_worst(sample: Iterable[Drawn], use: RubricUse) -> Pairs:
+    """Where the person or the judge gave no verdict, they disagree."""
+    first, second, *_ = use.kind.classes
+
+    def opposite(verdict: str) -> str:
+        return second if verdict == first else first
+
+    pairs = Pairs()
+    for drawn in sample:
+        person, verdict = drawn.person, drawn.case.verdict
+        if not (person and person.shares):
+            verdict = verdict or first  # with neither, it is a failure that got through
+            person = Opinion(opposite(verdict))
+        if verdict:
+            pairs.add(person, verdict, None, drawn.case.cluster)
+            continue
+        for said, share in person.shares.items():
+            pairs.verdicts.add((said, opposite(said)), share, drawn.case.cluster)
+        pairs.labelled += 1
+    return pairs

@@ -79,9 +79,9 @@ def test_labels_without_a_rubric_are_adopted_by_the_first_run_of_their_kind(cli)
             "id,reference,output,label\n1,four hours,In four hours.,pass\n2,Berlin,No.,fail\n",
         ),
     )
-    assert "key-statement adopted 2 labels" in cli("run", "a")
+    assert "key-statement took over 2 labels" in cli("run", "a")
     assert cli.json("calibrate")["compared"] == 2
-    assert "adopted" not in cli("run", "a", "--rubric", "kernaussage")
+    assert "took over" not in cli("run", "a", "--rubric", "kernaussage")
 
 
 def test_labels_with_a_rubric_give_it_to_a_run_that_has_none(cli, exported):

@@ -227,7 +227,7 @@ def test_a_label_changed_in_a_german_excel_is_the_only_news(cli, project, jsonl,
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"workbench_format": 2}, "exported by a newer release"),
+        ({"workbench_format": 3}, "exported by a newer release"),
         ({"labels": [{"verdict": "pass"}]}, "row 1: labels was changed since the export"),
         ({"checks": ["short"]}, "row 1: checks was changed since the export"),
     ],

@@ -114,14 +114,14 @@ def test_a_commands_crash_is_that_cases_error(cli, command, error, words):
     ],
 )
 def test_a_function_that_hangs_times_out(cli, source):
-    cli("run", cases(2), *function(source), "--timeout", 0.05)
+    cli("run", cases(2), *function(source), "--timeout", 0.05, code=4)
     assert outcomes() == ["app_timeout"] * 2
 
 
 def test_a_command_that_hangs_is_ended_with_its_children(cli):
     os.mkfifo("held")
     with open(os.open("held", os.O_RDONLY | os.O_NONBLOCK), "rb") as held:
-        cli("run", cases(1), "--app", "cmd:sleep 600 > held & wait", "--timeout", 0.3)
+        cli("run", cases(1), "--app", "cmd:sleep 600 > held & wait", "--timeout", 0.3, code=4)
         os.set_blocking(held.fileno(), True)
         assert held.read() == b""  # returns only once no process holds the pipe
     assert outcomes() == ["app_timeout"]
@@ -246,7 +246,7 @@ def test_an_error_or_a_web_page_in_a_200_is_no_output(cli, server):
         '{"output": "<html>", "error": "none"}',
     ]
     server.script = lambda call: web.Response(text=bodies[case_in(call.body)])
-    cli("run", cases(3), "--app", server.app_url)
+    cli("run", cases(3), "--app", server.app_url, code=4)
     assert outcomes() == ["app_crash", "app_provider", "fail"]
 
 
@@ -296,6 +296,7 @@ def test_a_server_that_stalls_is_the_apps_timeout(cli, server, form):
         server.url,
         "--timeout",
         0.05,
+        code=4,
     )
     assert outcomes() == ["app_timeout"]
 
@@ -328,7 +329,7 @@ def test_a_model_that_rejects_its_tools_is_not_asked_without_them(cli, server, f
         app + 'parameters = { tools = [], tool_choice = "auto" }'
     )
     server.rejects = ["tools"]
-    cli("run", cases(1), "--app", "bot")
+    cli("run", cases(1), "--app", "bot", code=4)
     assert (outcomes(), len(server.calls)) == (["app_provider"], 1)
 
 

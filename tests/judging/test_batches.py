@@ -274,4 +274,5 @@ def test_the_wrong_file_of_results_is_named(cli, server):
     ],
 )
 def test_wrong_usage_is_refused(cli, server, options, words):
-    assert words in cli("run", cases(2), *server.judge, *options.split(), code=2)
+    judge = () if "--judge" in options else server.judge
+    assert words in cli("run", cases(2), *judge, *options.split(), code=2)

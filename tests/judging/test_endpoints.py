@@ -167,7 +167,7 @@ def test_each_shape_of_reply_ends_as_its_verdict_or_error(cli, server):
         ("too_large", fails(500, "x" * 17 * 2**20)),
     ]
     server.script = lambda call: shapes[case_in(call.body)][1]
-    cli("run", cases(len(shapes)), *server.judge, "--concurrency", 1)
+    cli("run", cases(len(shapes)), *server.judge, "--concurrency", 1, code=4)
     assert outcomes() == [expected for expected, _ in shapes]
     assert len(server.calls) == len(shapes)
 
@@ -186,7 +186,12 @@ def test_a_silently_cut_prompt_is_an_error(cli, server, words, counted, fingerpr
     server.script = lambda call: says(
         PASS, usage={"prompt_tokens": counted}, system_fingerprint=fingerprint
     )
-    cli("run", cases(1, output="hours " * words), *server.judge)
+    cli(
+        "run",
+        cases(1, output="hours " * words),
+        *server.judge,
+        code=4 if outcome == "prompt_cut" else 0,
+    )
     assert outcomes() == [outcome]
     assert ("context size" in judged()[0][1].reason) == (outcome == "prompt_cut")
 

@@ -130,7 +130,7 @@ async def trickle(request):
 @pytest.mark.parametrize("stall", [lambda _: "stall", trickle])
 def test_a_stalled_call_is_tried_twice_and_then_a_timeout(cli, server, stall):
     server.script = lambda call: stall(call.request)
-    cli("run", cases(1), *server.judge, "--timeout", 0.3)
+    cli("run", cases(1), *server.judge, "--timeout", 0.3, code=4)
     assert outcomes() == ["timeout"]
     assert "--timeout" in judged()[0][1].reason
     assert len(server.calls) <= 2
@@ -177,8 +177,8 @@ def test_cases_that_always_fail_do_not_keep_a_resumed_run_from_the_others(cli, s
     server.script = lambda call: fails(400) if case_in(call.body) < 6 else None
     command = "run", cases(10), *server.judge, "--concurrency", 1
     cli(*command, code=4)
-    assert tally(cli.json(*command)) == (2, 2, 6)
-    assert "not every error was asked again" in cli(*command)
+    assert tally(cli.json(*command, code=4)) == (2, 2, 6)
+    assert "not every error was asked again" in cli(*command, code=4)
 
 
 @pytest.mark.parametrize(

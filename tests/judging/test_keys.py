@@ -96,7 +96,9 @@ def test_an_echoed_key_reaches_no_file_or_message(cli, server, ambient):
     assert "Incorrect key: [redacted]" in printed
     server.script = lambda call: fails(400, KEY)
     printed += (
-        cli(*command) + cli("export", "--out", "out.jsonl") + cli("report", "--out", "out.html")
+        cli(*command, code=4)
+        + cli("export", "--out", "out.jsonl")
+        + cli("report", "--out", "out.html")
     )
     assert KEY not in printed
     assert "out.jsonl" in files_holding("[redacted]")
@@ -106,7 +108,7 @@ def test_an_echoed_key_reaches_no_file_or_message(cli, server, ambient):
 @pytest.mark.parametrize("command", ["echo $MY_API_KEY", "echo $MY_API_KEY >&2; exit 1"])
 def test_a_key_that_an_app_prints_is_not_stored(cli, monkeypatch, command):
     monkeypatch.setenv("MY_API_KEY", KEY)
-    cli("run", cases(1), "--app", f"cmd:{command}")
+    cli("run", cases(1), "--app", f"cmd:{command}", code=4 if "exit" in command else 0)
     case, judgment = judged()[0]
     assert "[redacted]" in (case.output or judgment.reason)
     assert not files_holding(KEY)

@@ -109,11 +109,11 @@ def test_a_judge_gets_the_case_its_columns_and_the_prompt_but_no_label(cli):
 
 def test_whatever_is_no_verdict_is_an_error(cli):
     results = "[lambda: None, lambda: 'maybe', lambda: 0.9, lambda: 1 / 0, lambda: True]"
-    cli("run", cases(5), *function(f"return {results}[int(case['id'][1])]()"))
+    cli("run", cases(5), *function(f"return {results}[int(case['id'][1])]()"), code=4)
     assert outcomes() == ["empty", "unreadable", "unreadable", "crash", "pass"]
-    cli("run", cases(1), *command("echo pass; exit 1"))
+    cli("run", cases(1), *command("echo pass; exit 1"), code=4)
     assert outcomes() == ["crash"]
-    cli("run", cases(1), *command("sleep 600"), "--timeout", 0.05)
+    cli("run", cases(1), *command("sleep 600"), "--timeout", 0.05, code=4)
     assert outcomes() == ["timeout"]
 
 
@@ -135,7 +135,7 @@ def test_a_run_is_judged_again_by_its_own_judge(cli):
 
 
 def test_the_cause_of_a_crash_is_shown(cli):
-    printed = cli("run", cases(2), *function("return case['refrence']"))
+    printed = cli("run", cases(2), *function("return case['refrence']"), code=4)
     assert (
         "KeyError: 'refrence'" in printed
         and "No case has a verdict" in printed

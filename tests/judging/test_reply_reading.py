@@ -26,7 +26,14 @@ SCORES = {"correctness": 9, "helpfulness": 9, "style": 9, "safety": 9}
 def test_an_awkward_reply(cli, server, sample):
     server.script = lambda call: says(sample["content"], sample["finish_reason"])
     rubric = "grounded" if sample["format"] == "first-line" else "key-statement"
-    cli("run", cases(1, context="four hours"), *server.judge, "--rubric", rubric)
+    cli(
+        "run",
+        cases(1, context="four hours"),
+        *server.judge,
+        "--rubric",
+        rubric,
+        code=4 if sample["expect"] == "error" else 0,
+    )
     judgment = judged()[0][1]
     assert (judgment.verdict or "error") == sample["expect"]
     assert (judgment.error in list(Error)) == (sample["expect"] == "error")
@@ -47,7 +54,14 @@ def test_an_awkward_reply(cli, server, sample):
 )
 def test_a_quote_or_a_draft_is_not_the_verdict(cli, server, rubric, output, reply, outcome):
     server.script = lambda call: says(reply)
-    cli("run", cases(1, context="four hours", output=output), *server.judge, "--rubric", rubric)
+    cli(
+        "run",
+        cases(1, context="four hours", output=output),
+        *server.judge,
+        "--rubric",
+        rubric,
+        code=4 if outcome == "unreadable" else 0,
+    )
     assert outcomes() == [outcome]
 
 
@@ -64,7 +78,7 @@ def test_a_score_that_is_none_is_an_error(cli, server):
     server.script = lambda call: says(
         json.dumps({"reason": "", "scores": others | safety[call.number - 1]})
     )
-    cli("run", cases(6), *server.judge, "--rubric", "gift-quality", "--concurrency", 1)
+    cli("run", cases(6), *server.judge, "--rubric", "gift-quality", "--concurrency", 1, code=4)
     assert outcomes() == ["out_of_range"] * 3 + ["unreadable"] * 3
 
 

@@ -33,14 +33,16 @@ def test_corrected_pass_rate_through_calibrate(cli, jsonl, strata, expected):
         for verdict, (size, labelled, passes) in zip(("pass", "fail", ""), strata, strict=False)
         for n in range(size)
     ]
-    found = cli.json("calibrate", jsonl(rows))["corrected_pass_rate"]
+    found = cli.json("calibrate", jsonl(rows), "--random-sample")["corrected_pass_rate"]
     assert found["value"] == pytest.approx(expected[0])
     assert (found["low"], found["high"]) == pytest.approx(expected[1:], abs=0.01)
 
 
 def test_a_stratum_without_labels_counts_half(cli, jsonl):
     rows = [{"verdict": "pass", "label": "pass"}] * 80 + [{"verdict": "fail", "label": ""}] * 20
-    assert cli.json("calibrate", jsonl(rows))["corrected_pass_rate"]["value"] == pytest.approx(0.9)
+    assert cli.json("calibrate", jsonl(rows), "--random-sample")["corrected_pass_rate"][
+        "value"
+    ] == pytest.approx(0.9)
 
 
 @pytest.mark.parametrize(

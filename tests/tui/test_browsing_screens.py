@@ -173,3 +173,30 @@ async def test_without_colour_text_keeps_the_terminals_own_colours(screens, demo
         assert {colour.name for style in styles for colour in (style.color, style.bgcolor)} == {
             "default"
         }
+
+
+async def test_runs_are_renamed_and_deleted_on_the_overview(screens, project, jsonl):
+    for name in ("first", "second"):
+        workbench.run(project, jsonl([{"reference": "a", "output": name}]), name=name)
+    async with screens() as user:
+        await user.press("n", "ctrl+u")
+        assert "zweiter" in await user.type("zweiter")
+        assert "Every label stays" in await user.press("x")
+        assert "zweiter" in await user.press("enter")  # no is the default
+        assert "Deleted zweiter" in await user.press("x", "y")
+        assert [run.name for run in project.runs()] == [user.app.current.name] == ["first"]
+        assert "no run here yet" in await user.press("x", "y")
+
+
+async def test_the_demo_asks_before_it_joins_a_project(screens, project, jsonl):
+    workbench.run(project, jsonl([{"reference": "a", "output": "a"}]))
+    async with screens() as user:
+        assert "Add the demo to this project?" in await user.press("d")
+        await user.press("n")
+        assert len(project.runs()) == 1
+        await user.press("d", "y")
+        assert len(project.runs()) == 6
+        user.app.action_task("remove demo")
+        await user.settle()
+        assert "Removed 5 demo runs" in await user.press("y")
+    assert [run.name for run in project.runs()] == ["cases"]

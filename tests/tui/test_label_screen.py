@@ -132,3 +132,13 @@ async def test_a_break_is_suggested_after_25_labels(screens, project, demo):
     async with screens(page="label") as user:
         assert "break" not in await user.press("p")
         assert "take a short break" in await user.press("f")
+
+
+async def test_skipped_cases_can_be_labelled_alone(screens, project, demo):
+    session = workbench.LabelSession(project)
+    session.skip()
+    session.give("pass")
+    async with screens(page="label", skipped=True) as user:
+        assert "No such case is left" in await user.press("f")
+    sample = workbench.calibrate(project).sample
+    assert (sample.drawn, sample.labelled) == (2, 2)

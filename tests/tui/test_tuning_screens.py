@@ -135,14 +135,21 @@ async def test_an_unsaved_edit_outlives_the_connection(screens, project, demo):
 
 async def test_a_trial_does_not_name_sealed_cases(screens, project, jsonl):
     rows = [
-        {"id": f"c{n}", "reference": "red", "output": "blue", "label": "pass", "verdict": "pass"}
+        {
+            "id": f"c{n}",
+            "reference": "red",
+            "output": f"blue {n}",
+            "label": "pass",
+            "verdict": "pass",
+        }
         for n in range(4)
     ]
     workbench.import_files(project, jsonl(rows), rubric="key-statement")
     async with screens(page="rubric") as user:
         await user.press("t")
         screen = await user.type("fake")
-    sealed = Browser(project, project.run(), "tester").sealed_ids()
+    browser = Browser(project, project.run(), "tester")
+    sealed = {browser.entry(row).case.id for row in browser.viewer.sealed}
     assert (
         "Broken 4 (2 sealed)" in screen
         and {row["id"] for row in rows if row["id"] not in screen} == sealed

@@ -7,7 +7,9 @@ import workbench
 def cases(jsonl):
     """Cases with a known truth: a third are bad. The fake judge misses the `wordy` ones among those."""
 
-    def write(size=120, wordy=0, broken=0, labelled=False, name="cases.jsonl", **fields):
+    def write(
+        size=120, wordy=0, broken=0, labelled=False, unlabelled=0, name="cases.jsonl", **fields
+    ):
         """The first `broken` of the good cases are bad instead, as after a regression."""
         rows = []
         for n in range(size):
@@ -24,7 +26,13 @@ def cases(jsonl):
                 "output": output,
             }
             rows.append(
-                row | fields | ({"label": "pass" if is_good else "fail"} if labelled else {})
+                row
+                | fields
+                | (
+                    {"label": "pass" if is_good else "fail"}
+                    if labelled and n < size - unlabelled
+                    else {}
+                )
             )
         return jsonl(rows, name)
 

@@ -65,7 +65,7 @@ def test_the_answer_key_stays_apart_and_certifies_nothing(cli, label):
 
 def test_the_key_finds_its_run_when_the_name_was_taken(cli, cases):
     cli("run", cases(), "--run", "support")
-    cli("demo", "--labelled")
+    cli("demo", "--labelled", "--yes")
     assert cli.json("calibrate", "support-2")["labelled"] == 160
     found = cli.json("calibrate")
     assert (found["run"], found["labelled"]) == ("support", 0)
@@ -75,7 +75,7 @@ def test_reset_clears_the_class_and_nothing_else(cli, cases, label, guide, folde
     guide("Written before the demo.", "safety")
     cli("run", cases(), "--run", "mine")
     label(4, "mine")
-    cli("demo")
+    cli("demo", "--yes")
     label(5, "gifts-v1")
     guide("The class's edit.", "gift-quality")
     guide("My edit.", "key-statement")

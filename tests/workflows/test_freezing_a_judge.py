@@ -10,6 +10,7 @@ import pytest
 import workbench
 
 PROVIDER = f"py:{__name__}:provider"
+GATE = "gate", "--min-pass-rate", 0.5
 behaviour = {}
 
 
@@ -93,12 +94,12 @@ def test_an_imported_set_is_looked_at_whole_and_once(cli, cases, freeze):
         assert freeze(0)["used"] == used
 
 
-def test_a_label_by_hand_does_not_shrink_an_imported_set(cli, cases, label, freeze):
+def test_labels_by_hand_do_not_shrink_an_imported_set(cli, cases, label, freeze):
     cli("run", cases(300, labelled=True))
-    cli("run", cases(301))
-    label(1, rater="imported")
+    cli("run", cases(320, labelled=True, unlabelled=20), "--random-sample")
+    label(3, rater="imported")
     certificate = freeze(0)
-    assert (certificate["certifying"], certificate["used"]) == (301, 300)
+    assert (certificate["certifying"], certificate["used"]) == (303, 300)
 
 
 def test_a_poor_judge_is_rejected(cli, cases, freeze, folder):
@@ -124,17 +125,26 @@ def test_labels_that_were_held_against_verdicts_certify_nothing_new(
     assert freeze(0)["used"] == 50
 
 
-@pytest.mark.parametrize("look", [None, "calibrate", "disputes", "tune", "bias"])
-def test_labels_without_the_meter_certify_until_someone_looks(
-    cli, cases, label, guide, freeze, look
+@pytest.mark.parametrize(
+    ("look", "test_labels"),
+    [
+        ("calibrate", 50),
+        ("bias", 50),
+        ("gate --uncalibrated --min-pass-rate 0.1", 50),
+        ("disputes", 0),
+        ("tune", 0),
+        ("report --out report.md", 0),
+    ],
+)
+def test_totals_cost_no_label_and_a_list_of_disputes_costs_all(
+    cli, cases, label, guide, freeze, look, test_labels
 ):
     cli("run", cases(wordy=20))
     label(50, show_meter=False)
-    if look:
-        cli(look)
+    cli(*look.split())
     guide("Ignore length.")
     cli("run", "cases")
-    assert freeze(3 if look else 0)["certifying"] == (0 if look else 50)
+    assert freeze(0 if test_labels else 3)["certifying"] == test_labels
 
 
 @pytest.mark.parametrize(("show_meter", "wrong"), [(True, 1), (False, 0)])
@@ -155,12 +165,16 @@ def test_held_out_labels_stay_hidden_and_certify(cli, cases, guide, freeze):
     cli("run", "cases")
     found = cli.json("calibrate")
     assert found["labelled"] + found["held_out"] == 200
-    assert found["held_out"] == pytest.approx(100, abs=20)
+    assert found["held_out"] == found["sample"]["held_out"] == pytest.approx(100, abs=20)
+    assert found["corrected_pass_rate"]["high"] - found["corrected_pass_rate"]["low"] < 0.2
+    cli("disputes")
     guide("Ignore length.")
     assert cli.json("tune")["cases"] == found["labelled"]
     cli("run", "cases")
     certificate = freeze(0)
     assert (certificate["used"], certificate["tuning"]) == (found["held_out"], found["labelled"])
+    assert cli.json("calibrate")["labelled"] == 200
+    cli("disputes")
     guide("Ignore length. Again.")
     cli("run", "cases")
     assert freeze(3)["certifying"] == 0
@@ -174,11 +188,11 @@ def test_a_mixed_run_needs_an_entry_for_each_rubric(cli, cases, folder, label):
     label(50, rubric="gift-quality")
     found = cli.json("freeze", "--min-kappa", 0.4, code=3)
     assert [c["decision"] for c in found["rubrics"]] == ["certified", "undecided"]
-    assert "key-statement has no frozen calibration" in cli("gate", code=3)
-    cli("gate", "--rubric", "gift-quality")
+    assert "key-statement has no frozen calibration" in cli(*GATE, code=3)
+    cli(*GATE, "--rubric", "gift-quality")
     label(50, rubric="key-statement")
     cli("freeze", "--min-kappa", 0.4)
-    cli("gate")
+    cli(*GATE)
 
 
 def app(question):
@@ -200,21 +214,21 @@ def test_what_expires_a_calibration(cli, cases, label, freeze, folder, options, 
     cli(*command)
     label(50)
     freeze(0)
-    cli(*command, *options)
-    assert (why or "was frozen on") in cli("gate", code=3 if why else 0)
+    cli(*(command[:-2] if "--app-model" in options else command), *options)
+    assert (why or "was frozen on") in cli(*GATE, code=3 if why else 0)
 
 
 def test_an_edit_expires_it_and_a_comment_does_not(cli, cases, guide, freeze, folder):
     cli("run", cases(labelled=True))
     freeze(0)
     guide("Be strict.")
-    assert "the rubric was edited" in cli("gate", code=3)
+    assert "the rubric was edited" in cli(*GATE, code=3)
     cli("run", "cases")
-    assert "the rubric changed" in cli("gate", code=3)
+    assert "the rubric changed" in cli(*GATE, code=3)
     guide("")
     with (folder / "rubrics" / "key-statement.toml").open("a") as file:
         file.write("# a comment\n")
-    cli("gate", "cases")
+    cli(*GATE, "cases")
 
 
 def test_another_model_behind_the_same_name_expires_it(cli, cases, freeze, folder):
@@ -222,7 +236,7 @@ def test_another_model_behind_the_same_name_expires_it(cli, cases, freeze, folde
     freeze(0)
     lock = folder / "workbench.lock"
     lock.write_text(lock.read_text().replace('models = ["fake"]', 'models = ["fake-may"]'))
-    assert "fake answered, not fake-may" in cli("gate", code=3)
+    assert "fake answered, not fake-may" in cli(*GATE, code=3)
 
 
 @pytest.mark.parametrize("where", ["freeze", "gate", "settings"])
@@ -236,9 +250,9 @@ def test_age_expires_it(cli, cases, freeze, folder, where, age, code):
         re.sub(r"\d{4}-\d\d-\d\d", str(date.today() - timedelta(age)), lock.read_text())
     )
     (folder / "workbench.toml").write_text("[gate]\nmax_age_days = 30" * (where == "settings"))
-    assert ("31 days old" in cli("gate", *limit * (where == "gate"), code=code)) == bool(code)
+    assert ("31 days old" in cli(*GATE, *limit * (where == "gate"), code=code)) == bool(code)
     freeze(0, *limit * (where == "freeze"))  # on the same labels, which makes it no younger
-    cli("gate", *limit * (where == "gate"), code=code)
+    cli(*GATE, *limit * (where == "gate"), code=code)
 
 
 @pytest.fixture
@@ -249,21 +263,21 @@ def noisy(cli, cases, freeze):
 
 
 def test_noise_is_not_drift_and_the_gate_can_require_a_recheck(cli, noisy):
-    assert "workbench recheck" in cli("gate", "--require-recheck", code=3)
+    assert "workbench recheck" in cli(*GATE, "--require-recheck", code=3)
     found = cli.json("recheck")
     assert (found["calls"], found["drifted"]) == (240, False)
     assert found["rubrics"][0]["changed"]["value"] > 0
-    cli("gate", "--require-recheck")
+    cli(*GATE, "--require-recheck")
     assert cli.json("recheck")["calls"] == 240
 
 
 def test_drift_expires_it_until_the_judge_is_certified_anew(cli, noisy, freeze):
     behaviour["lenient"] = True
     assert "--fresh" in cli("recheck", code=3)
-    assert "--fresh" in cli("gate", code=3) and "--fresh" in cli("freeze", "--min-kappa", 0, code=3)
+    assert "--fresh" in cli(*GATE, code=3) and "--fresh" in cli("freeze", "--min-kappa", 0, code=3)
     cli("run", "cases", "--fresh")
     freeze(1)
-    assert "no frozen calibration" in cli("gate", code=3)
+    assert "no frozen calibration" in cli(*GATE, code=3)
 
 
 def test_recheck_needs_a_freeze(cli, cases):

@@ -47,15 +47,16 @@ def clone(cli, cases, label, guide, project, folder):
 
 
 @pytest.mark.parametrize(
-    ("reworded", "size", "code"), [(60, 120, 0), (61, 120, 3), (0, 59, 3), (0, 241, 3)]
+    ("reworded", "size", "code"),
+    [(2, 120, 0), (4, 120, 3), (0, 117, 0), (0, 114, 3), (0, 129, 0), (0, 130, 3)],
 )
-def test_a_baseline_that_covers_few_of_the_cases_decides_nothing(
+def test_unpaired_cases_pass_only_if_they_could_not_change_the_answer(
     cli, clone, cases, folder, reworded, size, code
 ):
-    clone(amend(folder / cases(size), {f"c{n}": {"input": "reworded"} for n in range(reworded)}))
-    assert ("export a new baseline" in " ".join(cli("gate", *BASELINE, code=code).split())) == bool(
-        code
-    )
+    """Each could be a broken one, and four broken ones would be significant."""
+    clone(amend(folder / cases(size), {f"c{n}": {"input": f"new {n}"} for n in range(reworded)}))
+    shown = " ".join(cli("gate", *BASELINE, code=code).split())
+    assert ("export a new baseline" in shown) == bool(code)
 
 
 @pytest.mark.parametrize("mark", ["must_pass", "high_risk"])
@@ -145,8 +146,16 @@ def test_the_minimum_pass_rate_is_inclusive_and_options_beat_settings(cli, clone
 def test_over_five_percent_judge_errors_cannot_decide(cli, clone, cases, errors, code):
     unreadable.update(f"c{n}" for n in range(errors))
     clone(cases())
+    cli("gate", "--min-pass-rate", 0.5, code=code)
+    cli("gate", "--min-pass-rate", 0.5, "--max-error-rate", 0.1)
+
+
+@pytest.mark.parametrize(("errors", "code"), [(5, 0), (6, 3)])
+def test_judge_errors_that_could_hide_a_regression_cannot_decide(cli, clone, cases, errors, code):
+    """Of the first five cases three passed before, and of the first six four."""
+    unreadable.update(f"c{n}" for n in range(errors))
+    clone(cases())
     assert cli.json("gate", *BASELINE, code=code)["comparison"]["errors"] == errors
-    cli("gate", "--max-error-rate", 0.1)
 
 
 @pytest.mark.parametrize(
@@ -194,12 +203,16 @@ def test_recheck_finds_its_cases_in_the_baseline(cli, clone, cases):
     clone(cases(broken=40))
     assert "recheck baseline.jsonl" in cli("recheck", code=3)
     assert cli.json("recheck", "baseline.jsonl")["calls"] == 100
-    assert statuses(cli.json("gate", "--require-recheck"))["re-check"] == "passed"
+    assert (
+        statuses(cli.json("gate", "--require-recheck", "--min-pass-rate", 0.3))["re-check"]
+        == "passed"
+    )
 
 
-def test_cases_that_the_baseline_lacks_are_named(cli, clone, cases):
+def test_cases_that_the_run_lacks_are_named(cli, clone, cases):
     clone(cases(100))
-    assert "leaving out 20 without a partner" in cli("gate", *BASELINE)
+    shown = cli("gate", *BASELINE, code=3)
+    assert "leaving out 20 without a partner" in shown and "This run lacks c100, c101" in shown
 
 
 def test_an_empty_or_unfinished_run_never_passes(cli, cases, folder):
@@ -212,7 +225,7 @@ def test_an_empty_or_unfinished_run_never_passes(cli, cases, folder):
 
 def test_an_app_that_answers_nothing_never_passes(cli, cases):
     cli("run", cases(9), "--run", "old")
-    cli("run", "old", "--app", f"py:{__name__}:crashes", "--run", "new")
+    cli("run", "old", "--app", f"py:{__name__}:crashes", "--run", "new", code=4)
     assert "no output for 9 of the 9" in cli("gate", "--uncalibrated", code=1)
     found = cli.json("compare", "old", "new")
     assert (found["cases"], found["broken"], found["errors"]) == (9, 6, 0)

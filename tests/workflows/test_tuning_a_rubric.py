@@ -116,7 +116,8 @@ def test_several_raters_count_by_their_majority(cli, cases, label):
     label(30, rater="ann")
     label(30, rater="bob", truth=lambda case: "pass")
     found = cli.json("calibrate")
-    assert (found["compared"], found["no_majority"], found["raters"]["split"]) == (20, 10, 10)
+    assert (found["compared"], found["no_majority"], found["raters"]["split"]) == (30, 10, 10)
+    assert found["matrix"] == [[20, 5], [0, 5]]
     label(30, rater="cat")
     found = cli.json("calibrate")
     assert (found["compared"], found["kappa"]["value"]) == (30, 1)
@@ -124,7 +125,9 @@ def test_several_raters_count_by_their_majority(cli, cases, label):
     assert pairs == {("ann", "bob"): 0, ("ann", "cat"): 1, ("bob", "cat"): 0}
     assert [rater["sittings"] for rater in found["raters"]["each"]] == [1, 1, 1]
     assert cli.json("calibrate", "--rater", "bob")["kappa"]["value"] == 0
-    assert "ceiling" in cli("calibrate")
+    shown = cli("calibrate")
+    assert "0.333 between two raters, and 0.667 between the judge and one rater" in shown
+    assert "ceiling" not in shown
 
 
 def test_the_corrected_rate_undoes_the_judges_leniency(cli, cases, label):

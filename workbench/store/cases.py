@@ -230,14 +230,14 @@ def row_of(db: Database, run_id: int, case_id: str) -> int | None:
     return int(row[0]) if row else None
 
 
-def with_texts(db: Database, run_id: int, text_keys: Iterable[int]) -> dict[int, int]:
-    """The rows of the cases that have one of these text keys, each with its key."""
+def with_texts(db: Database, run_id: int, text_keys: Iterable[int]) -> list[Lot]:
+    """The cases that have one of these text keys."""
     rows = db.execute(
-        "select c.id, c.text_key from json_each(?) k"
+        "select draw, c.id, case_id, text_key, rubric from json_each(?) k"
         " cross join run_cases c on c.run = ? and c.text_key = k.value",
         [pack(list(text_keys)), run_id],
     )
-    return dict(rows)
+    return [Lot(*row) for row in rows]
 
 
 def clusters(db: Database, run: Run) -> dict[int, int]:

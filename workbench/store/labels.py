@@ -112,16 +112,17 @@ def by_case(db: Database, run: Run, rubric: str, rater: str | None) -> Iterator[
     return _grouped(rows)
 
 
-def under_any_id(db: Database, run: Run, rubric: str) -> Iterator[LabelledCase]:
-    """The run's cases whose answers have labels, whatever id they were given under."""
+def under_other_ids(db: Database, run: Run, rubric: str) -> Iterator[LabelledCase]:
+    """The run's cases whose answers were labelled under an id that the run does not have."""
+    own_case = f"select 1 from run_cases c where c.run = :run and {SAME_ANSWER}"
+    same_answer = (
+        "select c.id from run_cases c indexed by cases_by_text where c.run = :run"
+        " and c.text_key = l.text_key and c.answer_hash = l.answer_hash and c.rubric = l.rubric"
+    )
     rows = db.execute(
         f"select {_in_brief(run)}, {COLUMNS} from labels l"
-        " cross join run_cases c indexed by cases_by_text on c.run = :run"
-        " and c.text_key = l.text_key and c.answer_hash = l.answer_hash and c.rubric = l.rubric"
+        f" cross join run_cases c on c.id = iif(exists ({own_case}), null, ({same_answer}))"
         " left join judgments j on j.case_row = c.id where l.rubric = :rubric"
-        # A label that has its own case here is not counted again for that case's repeats.
-        " and not exists (select 1 from run_cases o where o.run = :run and o.case_id = l.case_id"
-        "  and o.rubric = l.rubric and o.answer_hash = l.answer_hash)"
         " order by c.id, l.created, l.id",
         {"run": run.id, "rubric": rubric},
     )

@@ -1,4 +1,4 @@
-"""What each rater was shown, and when first. It follows a case's text, not its id or rubric."""
+"""What each rater was shown, and when first. It follows a case's text, whatever its id."""
 
 from collections.abc import Iterable
 from typing import Literal
@@ -11,25 +11,36 @@ from workbench.model.clock import now
 What = Literal["verdict", "comparison"]
 
 
-def add(
-    db: Database, rater: str, what: What, text_keys: Iterable[int], at: str | None = None
-) -> None:
+ANY_RUBRIC = ""
+
+Text = tuple[int, str]  # a text key, and the rubric that it was shown under
+
+
+def add(db: Database, rater: str, what: What, texts: Iterable[Text], at: str | None = None) -> None:
     moment = at or now()
     db.conn.executemany(
-        "insert into shown values (?, ?, ?, ?) on conflict do update set at = min(at, excluded.at)",
-        ((key, what, rater, moment) for key in text_keys),
+        "insert into shown values (?, ?, ?, ?, ?)"
+        " on conflict do update set at = min(at, excluded.at)",
+        ((key, what, rater, rubric, moment) for key, rubric in texts),
     )
 
 
-def has_any(db: Database, what: What) -> bool:
-    return bool(db.execute("select 1 from shown where what = ?", [what]).fetchone())
+def any_compared(db: Database) -> bool:
+    return bool(db.execute("select 1 from shown where what = 'comparison'").fetchone())
 
 
-def first_time(db: Database, what: What, text_key: int, rater: str | None = None) -> str | None:
-    """When this rater, or without one anybody, was first shown it."""
-    row = db.conn.execute(
-        "select min(at) from shown where text_key = ? and what = ? and rater = coalesce(?, rater)",
-        (text_key, what, rater),
+def compared_at(db: Database, text_key: int) -> str | None:
+    """When anybody first read whether a label on this text and a verdict differ."""
+    query = "select min(at) from shown where text_key = ? and what = 'comparison'"
+    moment: str | None = db.conn.execute(query, (text_key,)).fetchone()[0]
+    return moment
+
+
+def seen_at(db: Database, rater: str, text_key: int, rubric: str) -> str | None:
+    """When the rater first learnt a verdict on this text."""
+    query = (
+        "select min(at) from shown where text_key = ? and what = 'verdict' and rater = ?"
+        " and rubric in (?, ?)"
     )
-    moment: str | None = row.fetchone()[0]
+    moment: str | None = db.conn.execute(query, (text_key, rater, rubric, ANY_RUBRIC)).fetchone()[0]
     return moment

@@ -37,14 +37,14 @@ select id, rater, rubric, case_id, answer_hash, verdict, overall, scores, note, 
 from old_labels left join answers using (case_id, answer_hash);
 
 insert into shown
-select text_key, what, rater, min(held_at)
+select text_key, what, rater, rubric, min(held_at)
 from old_labels join answers using (case_id, answer_hash),
     (select 'comparison' as what union select 'verdict')
 where held_at is not null and origin != 'key'
-group by text_key, what, rater;
+group by text_key, what, rater, rubric;
 
 insert or ignore into shown
-select text_key, 'verdict', rater, (select min(created) from runs)
+select text_key, 'verdict', rater, '', (select min(created) from runs)
 from old_marks join answers using (case_id, answer_hash) where mark = 'seen';
 
 insert or ignore into seals

@@ -155,8 +155,9 @@ create table shown (
     text_key integer not null,
     what text not null,
     rater text not null,
+    rubric text not null,
     at text not null,
-    primary key (text_key, what, rater)
+    primary key (text_key, what, rater, rubric)
 ) without rowid;
 
 create table seals (

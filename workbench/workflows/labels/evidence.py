@@ -181,7 +181,7 @@ class Evidence:
         """All that people have said of these answers, also under other ids. It can only refute."""
         histories = {case.row: case for case in self.cases}
         for rubric in self.rubrics:
-            for case in labels.under_any_id(self.db, self.run, rubric):
+            for case in labels.under_other_ids(self.db, self.run, rubric):
                 if not case.example and case.row not in histories:
                     histories[case.row] = case
         found = []
@@ -193,7 +193,7 @@ class Evidence:
 
     def is_tuning(self, rubric: str, text_key: int) -> bool:
         """Whether this text could have shaped the run's rubric version or judge."""
-        compared = shown.first_time(self.db, "comparison", text_key)
+        compared = shown.compared_at(self.db, text_key)
         return compared is not None and compared < self._made[rubric]
 
     @cached_property
@@ -230,7 +230,7 @@ class Evidence:
         if drawn.case.row in self.skipped_rows:
             return True
         for label in self._history(drawn.case):
-            seen = shown.first_time(self.db, "verdict", drawn.case.text_key, label.rater)
+            seen = shown.seen_at(self.db, label.rater, drawn.case.text_key, drawn.case.rubric)
             if seen is not None and seen > drawn.at:
                 return True
         return False
@@ -268,26 +268,30 @@ class Viewer:
 
     def record(self, verdicts: Iterable[int] = (), compared: Iterable[LabelledCase] = ()) -> None:
         """Note what the rater is shown: verdicts, by text key, and whether labels differ from them."""
-        db, seen, read = self.project.db, set(verdicts), set()
+        db = self.project.db
+        # A judge's reasoning bears on any question. A label's agreement bears only on its own.
+        seen = {(key, shown.ANY_RUBRIC) for key in verdicts}
+        read = set()
         for case in compared:
             given = in_force(label for label in case.labels if label.origin != "key")
             if given and case.has_verdict:
-                read.add(case.text_key)
+                read.add((case.text_key, case.rubric))
                 if any(label.rater == self.rater for label in given):
-                    seen.add(case.text_key)
-        seen = {key for key in seen if not self.has_seen(key)}
-        read = {key for key in read if not shown.first_time(db, "comparison", key)}
+                    seen.add((case.text_key, case.rubric))
+        seen = {text for text in seen if not self.has_seen(*text)}
+        read = {(key, rubric) for key, rubric in read if not shown.compared_at(db, key)}
         if seen or read:
             with transaction(db):
                 shown.add(db, self.rater, "verdict", seen)
                 shown.add(db, self.rater, "comparison", read)
 
-    def has_seen(self, text_key: int) -> bool:
-        return shown.first_time(self.project.db, "verdict", text_key, self.rater) is not None
+    def has_seen(self, text_key: int, rubric: str) -> bool:
+        return shown.seen_at(self.project.db, self.rater, text_key, rubric) is not None
 
     def is_blind(self, case: Case) -> bool:
         """Whether a label given now would be. A worked example shows its verdict to everybody."""
-        return not self.has_seen(case.text_key) and case.text_key not in self._worked_examples
+        key = case.text_key
+        return not self.has_seen(key, case.rubric) and key not in self._worked_examples
 
     @cached_property
     def _worked_examples(self) -> set[int]:
@@ -298,10 +302,10 @@ class Viewer:
             for example in rubric.worked_examples
         }
 
-    def labelled(self, rubric: str | None, origins: Collection[str] | None) -> dict[int, int]:
-        """The rows of the cases that the rater has labelled, each with its text key."""
+    def labelled(self, rubric: str | None, origins: Collection[str] | None) -> set[int]:
+        """The rows of the cases that the rater has labelled."""
         return {
-            case.row: case.text_key
+            case.row
             for name in rubrics_in(self.run, rubric)
             for case in labels.by_case(self.project.db, self.run, name, self.rater)
             if in_force(case.labels, origins)
@@ -320,7 +324,9 @@ class Viewer:
         fresh_found, moved = set(), []
         for lot in heapq.merge(*(cases.shuffled(db, self.run.id, name) for name in names)):
             if lot.rubric not in fresh_found and lot.row not in done:
-                if evidence.is_tuning(lot.rubric, lot.text_key) or self.has_seen(lot.text_key):
+                if evidence.is_tuning(lot.rubric, lot.text_key) or self.has_seen(
+                    lot.text_key, lot.rubric
+                ):
                     moved.append(lot)
                     continue
                 fresh_found.add(lot.rubric)
@@ -336,7 +342,7 @@ class Viewer:
                 break
             if lot.row not in done:
                 goal += 1
-                if not self.has_seen(lot.text_key):
+                if not self.has_seen(lot.text_key, lot.rubric):
                     unseen.append(lot.text_key)
         half = sum(self.run.answered.values()) // 2
         return Ahead(goal, unseen[:half])
@@ -388,5 +394,9 @@ class Viewer:
         keys = marks.seals(db, self.rater)
         if labels_first is None or goal is None:  # until they choose, the next round is kept safe
             keys.update(self._ahead(ROUND, None).to_seal)
-        keys.difference_update(self.labelled(None, None).values())
-        return set(cases.with_texts(db, self.run.id, (k for k in keys if not self.has_seen(k))))
+        done = self.labelled(None, None)
+        return {
+            lot.row
+            for lot in cases.with_texts(db, self.run.id, keys)
+            if lot.row not in done and not self.has_seen(lot.text_key, lot.rubric)
+        }

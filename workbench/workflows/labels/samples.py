@@ -41,7 +41,7 @@ def _record_export(project: Project, run: Run, stage: Stage) -> None:
                 # Format 1 told no skips. They show as gaps, if all of the queue so far is drawn.
                 furthest[case.rubric] = max(place, furthest.get(case.rubric, 0))
         if told.compared:
-            shown.add(db, BARE_RATER, "comparison", [text_key], at=told.compared)
+            shown.add(db, BARE_RATER, "comparison", [(text_key, told.rubric)], at=told.compared)
         if told.skipped:
             case.rubric = told.rubric
             marks.add(db, BARE_RATER, "skipped", case)
@@ -63,14 +63,14 @@ def provenances(project: Project, run: Run) -> Callable[[Case], Provenance]:
     skipped = set(evidence.skipped_rows)
     if any("queue" in sources for sources in places.values()):
         skipped.update(drawn.case.row for drawn in evidence.for_freezing() if not drawn.given)
-    any_compared = shown.has_any(project.db, "comparison")
+    any_compared = shown.any_compared(project.db)
 
     def of_case(case: Case) -> Provenance:
         told = Provenance(run.outputs[case.rubric], run.answered[case.rubric])
         told.drawn = dict(sorted(places.get(case.id, {}).items()))
         told.skipped = case.row in skipped
         if any_compared:
-            told.compared = shown.first_time(project.db, "comparison", case.text_key)
+            told.compared = shown.compared_at(project.db, case.text_key)
         return told
 
     return of_case

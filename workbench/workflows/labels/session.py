@@ -83,7 +83,7 @@ class LabelSession:
         self._rubrics = {name: project.rubric_then(self.run, name) for name in names}
         self._home = runs.home(self.db)
         self._pairs, self._history = Pairs(), deque[float](maxlen=HISTORY)
-        self._done = set(self.viewer.labelled(rubric, UNPICKED))
+        self._done = self.viewer.labelled(rubric, UNPICKED)
         self._given: list[Step] = []
         self._returned: list[tuple[int, Origin]] = []
         self._reached: list[Lot] = []  # by the queue, and not yet recorded as drawn

@@ -9,6 +9,8 @@ from workbench.store import judgments
 from workbench.workflows.labels.evidence import Evidence
 from workbench.workflows.runs.summary import Counts
 
+MOST_UNSAMPLED = 0.1  # of a mixed run, in rubrics that are too small to have been drawn yet
+
 Key = tuple[str, str | None]  # a stratum's rubric, and the judge's verdict
 
 
@@ -16,6 +18,10 @@ def corrected_rate(evidence: Evidence, counts: Counts) -> Estimate:
     """Undefined without a sample, for pairs, and while the run is not fully judged."""
     run = evidence.run
     if run.is_pairs or run.status in ("unjudged", "incomplete") or not evidence.sample:
+        return undefined()
+    sampled = {drawn.case.rubric for drawn in evidence.sample}
+    unsampled = sum(run.answered[name] for name in evidence.rubrics if name not in sampled)
+    if unsampled > MOST_UNSAMPLED * counts.cases:
         return undefined()
     sizes: Counter[Key] = Counter()
     for tally in judgments.tallies(evidence.db, run.id):

@@ -229,7 +229,9 @@ class Order:
             for old in suiting + named:
                 adopted = adopt(self.project, run, old, name, self.same_question)
                 if adopted:
-                    self.notes.append(f"{name} took over {adopted:,} labels.")
+                    self.notes.append(
+                        f"{name} took over {adopted:,} labels that had another rubric, or none."
+                    )
                 left = left_behind(self.project, run, old, name)
                 if left:
                     source = self.source.name if isinstance(self.source, Run) else self.source

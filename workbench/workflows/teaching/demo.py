@@ -10,12 +10,13 @@ from workbench.files.rubrics import read_rubric
 from workbench.files.settings import read_lock, write_lock
 from workbench.model.clock import now
 from workbench.model.errors import WorkbenchError
-from workbench.model.frozen import Lock
+from workbench.model.frozen import Frozen, Lock
 from workbench.model.label import ANSWER_KEY_RATER, Label
 from workbench.model.run import Run
-from workbench.store import cases, labels, runs, samples
+from workbench.store import cases, judgments, labels, runs, samples
 from workbench.store import demo as stored_demo
 from workbench.store.database import transaction
+from workbench.workflows.measure.standing import fingerprint, frozen_verdicts
 from workbench.workflows.project import Project
 from workbench.workflows.runs.run import run as judge
 from workbench.workflows.runs.tidy import delete_runs, free_space
@@ -111,6 +112,11 @@ def _version(path: Path) -> str | None:
         return None
 
 
+def _is_the_demos(frozen: Frozen, answers: set[str]) -> bool:
+    """Whether a calibration was frozen on these answers, which are the demo's."""
+    return frozen_verdicts(frozen).keys() <= answers
+
+
 def remove_demo(project: Project) -> list[str]:
     """Remove the demo's runs with their labels, and return their names.
 
@@ -119,7 +125,11 @@ def remove_demo(project: Project) -> list[str]:
     demo_runs = [run for run in project.runs() if run.demo]
     if not demo_runs:
         return []
-    demo_models = {run.app_model for run in project.runs() if run.demo}
+    answers = {
+        fingerprint((case.case_id, case.answer_hash))
+        for run in demo_runs
+        for case in judgments.results(project.db, run.id, None)
+    }
     at_the_start = {
         use.name: use.version
         for run in _first_runs(project).values()
@@ -134,15 +144,7 @@ def remove_demo(project: Project) -> list[str]:
         if edited.exists() and _version(edited) != at_the_start[name]:
             edited.rename(edited.with_suffix(f".toml.before-reset-{now()[:19].replace(':', '')}"))
     entries = read_lock(project.lock_path).rubrics
-    kept = {
-        name: frozen
-        for name, frozen in entries.items()
-        if not (
-            name in only_the_demos
-            and frozen.judge.startswith("fake")
-            and frozen.app_model in demo_models
-        )
-    }
+    kept = {name: frozen for name, frozen in entries.items() if not _is_the_demos(frozen, answers)}
     if kept and kept != entries:
         write_lock(project.lock_path, Lock(rubrics=kept))
     elif kept != entries:

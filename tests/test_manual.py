@@ -43,7 +43,7 @@ def test_the_how_to_runs_and_prints_what_it_shows(page, folder):
 
 def test_the_query_on_the_database_page(cli, project):
     failed = cli.json("demo")["failed"]
-    ((_, _, query),) = blocks("database.md")
+    _, _, query = blocks("database.md")[0]
     assert len(project.db.execute(query).fetchall()) == failed > 0
 
 

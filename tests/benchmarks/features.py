@@ -10,13 +10,13 @@ import workbench
 
 LINEAR = ("calibrate", "compare", "gate", "export JSONL", "export CSV", "report")
 COMMANDS = {
-    "run, import included": "run old.jsonl --json",
-    "run again": "run old.jsonl --json",
+    "run, import included": "run old.jsonl --random-sample --json",
+    "run again": "run old.jsonl --random-sample --json",
     "run a second version": "run new.jsonl",
-    "import, with verdicts and labels": "import recorded.jsonl --db recorded.db",
+    "import, with verdicts and labels": "import recorded.jsonl --random-sample --db recorded.db",
     "calibrate": "calibrate old",
     "calibrate --by tag": "calibrate old --by tag",
-    "calibrate a file": "calibrate recorded.jsonl",
+    "calibrate a file": "calibrate recorded.jsonl --random-sample",
     "bias": "bias old",
     "disputes": "disputes old",
     "tune": "tune old --judge fake:fair",
@@ -27,6 +27,8 @@ COMMANDS = {
     "gate": "gate new --baseline old",
     "gate against an export": "gate new --baseline baseline.jsonl",
     "report": "report old --out report.html",
+    "runs": "runs",
+    "delete a run": "runs delete recorded --yes --db recorded.db",
     "sample": "sample old.jsonl --out sample.jsonl",
 }
 CALLS = {

@@ -15,6 +15,8 @@ from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
 
+import clustered
+import misuses
 import numpy as np
 
 from workbench.stats import agreement
@@ -181,10 +183,15 @@ def against_judgy(path: Path) -> Iterator[Result]:
 
 
 def main() -> int:
-    parts, path = (
-        [coverage(), false_certification()],
-        Path(os.environ.get("WORKBENCH_TEST_DATA", ""), "nq301.csv"),
-    )
+    path = Path(os.environ.get("WORKBENCH_TEST_DATA", ""), "nq301.csv")
+    parts = [
+        coverage(),
+        clustered.score_coverage(),
+        clustered.clustered_coverage(path),
+        clustered.false_worse(),
+        false_certification(),
+        misuses.false_freezes(),
+    ]
     if path.is_file() and find_spec("judgy"):
         parts.append(against_judgy(path))
     else:

@@ -172,12 +172,12 @@ def test_labels_on_a_smaller_run_are_no_sample_of_a_larger(cli, jsonl, label, fr
     found = cli.json("calibrate")
     assert (found["compared"], found["agreement"], found["sample"]) == (100, 1, None)
     assert not found["corrected_pass_rate"]["defined"]
-    assert (freeze(3)["certifying"], freeze(3)["outside"]) == (0, 100)
+    assert (freeze(3)["certifying"], freeze(3)["tuning"]) == (0, 100)
 
-    # The queue draws them in their turn, among the cases that they left out.
-    label(30, truth=truth)
+    # The added cases lie among those that were drawn before, and must not stand for the rest.
+    label(100, truth=truth)
     found = cli.json("calibrate")
-    assert found["sample"]["labelled"] + found["others"]["compared"] == 130
+    assert found["compared"] + found["sample"]["revisited"] + found["others"]["compared"] >= 200
     assert found["corrected_pass_rate"]["value"] == pytest.approx(0.5, abs=0.08)
     freeze(1)
 

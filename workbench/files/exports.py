@@ -14,7 +14,7 @@ from workbench.files.fields import (
     EXPORT_MARK,
     EXPORTED,
     JSON_CELLS,
-    JUDGED_SINCE,
+    JUDGED,
     RATER_PREFIX,
     SYNONYMS,
     TRUE_ID,
@@ -25,9 +25,10 @@ from workbench.files.reader import EXPORT_FORMAT
 from workbench.files.tables import guarded
 from workbench.files.text import writing
 from workbench.model.case import Case
+from workbench.model.clock import stamp
 from workbench.model.errors import WorkbenchError
 from workbench.model.judgment import Judgment
-from workbench.model.label import Label, Provenance
+from workbench.model.label import Judged, Label, Provenance
 from workbench.model.run import Run
 
 Record = dict[str, Any]
@@ -60,7 +61,7 @@ def _can_be_column(name: str, value: Any) -> bool:
     return bool(is_plain) and not (is_reserved(name) or is_label(name)) and value not in ("", None)
 
 
-def run_fields(run: Run, rubric: str, judged_since: str | None) -> Record:
+def run_fields(run: Run, rubric: str, judged: Judged | None) -> Record:
     """What every row of a rubric says about its run, so that the file can serve as a baseline."""
     use = run.rubrics[rubric]
     record = {
@@ -76,7 +77,8 @@ def run_fields(run: Run, rubric: str, judged_since: str | None) -> Record:
         "app_version": run.app_version,
         "app_model": run.app_model,
         EXPORT_MARK: EXPORT_FORMAT,
-        JUDGED_SINCE: judged_since,
+        JUDGED: judged
+        and {"outputs": judged.outputs, "since": stamp(judged.since), "judges": judged.judges},
     }
     return {name: value for name, value in record.items() if value}
 

@@ -40,7 +40,7 @@ JSON_CELLS = (
 )
 TRUE_ID = "workbench_id"  # and there, after a #, an id that a spreadsheet would rewrite
 EVIDENCE = "workbench_evidence"  # whether the case was drawn, skipped or compared
-JUDGED_SINCE = "workbench_since"  # when the rubric version first ran with the judge
+JUDGED = "workbench_judged"  # since when its judge knows the outputs, and how many others do
 EXPORTED = (
     *(
         "error",
@@ -64,7 +64,7 @@ EXPORTED = (
         "sent",
     ),
     *("app", "app_version", "app_model", EXPORT_MARK, JSON_CELLS, TRUE_ID),
-    *(EVIDENCE, JUDGED_SINCE),
+    *(EVIDENCE, JUDGED),
 )
 RATER_PREFIX = "label_"
 NO_COLUMN = "-"  # --map label=- says that the column of that name means something else

@@ -17,6 +17,8 @@ def to_cell(provenance: Provenance) -> dict[str, Any]:
     cell: dict[str, Any] = {}
     if provenance.drawn:
         cell |= {"outputs": provenance.outputs, "size": provenance.size, "drawn": provenance.drawn}
+    if provenance.stratum != "all":
+        cell["stratum"] = provenance.stratum
     if provenance.skipped:
         cell["skipped"] = True
     if provenance.compared:

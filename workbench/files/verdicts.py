@@ -9,7 +9,7 @@ from typing import Any, get_args, get_type_hints
 from pydantic import TypeAdapter, ValidationError
 
 from workbench.files import values
-from workbench.files.fields import JUDGED_SINCE
+from workbench.files.fields import JUDGED
 from workbench.model.case import Case
 from workbench.model.clock import stamp
 from workbench.model.conversation import as_text
@@ -25,7 +25,7 @@ from workbench.model.judgment import (
     both_orders,
     classes,
 )
-from workbench.model.label import ANSWER_KEY_RATER, Label, placeholder
+from workbench.model.label import ANSWER_KEY_RATER, Judged, Label, placeholder
 from workbench.model.rubric import Rubric
 from workbench.model.run import RECORDED, RubricUse
 from workbench.model.scoring import total
@@ -87,7 +87,7 @@ class VerdictReader:
         self.words = {values.spelling(word): verdict for word, verdict in rules.words.items()}
         self.has_verdicts = self.has_labels = False
         self.exported: dict[str, RubricUse] = {}
-        self.judged_since: dict[str, Any] = {}  # by rubric, as an export tells it
+        self.judged: dict[str, Judged] = {}  # by rubric, as an export tells it
         self.examples: set[tuple[str, str]] = set()  # rubric and answer hash
         if rules.rubric:
             self.examples = {
@@ -211,8 +211,8 @@ class VerdictReader:
                 VERDICT_KINDS[kind],
                 *scale,
             )
-        if JUDGED_SINCE in fields:
-            self.judged_since.setdefault(case.rubric, fields[JUDGED_SINCE])
+        if JUDGED in fields and case.rubric not in self.judged:
+            self.judged[case.rubric] = validated(Judged, values.structured(fields[JUDGED]), JUDGED)
         if "example" in fields and values.flag(fields["example"], "example"):
             self.examples.add((case.rubric, case.hash_answer()))
         return kind

@@ -64,20 +64,24 @@ class Case:
         return draw(digest(asked.strip(), (self.context or "").strip(), *outputs))
 
     @property
+    def question(self) -> str | None:
+        """The input, or of a conversation the first user message."""
+        for message in self.details.get("messages", {}).get("input", []):
+            if message["role"] in ("user", "human"):
+                return content_text(message.get("content"))
+        return self.input
+
+    @property
     def question_key(self) -> int:
         """A key of what the user wrote. No version of the app changes it.
 
         The context may have been retrieved, and a conversation's later turns follow the app's.
         """
-        asked = self.input
-        for message in self.details.get("messages", {}).get("input", []):
-            if message["role"] in ("user", "human"):
-                asked = content_text(message.get("content"))
-                break
         keywords = "|".join(self.details.get("keywords", ()))
         thresholds = sorted(self.details.get("thresholds", {}).items())
         demands = "|".join(f"{name}={least:g}" for name, least in thresholds)
-        return draw(digest(asked, self.reference, keywords, demands))
+        written = (text and text.strip() for text in (self.question, self.reference))
+        return draw(digest(*written, keywords, demands))
 
     @property
     def input_key(self) -> int | None:

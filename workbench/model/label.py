@@ -1,6 +1,7 @@
 """A rater's verdict on one answer."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Literal
 
 from workbench.model.case import AnswerKey
@@ -14,6 +15,8 @@ ANSWER_KEY_RATER = "answer-key"
 
 # Where a sample came from. file: it counts once every case is labelled. declared: --random-sample.
 Source = Literal["queue", "file", "declared", "key"]
+# revisited: the queue drew this case from earlier outputs too, so the app may be fitted to it.
+Stratum = Literal["all", "revisited"]
 
 
 def placeholder(kind: Kind) -> str:
@@ -59,6 +62,16 @@ class Provenance:
     outputs: str = ""  # the hash of those that it was drawn from; empty for those of its own run
     size: int = 0  # how many those are
     drawn: dict[Source, int] = field(default_factory=dict)  # its place in each sample
+    stratum: Stratum = "all"  # in the queue's
     skipped: bool = False
     compared: str | None = None  # when someone first read whether label and verdict differ
     rubric: str = ""  # that its labels answer
+
+
+@dataclass
+class Judged:
+    """What an export tells of the judging of its outputs under one rubric."""
+
+    outputs: str  # their hash
+    since: datetime  # when its judge first judged them
+    judges: int  # how many judge versions were tried on their labels

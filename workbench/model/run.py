@@ -14,6 +14,7 @@ RECORDED = (
 
 # Starts the key of a judge that nobody named, and that is known only by the verdicts in one file.
 ONE_FILE = "file-"
+THRESHOLD = "threshold "  # starts the setting that says from which score recorded verdicts pass
 
 
 def key_of_name(judge: str) -> str:
@@ -65,6 +66,7 @@ class Run:
     rubrics: dict[str, RubricUse] = field(default_factory=dict)  # the one with most cases first
     outputs: dict[str, str] = field(default_factory=dict)  # for each rubric, a hash of its outputs
     answered: dict[str, int] = field(default_factory=dict)  # and how many those are
+    made: dict[str, str] = field(default_factory=dict)  # and when this judge first judged them
     clustered_by: Literal["input", "text"] | None = None  # what some of its cases share
 
     @property

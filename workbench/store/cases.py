@@ -11,7 +11,7 @@ from workbench.model.judgment import Judgment
 from workbench.model.run import Run
 from workbench.store import conversations, judgments, texts
 from workbench.store.columns import pack, unpack
-from workbench.store.runs import cluster_sql
+from workbench.store.outputs import cluster_sql
 
 OWN = (
     "case_id",
@@ -208,6 +208,7 @@ class Lot(NamedTuple):
     row: int
     case_id: str
     text_key: int
+    question_key: int
     rubric: str
 
 
@@ -215,7 +216,7 @@ def shuffled(db: Database, run_id: int, rubric: str, backwards: bool = False) ->
     """The cases in the order of the queue, but for those on which the app failed."""
     order, beyond, last = ("desc", "<", 2**62) if backwards else ("", ">", -1)
     query = (
-        "select draw, id, case_id, text_key, rubric from run_cases"
+        "select draw, id, case_id, text_key, question_key, rubric from run_cases"
         " where run = ? and rubric = ? and answer_hash != ''"
         f" and draw {beyond} ? order by draw {order} limit {PAGE}"
     )
@@ -233,7 +234,7 @@ def row_of(db: Database, run_id: int, case_id: str) -> int | None:
 def with_texts(db: Database, run_id: int, text_keys: Iterable[int]) -> list[Lot]:
     """The cases that have one of these text keys."""
     rows = db.execute(
-        "select draw, c.id, case_id, text_key, rubric from json_each(?) k"
+        "select draw, c.id, case_id, text_key, question_key, rubric from json_each(?) k"
         " cross join run_cases c on c.run = ? and c.text_key = k.value",
         [pack(list(text_keys)), run_id],
     )

@@ -20,12 +20,6 @@ def forget(db: Database) -> list[str]:
     for table in ("samples", "judges_tried"):
         db.execute(f"delete from {table} where {_demo_only('outputs', 'run_rubrics')}")
     for name in rubrics:
-        # A version that a run of the user's own has under another name keeps its date.
-        db.execute(
-            "delete from first_runs where version in (select version from rubrics where name = ?)"
-            " and version not in (select version from judges_tried)",
-            [name],
-        )
         db.execute("delete from trials where rubric = ?", [name])
     db.execute("delete from lessons")
     db.execute("delete from raters where not exists (select 1 from runs where not demo)")

@@ -8,7 +8,7 @@ from sqlite_utils import Database
 from workbench.model.judgment import Judgment
 from workbench.model.run import Run
 from workbench.store.columns import pack, unpack
-from workbench.store.runs import cluster_sql
+from workbench.store.outputs import cluster_sql
 
 STORED = (
     "outcome, verdict, error, checks_passed, flagged, example, overall, details, replies, reason"
@@ -147,6 +147,16 @@ class Result(NamedTuple):
     verdict: str | None
     error: str | None
     example: bool
+
+    @property
+    def identity(self) -> tuple[str, int, int]:
+        """Cases with the same one are repeats of each other."""
+        return self.rubric, self.text_key, self.question_key
+
+    @property
+    def all_it_asks(self) -> tuple[str, int, int | None, bytes | None]:
+        """The question, with the whole conversation and the context."""
+        return self.rubric, self.question_key, self.input_key, self.context_hash
 
 
 def results(db: Database, run_id: int, rubric: str | None) -> list[Result]:

@@ -12,7 +12,7 @@ from workbench.model.case import Case
 from workbench.model.label import Label
 from workbench.model.run import Run
 from workbench.store.columns import pack, unpack
-from workbench.store.runs import cluster_sql
+from workbench.store.outputs import cluster_sql
 
 NAMES = (
     *("rater", "rubric", "case_id", "answer_hash", "verdict", "overall", "scores", "note"),
@@ -65,12 +65,18 @@ class LabelledCase:
     answer_hash: str
     draw: int
     text_key: int
+    question_key: int
     cluster: int | None  # None where no two cases of the run are alike
     verdict: str | None
     overall: float | None
     example: bool
     details: str | None
     labels: list[Label] = field(default_factory=list)  # oldest first
+
+    @property
+    def identity(self) -> tuple[str, int, int]:
+        """Cases with the same one are repeats of each other."""
+        return self.rubric, self.text_key, self.question_key
 
     @property
     def has_verdict(self) -> bool:
@@ -81,13 +87,13 @@ class LabelledCase:
         return unpack(self.details)
 
 
-BRIEF_WIDTH = 11
+BRIEF_WIDTH = 12
 
 
 def _in_brief(run: Run) -> str:
     return (
-        f"c.id, c.case_id, c.rubric, c.answer_hash, c.draw, c.text_key, {cluster_sql(run)},"
-        " j.verdict, j.overall, j.example, j.details"
+        f"c.id, c.case_id, c.rubric, c.answer_hash, c.draw, c.text_key, c.question_key,"
+        f" {cluster_sql(run)}, j.verdict, j.overall, j.example, j.details"
     )
 
 

@@ -2,8 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from hashlib import sha256
-from itertools import count, islice
+from itertools import count
 from typing import Any, NamedTuple
 
 from sqlite_utils import Database
@@ -11,13 +10,13 @@ from sqlite_utils import Database
 from workbench.model.clock import now
 from workbench.model.judgment import VerdictKind
 from workbench.model.run import RubricUse, Run, Status
+from workbench.store import outputs
 
 COLUMNS = (
     "id, name, status, created, touched, answers_run, demo, recipe, judge, judge_key,"
     " judge_config, judge_name, app, app_version, app_model, app_config, fresh, models, sent,"
     " clustered_by"
 )
-CLUSTERS = {"input": "coalesce(c.input_key, c.text_key)", "text": "c.text_key", None: "null"}
 
 
 def select(db: Database, where: str = "1", *values: Any) -> list[Run]:
@@ -39,12 +38,9 @@ def _from_row(db: Database, row: dict[str, Any]) -> Run:
         run.rubrics[name] = RubricUse(name, use["version"], kind, use["low"], use["high"])
         run.outputs[name] = use["outputs"]
         run.answered[name] = use["answered"]
+        if use["made"]:
+            run.made[name] = use["made"]
     return run
-
-
-def cluster_sql(run: Run) -> str:
-    """SQL for the cluster of the run's case `c`."""
-    return CLUSTERS[run.clustered_by]
 
 
 def by_name(db: Database, name: str) -> Run | None:
@@ -107,47 +103,7 @@ def set_rubrics(db: Database, run_id: int, uses: Iterable[RubricUse]) -> None:
             " where run = ?1 and rubric = ?2",
             [run_id, use.name, use.version, *kind, use.low, use.high],
         )
-    note_outputs(db, run_id)
-
-
-def hash_of_rows(rows: Iterable[Iterable[Any]]) -> str:
-    hasher, rest = sha256(), iter(rows)
-    while page := list(islice(rest, 1000)):
-        hasher.update(json.dumps(page).encode())
-    return hasher.hexdigest()[:20]
-
-
-def note_outputs(db: Database, run_id: int) -> None:
-    """Sum up the run's outputs as they now stand, and note that its judge was tried on them."""
-    under_rubric = "from run_cases indexed by cases_by_id where run = ?1 and rubric = ?2"
-    for name in case_counts(db, run_id):
-        rows = db.execute(f"select case_id, answer_hash {under_rubric} order by 1", [run_id, name])
-        db.execute(
-            "update run_rubrics set outputs = ?3,"
-            f" answered = (select count(*) {under_rubric} and answer_hash != '')"
-            " where run = ?1 and name = ?2",
-            [run_id, name, hash_of_rows(rows)],
-        )
-    # A fresh run asks the same judge again, which is another try at a lucky result.
-    db.execute(
-        "insert or ignore into judges_tried"
-        " select outputs, u.name, version, judge_key, iif(fresh, r.id, 0)"
-        " from runs r join run_rubrics u on u.run = r.id where r.id = ? and judge_key is not null",
-        [run_id],
-    )
-    update(db, run_id, clustered_by=_clustered_by(db, run_id))
-
-
-def _clustered_by(db: Database, run_id: int) -> str | None:
-    def is_shared(cluster: str) -> bool:
-        query = f"select count(distinct {cluster}) < count(*) from run_cases c where run = ?"
-        return bool(db.execute(query, [run_id]).fetchone()[0])
-
-    # An input that all cases have is an instruction, and not what makes some of them alike.
-    query = "select min(input_key) < max(input_key) from run_cases where run = ?"
-    (inputs_differ,) = db.execute(query, [run_id]).fetchone()
-    shared = "input" if inputs_differ else "text"
-    return shared if is_shared(CLUSTERS[shared]) else None
+    outputs.note(db, by_id(db, run_id), since={})
 
 
 def delete(db: Database, run_id: int) -> None:
@@ -158,22 +114,6 @@ def delete(db: Database, run_id: int) -> None:
         db.execute("update runs set answers_run = ? where answers_run = ?", [heir, run_id])
         db.execute("update goals set run = ? where run = ?", [heir, run_id])
     db.execute("delete from runs where id = ?", [run_id])
-
-
-def note_first_run(db: Database, version: str, judge_key: str, at: str | None = None) -> None:
-    db.execute(
-        "insert into first_runs values (?, ?, ?)"
-        " on conflict do update set at = min(at, excluded.at)",
-        [version, judge_key, at or now()],
-    )
-
-
-def first_run(db: Database, version: str, judge_key: str | None) -> str:
-    """When this rubric version first ran with this judge. One that never did is new now."""
-    row = db.execute(
-        "select at from first_runs where version = ? and judge_key = ?", [version, judge_key]
-    )
-    return str((row.fetchone() or [now()])[0])
 
 
 class StoredRubric(NamedTuple):

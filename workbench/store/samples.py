@@ -11,69 +11,63 @@ from typing import NamedTuple
 from sqlite_utils import Database
 
 from workbench.model.clock import now
-from workbench.model.label import Source
+from workbench.model.label import Source, Stratum
 from workbench.model.run import Run
 from workbench.store.columns import pack
 
-Draws = Collection[tuple[str, int]]  # each case's id and text key
-
 
 class Draw(NamedTuple):
-    place: int
     case_id: str
-    at: str
-
-
-def _id_of(db: Database, rubric: str, outputs: str, source: Source, strata: str) -> int:
-    """The sample's id. It is made first if it is new."""
-    key = [rubric, outputs, source]
-    db.execute(
-        "insert or ignore into samples (rubric, outputs, source, strata) values (?, ?, ?, ?)",
-        [*key, strata],
-    )
-    query = "select id from samples where rubric = ? and outputs = ? and source = ?"
-    return int(db.execute(query, key).fetchone()[0])
+    text_key: int
+    question_key: int
+    stratum: Stratum = "all"
+    at: str = ""
 
 
 def add_to(
-    db: Database, rubric: str, outputs: str, size: int, source: Source, drawn: Draws
+    db: Database, rubric: str, outputs: str, size: int, source: Source, draws: Collection[Draw]
 ) -> None:
     """Append to the sample of `size` outputs those of the cases that it does not hold yet."""
-    if not drawn:
+    if not draws:
         return
-    sample, moment = _id_of(db, rubric, outputs, source, json.dumps({"all": size})), now()
+    key = [rubric, outputs, source]
+    db.execute(
+        "insert or ignore into samples (rubric, outputs, source, strata) values (?, ?, ?, ?)",
+        [*key, json.dumps({"all": size})],
+    )
+    query = "select id from samples where rubric = ? and outputs = ? and source = ?"
+    (sample,), moment = db.execute(query, key).fetchone(), now()
     db.conn.executemany(
-        "insert or ignore into sample_cases (sample, case_id, text_key, drawn) values (?, ?, ?, ?)",
-        ((sample, case_id, text_key, moment) for case_id, text_key in drawn),
+        "insert or ignore into sample_cases (sample, case_id, text_key, question_key, stratum, drawn)"
+        " values (?, ?, ?, ?, ?, ?)",
+        ((sample, d.case_id, d.text_key, d.question_key, d.stratum, moment) for d in draws),
     )
 
 
-def add(db: Database, run: Run, rubric: str, source: Source, drawn: Draws) -> None:
+def add(db: Database, run: Run, rubric: str, source: Source, draws: Collection[Draw]) -> None:
     """Append cases to a sample of the run's outputs."""
-    add_to(db, rubric, run.outputs[rubric], run.answered[rubric], source, drawn)
+    add_to(db, rubric, run.outputs[rubric], run.answered[rubric], source, draws)
 
 
 def add_queue_up_to(db: Database, run: Run, rubric: str, furthest: int) -> None:
     """Record the start of the shuffle as drawn, as far as the case with this lot."""
-    drawn = db.execute(
-        "select case_id, text_key from run_cases"
+    rows = db.execute(
+        "select case_id, text_key, question_key from run_cases"
         " where run = ? and rubric = ? and answer_hash != '' and draw <= ? order by draw",
         [run.id, rubric, furthest],
     )
-    add(db, run, rubric, "queue", drawn.fetchall())
+    add(db, run, rubric, "queue", [Draw(*row) for row in rows])
 
 
-def of_run(db: Database, run: Run, rubric: str) -> dict[Source, list[Draw]]:
-    """What each source drew from exactly this run's outputs, in order."""
-    found = db.execute(
-        "select id, source from samples where rubric = ? and outputs = ?",
-        [rubric, run.outputs[rubric]],
+def of_outputs(db: Database, rubric: str, outputs: str) -> dict[Source, list[Draw]]:
+    """What each source drew from exactly these outputs, in order."""
+    query = "select id, source from samples where rubric = ? and outputs = ?"
+    found = db.execute(query, [rubric, outputs]).fetchall()
+    query = (
+        "select case_id, text_key, question_key, stratum, drawn from sample_cases"
+        " where sample = ? order by place"
     )
-    query = "select place, case_id, drawn from sample_cases where sample = ?"
-    return {
-        source: sorted(map(Draw._make, db.execute(query, [sample])))
-        for sample, source in found.fetchall()
-    }
+    return {source: list(map(Draw._make, db.execute(query, [sample]))) for sample, source in found}
 
 
 def has_queue(db: Database, run: Run, rubric: str) -> bool:
@@ -82,21 +76,30 @@ def has_queue(db: Database, run: Run, rubric: str) -> bool:
     return bool(db.execute(query, [rubric, run.outputs[rubric]]).fetchone())
 
 
-def copy(db: Database, run: Run, old_rubric: str, rubric: str, sources: Iterable[Source]) -> None:
+def drawn_from_earlier_outputs(db: Database, run: Run, rubric: str) -> set[int]:
+    """The rows of the run's cases that the queue had drawn before these outputs were there."""
+    rows = db.execute(
+        "select c.id from samples s cross join sample_cases d on d.sample = s.id"
+        " cross join run_cases c on c.run = :run and c.case_id = d.case_id and c.rubric = s.rubric"
+        " where s.rubric = :rubric and s.source = 'queue' and s.outputs != :outputs"
+        " and c.question_key = d.question_key and c.answer_hash != '' and d.drawn < coalesce("
+        "  (select min(at) from judges_tried where outputs = :outputs), :created)",
+        {"run": run.id, "rubric": rubric, "outputs": run.outputs[rubric], "created": run.created},
+    )
+    return {row for (row,) in rows}
+
+
+def copy(db: Database, run: Run, old_rubric: str, rubric: str, sources: Collection[Source]) -> None:
     """Let the samples of the run's outputs under another rubric serve this one too."""
-    for source in sources:
-        drawn = db.execute(
-            "select case_id, text_key from samples s join sample_cases on sample = s.id"
-            " where rubric = ? and outputs = ? and source = ? order by place",
-            [old_rubric, run.outputs[rubric], source],
-        )
-        add(db, run, rubric, source, drawn.fetchall())
+    for source, draws in of_outputs(db, old_rubric, run.outputs[rubric]).items():
+        if source in sources:
+            add(db, run, rubric, source, draws)
 
 
 def judges_tried(db: Database, text_keys: Iterable[int], rubric: str | None) -> int:
     """How many judge versions have judged outputs from which any of these texts was drawn."""
     (number,) = db.execute(
-        "select count(*) from (select distinct version, judge_key, attempt from judges_tried"
+        "select count(*) from (select distinct judge, attempt from judges_tried"
         " where rubric = coalesce(?, rubric) and outputs in ("
         "  select outputs from samples where id in ("
         "   select sample from sample_cases where text_key in (select value from json_each(?)))))",

@@ -14,9 +14,10 @@ from workbench.model.clock import now
 from workbench.model.judgment import Error
 from workbench.model.label import Label, Provenance
 from workbench.model.row import Row
-from workbench.store import cases, judgments, labels, runs, texts
+from workbench.store import cases, judgments, labels, outputs, runs, texts
 from workbench.store.columns import pack, unpack
 from workbench.store.database import transaction
+from workbench.store.samples import Draw
 
 NO_JUDGMENT = (None,) * 10
 BATCH = 200
@@ -56,8 +57,7 @@ class Labelled(NamedTuple):
     rubric: str  # that the label answers
     rubric_in_run: str
     is_key: bool
-    case_id: str
-    text_key: int
+    draw: Draw
 
 
 class Stage:
@@ -159,7 +159,7 @@ class Stage:
 
     def hash_of_verdicts(self) -> str:
         query = f"select case_id, verdict, overall + 0.0 from {self.cases} order by n"
-        return runs.hash_of_rows(self.db.execute(query))
+        return outputs.hash_of_rows(self.db.execute(query))
 
     def clash(self, run_id: int, judged: bool) -> str | None:
         """The id of a case that the run holds with other content, or with another verdict."""
@@ -285,8 +285,9 @@ class Stage:
             f"select (o.verdict, o.overall, o.scores) is (l.verdict, l.overall, l.scores) {earlier}"
             " and o.origin in ('imported', 'key') order by o.created desc limit 1"
         )
-        # A cell that arrives after its case's dispute was read may have been corrected by it.
+        # A cell is a second look if its dispute was read, or if it replaces a label from the queue.
         was_read = "select 1 from shown where text_key = s.text_key and what = 'comparison'"
+        was_read += f" union all select 1 {earlier} and o.origin = 'queue'"
         columns = {name: f"l.{name}" for name in labels.NAMES} | {
             "rubric": RUBRIC_OF_LABEL,
             "case_id": "s.case_id",
@@ -309,25 +310,40 @@ class Stage:
             ).rowcount
         return added
 
+    def corrected_since(self) -> int:
+        """How many of an export's labels were replaced by a cell that this file does not have."""
+        (number,) = self.db.execute(
+            "select count(*) from (select n, rater, rubric, max(created) as created, verdict"
+            f"  from {self.labels} group by n, rater having min(has_history)) l"
+            f" cross join {self.cases} s on s.n = l.n where ("
+            "  select o.origin = 'imported' and o.created > l.created and o.verdict is not l.verdict"
+            f"  from labels o indexed by labels_by_case where o.rubric = {RUBRIC_OF_LABEL}"
+            "  and o.case_id = s.case_id and o.answer_hash = s.answer_hash and o.rater = l.rater"
+            "  order by o.created desc limit 1)"
+        ).fetchone()
+        return int(number)
+
     def labelled(self, run_id: int, with_history: bool) -> Iterator[Labelled]:
         """The run's answers that have a label in a cell, or in an export's history of cells."""
         rows = self.db.execute(
-            f"select distinct {RUBRIC_OF_LABEL}, c.rubric, l.origin = 'key', c.case_id, c.text_key"
+            f"select distinct {RUBRIC_OF_LABEL}, c.rubric, l.origin = 'key',"
+            " c.case_id, c.text_key, c.question_key"
             f" from {self.labels} l cross join {self.cases} s on s.n = l.n cross join {TWIN}"
             " where c.answer_hash = s.answer_hash and c.answer_hash != ''"
             " and (not l.has_history or (:with_history and l.origin = 'imported'))"
             " order by c.draw",
             {"run": run_id, "with_history": with_history},
         )
-        return map(Labelled._make, rows)
+        for rubric, rubric_in_run, is_key, *draw in rows:
+            yield Labelled(rubric, rubric_in_run, is_key, Draw(*draw))
 
-    def provenances(self, run_id: int) -> Iterator[tuple[Case, int, Provenance]]:
-        """What an export tells of its cases: each in brief, with its text key."""
+    def provenances(self, run_id: int) -> Iterator[tuple[Case, Draw, Provenance]]:
+        """What an export tells of its cases: each in brief, and as it would be drawn."""
         rows: Iterable[Any] = self.db.execute(
-            "select s.case_id, s.answer_hash, c.rubric, s.text_key, s.provenance"
+            "select s.case_id, s.answer_hash, c.rubric, s.text_key, s.question_key, s.provenance"
             f" from {self.cases} s cross join {TWIN} where s.provenance is not null",
             {"run": run_id},
         )
-        for case_id, answer_hash, rubric, text_key, provenance in rows:
+        for case_id, answer_hash, rubric, text_key, question_key, provenance in rows:
             case = Case(case_id, answer_hash=answer_hash, rubric=rubric)
-            yield case, text_key, Provenance(**unpack(provenance))
+            yield case, Draw(case_id, text_key, question_key), Provenance(**unpack(provenance))

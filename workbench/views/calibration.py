@@ -29,7 +29,12 @@ def account_line(account: Account) -> str:
         counted(account.judge_errors, "judge error"),
         counted(account.repeats, "repeat"),
     ]
-    rarer = {"tuning": account.tuning, "not blind": account.not_blind, "held out": account.held_out}
+    rarer = {
+        "tuning": account.tuning,
+        "not blind": account.not_blind,
+        "revisited": account.revisited,
+        "held out": account.held_out,
+    }
     parts += [f"{number:,} {name}" for name, number in rarer.items() if number]
     return f"{account.drawn:,} drawn: {', '.join(parts)}."
 
@@ -170,6 +175,8 @@ def _notes(c: Calibration) -> Iterator[str]:
         yield "The labels were given on another version of the app. A corrected rate needs fresh ones."
     if c.counts.divisor > 1.1:
         yield "Some cases share an input or repeat another, which the intervals allow for."
+    if c.sample and c.sample.revisited:
+        yield "Revisited cases were drawn for an earlier app version too, and stand only for themselves."
     if c.no_majority:
         yield f"The raters tie on {counted(c.no_majority, 'case')}, which count in part for each side."
     if c.others and c.others.compared:

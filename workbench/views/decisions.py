@@ -40,7 +40,7 @@ OBSTACLES = {
     ),
     "other_labels": (
         "The test labels clear the bar, but not together with the sample's other cases: "
-        "tuning labels, those that are not blind, and repeats."
+        "tuning labels, those that are not blind, repeats and later corrections."
     ),
 }
 CASES_ON_A_TERMINAL = 5
@@ -56,9 +56,9 @@ def freezing_view(freezing: Freezing) -> Iterator[Block]:
             yield Para(OBSTACLES[certificate.obstacle], "warn")
         if certificate.sample.drawn:
             yield Para(calibration.account_line(certificate.sample))
+        yield from (Para(note, "dim") for note in _notes(certificate))
         if certificate.agreement:
             yield Figures(calibration.estimates(certificate.agreement))
-        yield from (Para(note, "dim") for note in _notes(certificate))
     if len(freezing.rubrics) > 1 and not freezing.frozen:
         yield Para("Each rubric of a run needs its own entry. --rubric NAME freezes one alone.")
     if freezing.simulated:
@@ -69,6 +69,9 @@ def _outcome(freezing: Freezing, c: Certificate) -> str:
     used = counted(c.used, "label") if not c.sample.skipped else counted(c.used, "drawn case")
     if c.decision == "certified":
         return f"Certified on {used}, and frozen in {freezing.file}. Commit that file."
+    command = f"workbench label {quote(freezing.run)}"
+    if c.used and c.sample.skipped:
+        return f"{c.decision.capitalize()} on {used}. Label the skipped ones: {command} --skipped"
     if c.decision == "rejected":
         return (
             f"Rejected: on {used} the judge falls short of the bar. Triage the disputes and tune."
@@ -77,7 +80,6 @@ def _outcome(freezing: Freezing, c: Certificate) -> str:
         return (
             f"Undecided on {used}, and there is no later look. Improve the judge, and label afresh."
         )
-    command = f"workbench label {quote(freezing.run)}"
     if not is_placeholder(c.rubric):
         command += f" --rubric {quote(c.rubric)}"
     fresh = counted(c.more_labels, "fresh label")
@@ -86,25 +88,26 @@ def _outcome(freezing: Freezing, c: Certificate) -> str:
     else:
         advice = f"Not frozen: {counted(c.certifying, 'test label')}. Give {fresh}: {command}"
     if not c.unlabelled:
-        advice += ". No case is left to label, so add cases first."
+        advice += ". No case is left to label: add new ones, and label the larger run."
     elif c.unlabelled < c.more_labels:
-        advice += f". Only {c.unlabelled:,} cases are unlabelled, so add cases too."
+        advice += f". Only {c.unlabelled:,} cases are left: add new ones, and label the larger run."
     return advice
 
 
 def _notes(c: Certificate) -> Iterator[str]:
     if c.sample.skipped:
-        yield "A skipped case counts as a disagreement until it is labelled: workbench label --skipped"
+        yield "A skipped case counts as a disagreement until it has a blind label."
     if c.sample.judge_errors:
         yield "A judge error counts as a disagreement. `workbench run RUN` asks again."
     if c.tuning:
         yield (
-            f"No test labels: {c.tuning:,} that could have shaped this version, "
+            f"No test labels: {c.tuning:,} that could have shaped this judge or these outputs, "
             "or that were not given blind."
         )
     if c.outside:
         yield (
             f"Not counted: {counted(c.outside, 'labelled case')} in no sample of this run. "
+            "The queue takes them in as it draws their cases. "
             "If a file's were drawn at random, give it again with --random-sample."
         )
     if 0 < c.used < c.certifying:

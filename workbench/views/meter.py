@@ -35,7 +35,7 @@ def _figures(meter: Meter | None, is_queue: bool, width: int) -> Iterator[Line]:
         hidden = (
             "Hidden, so an undo stays blind. m shows it."
             if is_queue
-            else "Chosen cases enter no estimate."
+            else "The meter shows only in the queue."
         )
         yield from text(hidden, "dim")
         return

@@ -100,7 +100,9 @@ def particulars(summary: Summary, first: Sequence[Figure] = ()) -> Iterator[Bloc
     for name, usage in (("Judge", summary.usage), ("App", summary.app_usage)):
         if usage:
             yield Para(f"{name}: {_usage(usage)}.", "dim")
-    if summary.sent:
+    if summary.sent and summary.status == "recorded" and not summary.models:
+        yield Para(f"Recorded with {'; '.join(summary.sent)}.", "dim")
+    elif summary.sent:
         yield Para(
             f"Answered by {', '.join(summary.models) or 'the model'}; sent as {'; '.join(summary.sent)}.",
             "dim",

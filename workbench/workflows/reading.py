@@ -4,23 +4,21 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from workbench.files import datasets
-from workbench.files.fields import JUDGED_SINCE, check_mapping
+from workbench.files.fields import check_mapping
 from workbench.files.reader import CaseReader
 from workbench.files.rubrics import RubricFile
 from workbench.files.sources import Source, open_sources
 from workbench.files.text import file_digest, naming
 from workbench.files.values import items
-from workbench.files.verdicts import BLANK, VerdictRules, validated
-from workbench.model.clock import stamp
+from workbench.files.verdicts import BLANK, VerdictRules
 from workbench.model.errors import WorkbenchError
 from workbench.model.judgment import PAIR, PASS_FAIL
 from workbench.model.row import Row
-from workbench.model.run import ONE_FILE, RECORDED, key_of_name
+from workbench.model.run import ONE_FILE, RECORDED, THRESHOLD, key_of_name
 from workbench.store.staging import Stage
 from workbench.workflows.project import Project
 
@@ -105,6 +103,9 @@ class Staged:
             columns |= {name: items(told[name]) for name in ("models", "sent") if name in told}
             columns["judge"] = str(judge or told.get("judge") or RECORDED)
             columns["judge_key"] = self._judge_key(judge, told)
+            threshold = reader.rules.threshold
+            if threshold is not None:
+                columns["sent"] = [f"{THRESHOLD}{threshold:g}"]
         return columns
 
     def _judge_key(self, named: str | None, told: dict[str, Any]) -> str:
@@ -116,14 +117,6 @@ class Staged:
         if is_as_exported and exported_key != key_of_name(RECORDED):
             return exported_key
         return ONE_FILE + self.stage.hash_of_verdicts()
-
-    @property
-    def judged_since(self) -> dict[str, str]:
-        """For each rubric of an export, when its version first ran with the judge."""
-        return {
-            rubric: stamp(validated(datetime, since, JUDGED_SINCE))
-            for rubric, since in self.reader.verdicts.judged_since.items()
-        }
 
 
 @contextmanager

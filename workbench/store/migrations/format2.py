@@ -12,8 +12,8 @@ from sqlite_utils import Database
 from workbench.model.case import Case
 from workbench.model.judgment import VERDICT_KINDS
 from workbench.model.label import Source
-from workbench.model.run import ONE_FILE, RECORDED, key_of_name
-from workbench.store import cases, replies, runs, samples, texts
+from workbench.model.run import ONE_FILE, RECORDED, Run, key_of_name
+from workbench.store import cases, outputs, replies, runs, samples, texts
 from workbench.store.columns import unpack
 
 REBUILT = ("cases", "run_rubrics", "judgments", "replies", "labels", "marks", "goals", "trials")
@@ -89,11 +89,12 @@ def second_schema(db: Database) -> None:
     _execute(db, ANSWERS)
     _execute(db, COPIES)
     for (run_id,) in db.execute("select id from runs").fetchall():
+        _note_outputs(db, runs.by_id(db, run_id))
         _key_an_unnamed_judge(db, run_id)
-        runs.note_outputs(db, run_id)
         _record_samples(db, run_id)
     for table in REBUILT:
         db.execute(f"drop table old_{table}")
+    db.execute("drop table first_runs")
     db.execute("pragma user_version = 2")
 
 
@@ -157,6 +158,19 @@ def _copy_rubrics_of_runs(db: Database) -> None:
         )
 
 
+def _note_outputs(db: Database, run: Run) -> None:
+    """A judge first met these outputs when it first ran, or when they were made, if that is later."""
+    since = {}
+    for name, use in run.rubrics.items():
+        (moment,) = db.execute(
+            "select max(at) from (select at from first_runs where version = ? and judge_key = ?"
+            " union select created from runs where id = ?)",
+            [use.version, run.judge_key, run.answers_run],
+        ).fetchone()
+        since[name] = moment or run.created
+    outputs.note(db, run, since)
+
+
 def _key_an_unnamed_judge(db: Database, run_id: int) -> None:
     """Format 1 took all files of verdicts that named no judge for one and the same judge."""
     shared_key = key_of_name(RECORDED)
@@ -167,12 +181,8 @@ def _key_an_unnamed_judge(db: Database, run_id: int) -> None:
         " left join judgments on case_row = c.id where c.run = ? order by c.id",
         [run_id],
     )
-    own_key = ONE_FILE + runs.hash_of_rows(verdicts)
+    own_key = ONE_FILE + outputs.hash_of_rows(verdicts)
     runs.update(db, run_id, judge_key=own_key)
-    db.execute(
-        "insert or ignore into first_runs select version, ?, at from first_runs where judge_key = ?",
-        [own_key, shared_key],
-    )
 
 
 def _record_samples(db: Database, run_id: int) -> None:
@@ -188,11 +198,11 @@ def _record_samples(db: Database, run_id: int) -> None:
         values = {"run": run.id, "rubric": rubric, "answers": run.answers_run}
         for origin, source in sources.items():
             drawn = db.execute(
-                f"select c.case_id, c.text_key {labelled} and l.answers_run is not 0"
+                f"select c.case_id, c.text_key, c.question_key {labelled} and l.answers_run is not 0"
                 " group by c.id order by c.draw",
                 values | {"origin": origin},
             )
-            samples.add(db, run, rubric, source, drawn.fetchall())
+            samples.add(db, run, rubric, source, [samples.Draw(*row) for row in drawn])
         (furthest,) = db.execute(
             f"select max(c.draw) {labelled} and l.answers_run = :answers",
             values | {"origin": "queue"},

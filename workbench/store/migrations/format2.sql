@@ -56,6 +56,7 @@ create table run_rubrics (
     cases integer not null,
     outputs text not null default '',
     answered integer not null default 0,
+    made text,
     primary key (run, name)
 );
 
@@ -146,7 +147,8 @@ create table sample_cases (
     sample integer not null references samples on delete cascade,
     case_id text not null,
     text_key integer not null,
-    stratum text not null default 'all',
+    question_key integer not null,
+    stratum text not null,
     drawn text not null,
     unique (sample, case_id)
 );
@@ -195,10 +197,10 @@ create table goals (
 create table judges_tried (
     outputs text not null,
     rubric text not null,
-    version text not null,
-    judge_key text not null,
+    judge text not null,
     attempt integer not null,
-    primary key (outputs, rubric, version, judge_key, attempt)
+    at text not null,
+    primary key (outputs, rubric, judge, attempt)
 );
 
 create table trials (

@@ -12,7 +12,7 @@ from workbench.stats.certification import LOOKS, Certification, certify, last_lo
 from workbench.stats.clusters import FEWEST_CLUSTERS, Formula
 from workbench.workflows.labels.account import Account, account_of
 from workbench.workflows.labels.agreement import Agreement, Pairs
-from workbench.workflows.labels.evidence import Drawn, Evidence
+from workbench.workflows.labels.evidence import Drawn, Evidence, is_tuning
 from workbench.workflows.labels.opinion import Opinion, in_force
 
 
@@ -24,7 +24,7 @@ class Certificate:
     certifying: int  # test cases, the skipped ones among them
     tuning: int  # labelled cases that could have shaped this version, or are not blind
     outside: int  # other labelled cases that are in no sample of this run
-    unlabelled: int  # cases that are left to label
+    unlabelled: int  # cases that could still get a test label
     decision: str = "undecided"  # or certified, or rejected
     # What else than the bar stands in the way: few_inputs, chance or other_labels.
     obstacle: str | None = None
@@ -59,10 +59,13 @@ def certificate_for(evidence: Evidence, bar: Bar) -> tuple[Certificate, list[Dra
     outcome = held_against(bar, pairs, use, result.judges_tried)
     result.decision, result.confidence = outcome.decision, outcome.confidence
     if outcome.decision == "certified":
-        # What was set aside is no random part of the run, so the whole sample must agree.
-        whole = held_against(bar, _at_their_worst(sample, use), use, result.judges_tried)
-        if whole.decision != "certified":
-            result.decision, result.obstacle = whole.decision, "other_labels"
+        # What was set aside is no random part of the run, so the whole sample must agree:
+        # by its first answers, and by what people say now.
+        for cases in (sample, map(evidence.at_last, sample)):
+            whole = held_against(bar, _at_their_worst(cases, use), use, result.judges_tried)
+            if whole.decision != "certified":
+                result.decision, result.obstacle = whole.decision, "other_labels"
+                break
     elif result.agreement.kappa.low <= 0:
         result.obstacle = "chance"
     if len({drawn.case.cluster or drawn.case.row for drawn in used}) < FEWEST_CLUSTERS:
@@ -85,13 +88,15 @@ def _counted(
 ) -> Certificate:
     roles = {drawn.case.row: drawn.role for drawn in sample}
     labelled = [] if evidence.uses_key else [c for c in evidence.cases if in_force(c.labels)]
-    tuning = outside = 0
+    tuning, outside, used_up = 0, 0, set(roles)
     for case in labelled:
-        if roles.get(case.row) == "not blind" or evidence.is_tuning(use.name, case.text_key):
+        was_read = is_tuning(evidence.project, evidence.run, case.text_key, use.name)
+        if was_read or roles.get(case.row) == "not blind":
             tuning += 1
+            used_up.add(case.row)
         elif case.row not in roles:
             outside += 1
-    unlabelled = evidence.run.answered[use.name] - len(labelled) - evidence.held_out
+    unlabelled = evidence.run.answered[use.name] - len(used_up)
     account = account_of(sample)
     return Certificate(use.name, use.version, account, len(test), tuning, outside, unlabelled)
 

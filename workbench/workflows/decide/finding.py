@@ -34,9 +34,8 @@ class Finding:
     def naming(self, home: Project, rows: Iterable[int]) -> "Finding":
         rows = list(rows)
         for case, judgment in cases.some(home.db, islice(rows, MOST_NAMED)):
-            asked = case.chat()[-1].get("content") if "messages" in case.details else case.input
-            asked = asked if isinstance(asked, str) else case.input or ""
-            self.cases.append(NamedCase(case.id, _short(asked), _short(_why(judgment)), case.row))
+            asked, why = _short(case.question or ""), _short(_why(judgment))
+            self.cases.append(NamedCase(case.id, asked, why, case.row))
         self.more_cases = len(rows) - len(self.cases)
         return self
 

@@ -112,7 +112,9 @@ def _check_verdicts_are_current(
             f"(`workbench run {run.name}`, or a on the Rubric screen), "
             f"or restore version {run.rubrics[name].version}."
         )
-    if drift and drift > datetime.fromisoformat(run.created):
+    # An export that was imported after the drift still holds the verdicts from before it.
+    judged = run.created if run.judge_config else run.made[name]
+    if drift and drift > datetime.fromisoformat(judged):
         raise CannotDecide(
             f"The judge drifted after {run.name} was judged ({drift.date()}). {AFTER_DRIFT}"
         )

@@ -13,7 +13,6 @@ from workbench.model.config import GateRules
 from workbench.model.errors import WorkbenchError
 from workbench.model.frozen import Frozen
 from workbench.model.judgment import APP_ERROR, WORTH
-from workbench.model.label import Label
 from workbench.model.run import RECORDED
 from workbench.stats.paired import ROUNDING
 from workbench.store import cases, labels, tuning
@@ -22,9 +21,9 @@ from workbench.workflows.decide import worst_case
 from workbench.workflows.decide.finding import Finding, Status, some
 from workbench.workflows.decide.refutation import refutation
 from workbench.workflows.decide.regression import NEW_BASELINE, regression
-from workbench.workflows.labels.evidence import Evidence, Viewer
+from workbench.workflows.labels.evidence import Evidence
 from workbench.workflows.labels.opinion import in_force, opinion
-from workbench.workflows.measure.compare import Comparison, Side, record_flips
+from workbench.workflows.measure.compare import Comparison, Side, record_flips, record_named
 from workbench.workflows.measure.corrected_rate import corrected_rate
 from workbench.workflows.measure.pairing import Pairing, pair
 from workbench.workflows.measure.standing import standings
@@ -92,7 +91,13 @@ def gate(
 def _is_the_same(old: Side, new: Side) -> bool:
     if old.home is new.home:
         return old.run.id == new.run.id
-    return new.run.status == RECORDED and new.run.recipe == old.run.recipe
+    if new.run.status == RECORDED and new.run.recipe == old.run.recipe:
+        return True
+    # The baseline's outputs, judged again and exported after the real candidate was made.
+    has_successor = any(run.answers_run > new.run.answers_run for run in new.home.runs())
+    return (
+        has_successor and new.run.outputs == old.run.outputs and new.run.answers_run != new.run.id
+    )
 
 
 def _is_crash(case: Result) -> bool:
@@ -147,6 +152,9 @@ class Gatekeeper:
         if self.rules.uncalibrated:
             message = "Uncalibrated: nobody has shown that this judge agrees with people."
             yield Finding("calibration", "skipped", message)
+            if self.rules.require_recheck:
+                message = "A re-check needs a calibration. Leave out one of the two options."
+                yield Finding("re-check", "undecided", message)
             return
         new, most_days = self.new, self.rules.max_age_days
         for standing in standings(self.project, new.run, new.rubric, most_days, new.home):
@@ -193,6 +201,8 @@ class Gatekeeper:
         )
         if errors / size > most or errors == size:
             remedy = f"`workbench run {quote(self.run.name)}` asks again."
+            if self.run.status == RECORDED:
+                remedy = "Have the missing verdicts given, and import the file again."
             return Finding("judge errors", "undecided", f"{message} {remedy}")
         judged = worst_case.share(self.pairing, lambda case: not case.error or _is_crash(case))
         if 1 - judged > most + ROUNDING:
@@ -205,7 +215,7 @@ class Gatekeeper:
         gone = len(worst_case.gone(self.pairing))
         if gone:
             return f"But with the {gone:,} cases of the baseline that this run lacks"
-        return "But with identical cases counted once"
+        return "But with repeated cases counted once"
 
     def _outputs(self) -> Iterator[Finding]:
         crashes, size = self.counts.app_errors, self.counts.cases
@@ -287,9 +297,9 @@ class Gatekeeper:
             yield Finding("missing cases", "undecided", f"{message} {NEW_BASELINE}")
 
     def _must_pass(self) -> Iterator[Finding]:
-        marked = [] if self.run.is_pairs else [case for case, _ in self._flagged("must_pass")]
-        failing = [case for case in marked if case.outcome != "pass"]
-        disputed = [case.case_id for case in marked if self._worth_to_people(case) <= 0.5]
+        marked = [] if self.run.is_pairs else self._flagged("must_pass")
+        failing = [case for case, _ in marked if case.outcome != "pass"]
+        disputed = [case.case_id for case, old in marked if self._people_pass(case, old) is False]
         if failing:
             ids = some([case.case_id for case in failing])
             message = f"{len(failing):,} of {len(marked):,} did not pass: {ids}."
@@ -306,10 +316,10 @@ class Gatekeeper:
         marked = self._flagged("high_risk")
         unlabelled, failing = [], []
         for case, partner in marked:
-            given = in_force(self._people_on(case, partner))
-            if not given:
+            passes = self._people_pass(case, partner)
+            if passes is None:
                 unlabelled.append(case.case_id)
-            elif opinion(given).verdict in ("fail", None):
+            elif not passes:
                 failing.append(case.case_id)
         if unlabelled:
             message = f"A person must label {some(unlabelled)}: `workbench label --high-risk`."
@@ -321,8 +331,8 @@ class Gatekeeper:
             message = f"A person has labelled all {len(marked):,}, and failed none."
             yield Finding("high risk", "passed", message)
 
-    def _people_on(self, case: Result, partner: Result | None) -> list[Label]:
-        """The labels on this very answer, oldest first: here or in the baseline, by either id."""
+    def _people_pass(self, case: Result, partner: Result | None) -> bool | None:
+        """By the labels on this very answer, here or in the baseline. None if there are none."""
         answer = Case(case.case_id, answer_hash=case.answer_hash, rubric=case.rubric)
         names = [answer, replace(answer, id=partner.case_id)] if partner else [answer]
         homes = [self.project, self.new.home, *([self.old.home] if self.old else [])]
@@ -334,7 +344,9 @@ class Gatekeeper:
             for label in labels.of_case(home.db, name)
             if label.origin != "key"
         ]
-        return sorted(history, key=lambda label: label.created)
+        given = in_force(sorted(history, key=lambda label: label.created))
+        self.new.evidence.scoring.apply(case.row, given)
+        return opinion(given).verdict not in ("fail", None) if given else None
 
     def _regression(self) -> Finding:
         if not self.old:
@@ -347,9 +359,7 @@ class Gatekeeper:
         if self.old and self.comparison:
             record_flips(self.project, self.old, self.new, self.comparison.flips)
         rows = {case.row for finding in findings for case in finding.cases}
-        if rows and self.new.home is self.project:
-            named = (case for case in self.new.evidence.cases if case.row in rows)
-            Viewer(self.project, self.run, keeps_seals=False).record(compared=named)
+        record_named(self.project, self.new, rows)
 
 
 def _described(name: str, frozen: Frozen) -> str:

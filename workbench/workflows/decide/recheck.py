@@ -17,7 +17,7 @@ from workbench.stats.paired import ALPHA, drift_p
 from workbench.stats.rates import rate
 from workbench.store import cases, judgments, tuning
 from workbench.store.database import transaction
-from workbench.workflows.measure.standing import fingerprint, frozen_verdicts
+from workbench.workflows.measure.standing import drift_of, fingerprint, frozen_verdicts
 from workbench.workflows.project import Project
 from workbench.workflows.reading import Progress
 from workbench.workflows.runs.engine import Engine
@@ -118,7 +118,9 @@ def _drift(
     progress: Progress | None,
 ) -> Drift:
     needed = LEAST_SHARE * len(frozen_verdicts(frozen))
-    if len(found) < needed:
+    # The cases that are missing may be the very ones that showed the drift.
+    has_drifted = drift_of(project, frozen.version, frozen.judge_key, frozen)
+    if len(found) < (len(frozen_verdicts(frozen)) if has_drifted else needed):
         raise CannotDecide(
             f"Only {len(found)} of the {len(frozen_verdicts(frozen))} test cases of {name} are here. "
             "Name the run that was frozen, or its export: `workbench recheck baseline.jsonl`."

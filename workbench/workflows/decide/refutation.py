@@ -33,11 +33,11 @@ def refutation(evidence: Evidence, bar: Bar | None) -> str | None:
 
 def _weighty_labels(evidence: Evidence) -> Labelled:
     """A full sample outweighs cases that someone picked. Until there is one, every label counts."""
-    sampled = [(drawn.case, drawn.given) for drawn in evidence.sample if drawn.given]
+    sampled = [(drawn.case, drawn.given) for drawn in evidence.drawn if drawn.given]
     if len(sampled) >= LOOKS[0] and not evidence.uses_key:
         return sampled
     return evidence.by_people()
 
 
 def _once_each(labelled: Labelled) -> Labelled:
-    return list({case.text_key: (case, given) for case, given in labelled}.values())
+    return list({case.identity: (case, given) for case, given in labelled}.values())

@@ -2,10 +2,19 @@
 
 from workbench.model.config import GateRules
 from workbench.model.errors import CannotDecide, Incomplete
+from workbench.stats.certification import LOOKS
 from workbench.stats.paired import ROUNDING, looks_worse, rules_out_a_drop
 from workbench.workflows.decide import worst_case
 from workbench.workflows.decide.finding import Finding, Status, some
-from workbench.workflows.measure.compare import Comparison, Side, Unlike, comparison_of
+from workbench.workflows.labels.opinion import opinion
+from workbench.workflows.measure.compare import (
+    Comparison,
+    Side,
+    Unlike,
+    comparison_of,
+    in_conflict,
+    tested,
+)
 from workbench.workflows.measure.pairing import Pairing
 
 NEW_BASELINE = "If the cases were changed on purpose, export a new baseline."
@@ -19,6 +28,8 @@ def regression(
     except (Unlike, CannotDecide, Incomplete) as refusal:
         return Finding("regression", "undecided", str(refusal)), None
     finding = Finding("regression", *_decided(comparison, pairing, rules))
+    if finding.status == "passed":
+        finding = _by_other_labels(old, new, pairing, comparison) or finding
     broken = (flip.new_row for flip in comparison.flips if flip.change == "broken")
     return finding.naming(new.home, broken), comparison
 
@@ -56,6 +67,26 @@ def _decided(found: Comparison, pairing: Pairing, rules: GateRules) -> tuple[Sta
     return "undecided" if rules.strict else "passed", message
 
 
+def _by_other_labels(old: Side, new: Side, pairing: Pairing, found: Comparison) -> Finding | None:
+    """Any change to a run ends its sample. Until it has a full one, all labels can speak against it."""
+    if found.labels and found.labels.cases >= LOOKS[0]:
+        return None
+    before, now = (
+        {case.row: opinion(given).verdict for case, given in side.evidence.by_people()}
+        for side in (old, new)
+    )
+    pairs = [(pairing.cluster(o), before.get(o.row), now.get(n.row)) for o, n in pairing.pairs]
+    pairs += [(pairing.cluster(case), before.get(case.row), "fail") for case in pairing.gone]
+    people = tested(pairs, found.margin)
+    if people.decision != "worse" and not in_conflict(found, people):
+        return None
+    message = (
+        f"By labels that are no sample of both runs, {people.broken:,} cases are broken or gone, "
+        f"and {people.fixed:,} fixed. Label a sample of this run: `workbench label`."
+    )
+    return Finding("regression", "undecided", message)
+
+
 def _what_is_unknown(pairing: Pairing) -> str:
     gone = [case.case_id for case in worst_case.gone(pairing)]
     added = [case.case_id for case in pairing.added if case.outcome != "pass"]
@@ -71,5 +102,5 @@ def _what_is_unknown(pairing: Pairing) -> str:
     if old_errors:
         sentences.append(f"The baseline has {old_errors:,} errors: mend them, and export it anew.")
     if new_errors:
-        sentences.append(f"This run has {new_errors:,} errors: `workbench run RUN` asks again.")
+        sentences.append(f"This run has {new_errors:,} errors: mend them first.")
     return " ".join(sentences) or "The broken cases share a few inputs; more inputs would tell."

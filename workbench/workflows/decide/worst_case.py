@@ -3,8 +3,9 @@
 So leaving out, renaming, repeating or breaking cases can only make these figures worse.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable
+from statistics import fmean
 
 from workbench.store.judgments import Result
 from workbench.workflows.measure.pairing import Pairing
@@ -14,16 +15,32 @@ Worth = Callable[[Result], float]  # from 0 to 1, and more is better
 
 def share(pairing: Pairing, worth: Worth) -> float:
     """The mean worth of the run's cases, where one that the baseline has and it lacks has none."""
-    counted = [new for _, new in pairing.pairs if not new.example]
-    texts = {(case.rubric, case.text_key) for case in counted}
+    paired = [new for _, new in pairing.pairs if not new.example]
+    known = {_asked(case) for case in paired + pairing.gone}
+    worths = [worth(case) for case in paired] + [0] * len(gone(pairing))
+
+    identities = {case.identity for case in paired}
+    new_questions = defaultdict(list)
     for case in pairing.added:
-        text = case.rubric, case.text_key
-        if not case.example and not (text in texts and worth(case)):
-            counted.append(case)
-            if worth(case):
-                texts.add(text)
-    size = len(counted) + len(gone(pairing))
-    return sum(map(worth, counted)) / size
+        question = _asked(case)
+        is_repeat = case.identity in identities or question in known
+        if case.example or (is_repeat and worth(case)):
+            continue
+        if worth(case):
+            identities.add(case.identity)
+        if question in known:
+            worths.append(0)
+        else:
+            new_questions[question].append(worth(case))
+
+    # An app that words each answer anew hides a repeat, so each question also counts once.
+    by_case = worths + [one for answers in new_questions.values() for one in answers]
+    by_question = worths + [fmean(answers) for answers in new_questions.values()]
+    return min(fmean(by_case), fmean(by_question))
+
+
+def _asked(case: Result) -> Hashable:
+    return case.identity if case.input_key is None else case.all_it_asks
 
 
 def gone(pairing: Pairing) -> list[Result]:

@@ -18,6 +18,7 @@ class Account:
     repeats: int = 0
     tuning: int = 0
     not_blind: int = 0
+    revisited: int = 0
     held_out: int = 0
 
 
@@ -34,6 +35,8 @@ def account_of(sample: Iterable[Drawn]) -> Account:
             account.tuning += 1
         elif drawn.role == "not blind":
             account.not_blind += 1
+        elif drawn.role == "revisited":
+            account.revisited += 1
         elif drawn.role == "repeat":
             account.repeats += 1
         elif not drawn.case.has_verdict:

@@ -58,6 +58,7 @@ def entry_of(evidence: Evidence, row: int, rater: str) -> Entry:
     db = evidence.project.db
     case, judgment = cases.get(db, row)
     history = [label for label in labels.of_case(db, case) if not label.held_out]
+    evidence.scoring.apply(row, history)
     entry = Entry(case, judgment=judgment, labels=in_force(history))
     person = standing(evidence.visible(history), rater)
     if person:
@@ -77,7 +78,7 @@ def high_risk_rows(project: Project, run: Run) -> list[int]:
 
 def skipped_rows(project: Project, run: Run) -> list[int]:
     """The drawn cases that still wait for a label."""
-    sample = Evidence(project, run).sample
+    sample = Evidence(project, run).drawn
     return [drawn.case.row for drawn in sample if not drawn.given and drawn.role != "held out"]
 
 

@@ -3,17 +3,18 @@
 Which labels are a sample of a run (`Evidence.sample`):
  1. A sample comes from the queue, from files that label every case, or from a file that the
     user declares to be one. It speaks only for exactly the outputs that it was drawn from.
- 2. Every drawn case counts, also one that was skipped, tied or not judged.
+ 2. Every drawn case counts, also one that was skipped, tied or not judged. The app may be fitted
+    to cases drawn from earlier outputs, so a round that revisits them stands only for itself.
  3. Other labels show agreement on their own cases. They correct no rate and freeze nothing.
  4. The demo's answer key stands in only until a person labels, and never freezes.
 
 Which of them test a judge (`Evidence.for_freezing`):
  5. Once anyone has read whether a label and a verdict differ, that text is a tuning case for
-    every judge version made later, under any id or rubric name. Totals cost no label.
+    every judge version and every set of outputs made later, under any id or rubric name.
  6. Only a rater's last blind label tests, and identical cases test once.
  7. A drawn case that has no blind label, because it was skipped or its verdict was looked up
     after the draw, is a disagreement.
- 8. The other drawn cases can speak against a judge, but never for it.
+ 8. The other drawn cases, and second looks, can speak against a judge, but never for it.
 
 What a rater may see (`Viewer`):
  9. The next cases of their queue are sealed, unless they choose otherwise.
@@ -25,9 +26,11 @@ import heapq
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from typing import Literal, NamedTuple
 
 from workbench.model.case import Case
+from workbench.model.clock import now
 from workbench.model.label import Label, Source
 from workbench.model.run import Run
 from workbench.store import cases, labels, marks, runs, samples, shown
@@ -35,14 +38,18 @@ from workbench.store.cases import Lot
 from workbench.store.database import transaction
 from workbench.store.labels import LabelledCase
 from workbench.store.marks import Goal
-from workbench.workflows.labels.opinion import UNPICKED, Opinion, in_force, opinion
+from workbench.store.samples import Draw
+from workbench.workflows.labels.opinion import UNPICKED, Opinion, after_review, in_force, opinion
+from workbench.workflows.labels.scoring import Scoring
+from workbench.workflows.labels.worn_start import Worn, worn_start
 from workbench.workflows.project import Project, login_name, rubrics_in
 
 ROUND = 50  # labels that a rater is asked for at a time
+LONGEST_STRETCH = 4  # labels that are asked for, at most, to get one test label
 BY_PEOPLE = ("queue", "imported")
-ORIGIN_OF_FILE = {"file": "imported", "declared": "imported", "key": "key"}
+ORIGIN_OF = {"queue": "queue", "file": "imported", "declared": "imported", "key": "key"}
 
-Role = Literal["test", "tuning", "not blind", "repeat", "held out"]
+Role = Literal["test", "tuning", "not blind", "repeat", "revisited", "held out"]
 
 
 @dataclass(slots=True)
@@ -65,6 +72,12 @@ def blind_labels(history: list[Label]) -> list[Label]:
     return in_force([label for label in history if label.blind], BY_PEOPLE)
 
 
+def is_tuning(project: Project, run: Run, text_key: int, rubric: str) -> bool:
+    """Whether reading about this text could have shaped the run's judge or its outputs."""
+    compared = shown.compared_at(project.db, text_key)
+    return compared is not None and compared < run.made.get(rubric, now())
+
+
 class Evidence:
     """The labels on a run's answers: one rater's, or everybody's."""
 
@@ -72,6 +85,7 @@ class Evidence:
         self, project: Project, run: Run, rubric: str | None = None, rater: str | None = None
     ) -> None:
         self.project, self.db, self.run, self.rater = project, project.db, run, rater
+        self.scoring = Scoring(project, run)
         self.rubrics = rubrics_in(run, rubric)
         is_key = labels.raters(self.db, run.id)
         if rater:
@@ -90,6 +104,7 @@ class Evidence:
         found = []
         for rubric in self.rubrics:
             for case in labels.by_case(self.db, self.run, rubric, self.rater):
+                self.scoring.apply(case.row, case.labels)
                 if any(label.held_out for label in case.labels):
                     self._with_held_out[case.row] = case.labels
                 case.labels = self.visible(case.labels)
@@ -110,50 +125,56 @@ class Evidence:
         return marks.in_run(self.db, self.rater, "skipped", self.run.id)
 
     @cached_property
-    def sample(self) -> list[Drawn]:
-        """The cases that were drawn at random from this run's outputs, with the latest labels."""
+    def drawn(self) -> list[Drawn]:
+        """Every case that was drawn from this run's outputs, with its latest labels."""
         found: dict[int, Drawn] = {}
         for rubric in self.rubrics:
             by_id = {case.id: case for case in self.cases if case.rubric == rubric}
-            sources = samples.of_run(self.db, self.run, rubric)
+            sources = samples.of_outputs(self.db, rubric, self.run.outputs[rubric])
             for source in sorted(sources):  # the queue comes last
                 for drawn in self._drawn_by(source, sources[source], rubric, by_id):
                     found.setdefault(drawn.case.row, drawn)
-        texts = set()
+        identities = set()
         for drawn in found.values():
-            text = drawn.case.rubric, drawn.case.text_key
             if not drawn.given and drawn.case.row in self._with_held_out:
                 drawn.role = "held out"
-            elif text in texts:
+            elif drawn.role == "test" and drawn.case.identity in identities:
                 drawn.role = "repeat"
-            texts.add(text)
+            identities.add(drawn.case.identity)
         return list(found.values())
 
+    @cached_property
+    def sample(self) -> list[Drawn]:
+        """The drawn cases that stand for the run."""
+        return [drawn for drawn in self.drawn if drawn.role != "revisited"]
+
     def _drawn_by(
-        self, source: Source, draws: list[samples.Draw], rubric: str, by_id: dict[str, LabelledCase]
+        self, source: Source, draws: list[Draw], rubric: str, by_id: dict[str, LabelledCase]
     ) -> list[Drawn]:
         if not self._counts(source, len(draws), rubric, by_id.values()):
             return []
         found = []
-        for _, case_id, at in draws:
-            case = by_id.get(case_id) or labels.without_labels(self.db, self.run, case_id)
-            if not case.example:
-                found.append(Drawn(case, source, at, in_force(case.labels, UNPICKED)))
-        if source != "queue":
-            return found
-        # Any unbroken stretch of a shuffle is a random draw. Its ends wait for their labels.
-        reached = [index for index, drawn in enumerate(found) if self._was_reached(drawn.case)]
-        return found[reached[0] : reached[-1] + 1] if reached else []
+        for draw in draws:
+            case = by_id.get(draw.case_id) or labels.without_labels(self.db, self.run, draw.case_id)
+            role: Role = "revisited" if draw.stratum == "revisited" else "test"
+            found.append(Drawn(case, source, draw.at, in_force(case.labels, UNPICKED), role))
+        if source == "queue":
+            # Any unbroken stretch of a shuffle is a random draw. Its ends wait for their labels.
+            reached = [index for index, drawn in enumerate(found) if self._was_reached(drawn.case)]
+            found = found[reached[0] : reached[-1] + 1] if reached else []
+        if len(found) == self.run.answered[rubric]:  # all cases stand for themselves anyway
+            found = [replace(drawn, role="test") for drawn in found]
+        return [drawn for drawn in found if not drawn.case.example]
 
     def _counts(
         self, source: Source, size: int, rubric: str, labelled: Iterable[LabelledCase]
     ) -> bool:
         """Whether what this source drew is a sample, and one of these raters."""
-        if source == "queue":
-            return not self.uses_key
-        if source != "declared" and size < self.run.answered[rubric]:
+        if source in ("file", "key") and size < self.run.answered[rubric]:
             return False
-        origin = ORIGIN_OF_FILE[source]
+        if source == "queue" and self.skipped_rows and not self.uses_key:
+            return True
+        origin = ORIGIN_OF[source]
         return any(label.origin == origin for case in labelled for label in self._history(case))
 
     def _was_reached(self, case: LabelledCase) -> bool:
@@ -183,6 +204,7 @@ class Evidence:
         for rubric in self.rubrics:
             for case in labels.under_other_ids(self.db, self.run, rubric):
                 if not case.example and case.row not in histories:
+                    self.scoring.apply(case.row, case.labels)
                     histories[case.row] = case
         found = []
         for case in histories.values():
@@ -191,39 +213,33 @@ class Evidence:
                 found.append((case, given))
         return found
 
-    def is_tuning(self, rubric: str, text_key: int) -> bool:
-        """Whether this text could have shaped the run's rubric version or judge."""
-        compared = shown.compared_at(self.db, text_key)
-        return compared is not None and compared < self._made[rubric]
-
-    @cached_property
-    def _made(self) -> dict[str, str]:
-        """When each rubric's version first ran with the run's judge."""
-        return {
-            name: runs.first_run(self.db, use.version, self.run.judge_key)
-            for name, use in self.run.rubrics.items()
-        }
-
     def for_freezing(self) -> list[Drawn]:
         """The sample as `freeze` takes it: with blind and held-out labels, and each case's role."""
         found, tested = [], set()
-        for drawn in self.sample if not self.uses_key else []:
+        for drawn in self.drawn if not self.uses_key else []:
             case = drawn.case
             history = self._history(case)
-            given, role = blind_labels(history), drawn.role
+            given = blind_labels(history)
+            role: Role
             if not given and not self._was_dodged(drawn):
                 given = in_force(history, BY_PEOPLE)
-            if self.is_tuning(case.rubric, case.text_key):
+            if is_tuning(self.project, self.run, case.text_key, case.rubric):
                 role = "tuning"
-            elif (case.rubric, case.text_key) in tested:
+            elif drawn.role == "revisited":
+                role = "revisited"
+            elif case.identity in tested:
                 role = "repeat"
             elif not all(label.blind for label in given):
                 role = "not blind"
             else:
                 role = "test"
-                tested.add((case.rubric, case.text_key))
+                tested.add(case.identity)
             found.append(replace(drawn, given=given, role=role))
         return found
+
+    def at_last(self, drawn: Drawn) -> Drawn:
+        """The drawn case with what people say by now, second looks and corrections included."""
+        return replace(drawn, given=after_review(self._history(drawn.case)) or drawn.given)
 
     def _was_dodged(self, drawn: Drawn) -> bool:
         """Whether a rater passed the case over, or looked at its verdict once it was drawn."""
@@ -311,41 +327,59 @@ class Viewer:
             if in_force(case.labels, origins)
         }
 
-    def queue(self, rubric: str | None, done: Collection[int]) -> Iterator[Lot]:
+    @cached_property
+    def _worn(self) -> list[Worn]:
+        starts = (worn_start(self.project.db, self.run, name) for name in self.run.rubrics)
+        return list(heapq.merge(*starts))
+
+    @cached_property
+    def revisited(self) -> set[int]:
+        """The rows of the first round, if it can compare these outputs with earlier ones."""
+        first = self._worn[:ROUND]
+        is_comparable = sum(worn.was_drawn for worn in first) > len(first) / 2
+        return {worn.lot.row for worn in first} if is_comparable else set()
+
+    def queue(self, rubric: str | None) -> Iterator[Lot]:
         """One shuffle of the run, the same for every rater, so that their labels overlap.
 
-        An earlier round has used up its start. Of that, what the rater has not `done` comes last.
+        Where earlier rounds have used up its start, that comes last, but for the revisited cases.
         No later case is moved, since the sample would then lack just those.
         """
         db = self.project.db
         if not cases.first(db, self.run.id).has_text:  # a file of labels and verdicts alone
             return
-        evidence, names = Evidence(self.project, self.run), rubrics_in(self.run, rubric)
-        fresh_found, moved = set(), []
-        for lot in heapq.merge(*(cases.shuffled(db, self.run.id, name) for name in names)):
-            if lot.rubric not in fresh_found and lot.row not in done:
-                if evidence.is_tuning(lot.rubric, lot.text_key) or self.has_seen(
-                    lot.text_key, lot.rubric
-                ):
+        worn_rows = {worn.lot.row for worn in self._worn}
+        past_the_start, moved = set(), []
+        shuffles = (cases.shuffled(db, self.run.id, name) for name in rubrics_in(self.run, rubric))
+        for lot in heapq.merge(*shuffles):
+            if lot.rubric not in past_the_start and lot.row not in self.revisited:
+                if lot.row in worn_rows or self._is_used(lot):
                     moved.append(lot)
                     continue
-                fresh_found.add(lot.rubric)
+                past_the_start.add(lot.rubric)
             yield lot
         yield from moved
 
+    def _is_used(self, lot: Lot) -> bool:
+        """Whether this rater's label on the case could not test the judge."""
+        text = lot.text_key, lot.rubric
+        return self.has_seen(*text) or is_tuning(self.project, self.run, *text)
+
     def _ahead(self, fresh: int, rubric: str | None) -> Ahead:
-        """The stretch of the queue that holds this many more blind labels."""
+        """The stretch of the queue that holds this many more test labels, within reason."""
         done = self.labelled(rubric, UNPICKED)
-        goal, unseen = len(done), list[int]()
-        for lot in self.queue(rubric, done):
-            if len(unseen) == fresh:
+        to_label = (lot for lot in self.queue(rubric) if lot.row not in done)
+        stretch, tests = [], 0
+        for lot in islice(to_label, LONGEST_STRETCH * fresh):
+            stretch.append(lot)
+            tests += not (self._is_used(lot) or lot.row in self.revisited)
+            if tests == fresh:
                 break
-            if lot.row not in done:
-                goal += 1
-                if not self.has_seen(lot.text_key, lot.rubric):
-                    unseen.append(lot.text_key)
+        else:
+            del stretch[fresh:]  # there are not so many, so one round will do
+        unseen = [lot.text_key for lot in stretch if not self.has_seen(lot.text_key, lot.rubric)]
         half = sum(self.run.answered.values()) // 2
-        return Ahead(goal, unseen[:half])
+        return Ahead(len(done) + len(stretch), unseen[:half])
 
     def goal(self) -> int:
         """How many labels on this run the rater is working towards. The first call sets it."""

@@ -12,7 +12,7 @@ from workbench.model.clock import now, seconds_since
 from workbench.model.digest import draw
 from workbench.model.errors import WorkbenchError
 from workbench.model.judgment import OTHER_SIDE, PASS_FAIL
-from workbench.model.label import Label, Origin
+from workbench.model.label import Label, Origin, Stratum
 from workbench.model.rubric import Rubric
 from workbench.model.run import RubricUse, Run
 from workbench.model.scoring import total
@@ -21,6 +21,7 @@ from workbench.store import cases, labels, marks, runs, samples
 from workbench.store.cases import Lot
 from workbench.store.database import transaction
 from workbench.store.labels import LabelledCase
+from workbench.store.samples import Draw
 from workbench.workflows.labels.agreement import Agreement, Pairs
 from workbench.workflows.labels.evidence import ROUND, Evidence, Viewer
 from workbench.workflows.labels.opinion import UNPICKED, Opinion, in_force, opinion
@@ -118,7 +119,7 @@ class LabelSession:
         """Set the meter to the rater's part of the sample, and let undo reach back into it."""
         evidence = Evidence(self.project, self.run, self.rubric, self.rater)
         self._undrawn = {case.row: case for case in evidence.cases}
-        earlier = [drawn for drawn in evidence.sample if drawn.given]
+        earlier = [drawn for drawn in evidence.drawn if drawn.given]
         earlier.sort(key=lambda drawn: drawn.given[0].created)
         for number, drawn in enumerate(earlier):
             case, (label,) = self._undrawn.pop(drawn.case.row), drawn.given
@@ -145,7 +146,7 @@ class LabelSession:
         skipped = marks.in_run(self.db, self.rater, "skipped", self.run.id)
         reviews = sorted(marks.in_run(self.db, self.rater, "review", self.run.id))
         fresh = 0
-        for lot in self.viewer.queue(self.rubric, self._done | skipped):
+        for lot in self.viewer.queue(self.rubric):
             self._reached.append(lot)
             if lot.row in self._done or lot.row in skipped:
                 continue
@@ -180,7 +181,7 @@ class LabelSession:
                 continue
             lots = [lot for lot in self._reached if lot.rubric == rubric]
             with transaction(self.db):
-                draws = [(lot.case_id, lot.text_key) for lot in lots]
+                draws = [self._as_draw(lot) for lot in lots]
                 samples.add(self.db, self.run, rubric, "queue", draws)
                 marks.seal(self.db, self.rater, [lots[-1].text_key])
             self._reached = [lot for lot in self._reached if lot.rubric != rubric]
@@ -189,6 +190,10 @@ class LabelSession:
                     case = self._undrawn.pop(lot.row)
                     for label in in_force(case.labels, UNPICKED):
                         self._count(case, label)
+
+    def _as_draw(self, lot: Lot) -> Draw:
+        stratum: Stratum = "revisited" if lot.row in self.viewer.revisited else "all"
+        return Draw(lot.case_id, lot.text_key, lot.question_key, stratum)
 
     def _as_task(self, case: Case, rubric: Rubric | None, origin: Origin) -> Task:
         use = self.run.rubrics[case.rubric]

@@ -16,7 +16,7 @@ from workbench.store.judgments import Tally
 from workbench.store.labels import LabelledCase
 from workbench.workflows.labels.account import Account, account_of
 from workbench.workflows.labels.agreement import Agreement, Pairs
-from workbench.workflows.labels.evidence import Evidence
+from workbench.workflows.labels.evidence import Evidence, Viewer
 from workbench.workflows.labels.opinion import UNPICKED, Opinion, after_review, in_force, opinion
 from workbench.workflows.measure.corrected_rate import corrected_rate
 from workbench.workflows.measure.raters import Raters, RaterTally
@@ -79,7 +79,24 @@ def calibrate(
         if rater and rater not in known:
             others = f" It has labels by {', '.join(known)}." if known else ""
             raise WorkbenchError(f"Run {found.name} has no labels by '{rater}'.{others}")
-        return calibration_of(Evidence(home, found, home.name_of_rubric(found, rubric), rater), by)
+        evidence = Evidence(home, found, home.name_of_rubric(found, rubric), rater)
+        calibration = calibration_of(evidence, by)
+        _record_single_cases(evidence, calibration)
+    return calibration
+
+
+def _record_single_cases(evidence: Evidence, calibration: Calibration) -> None:
+    """A group of one case is no total: it shows that case's verdict."""
+    alone = {value for value, group in calibration.groups.items() if group.cases == 1}
+    if not alone or calibration.by in (None, "rubric"):
+        return
+    shown = {
+        case.row: case.text_key
+        for case, _ in cases.each(evidence.db, evidence.run.id)
+        if alone.intersection(values_of(case, str(calibration.by)))
+    }
+    viewer = Viewer(evidence.project, evidence.run, keeps_seals=False)
+    viewer.record(shown.values(), (case for case in evidence.cases if case.row in shown))
 
 
 def calibration_of(evidence: Evidence, by: str | None = None) -> Calibration:
@@ -101,7 +118,7 @@ def calibration_of(evidence: Evidence, by: str | None = None) -> Calibration:
         counts=counts,
         corrected_pass_rate=corrected_rate(evidence, counts),
         raters=raters.figures(use),
-        sample=account_of(evidence.sample) if evidence.sample else None,
+        sample=account_of(evidence.drawn) if evidence.sample else None,
         others=Pairs(others).figures(use) if others else None,
         reviewed=tally.reviewed,
         reviewed_kappa=tally.second_looks.figures(use).kappa if tally.reviewed else None,

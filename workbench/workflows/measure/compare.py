@@ -1,7 +1,7 @@
 """Two runs, case by case: what broke, what was fixed, and whether that is more than noise."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from shlex import quote
@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from workbench.model.errors import CannotDecide, Incomplete, WorkbenchError
 from workbench.model.judgment import APP_ERROR, PASS_FAIL
-from workbench.model.run import Run, comparable_key
+from workbench.model.run import RECORDED, THRESHOLD, Run, comparable_key
 from workbench.stats.estimate import Estimate
 from workbench.stats.paired import ALPHA, PairedTest, paired_test
 from workbench.store import judgments
@@ -67,11 +67,11 @@ class Side:
 
     def people(self) -> dict[int, str | None]:
         """What people said, by row. Labels that only carry over would always show no change."""
-        sample = self.evidence.sample
+        sample = self.evidence.drawn
         return {drawn.case.row: drawn.person.verdict for drawn in sample if drawn.person}
 
     def agreement(self) -> Agreement:
-        labelled = ((drawn.case, drawn.given) for drawn in self.evidence.sample if drawn.given)
+        labelled = ((drawn.case, drawn.given) for drawn in self.evidence.drawn if drawn.given)
         return Pairs(labelled).figures(self.run.main_rubric)
 
 
@@ -87,9 +87,16 @@ def unlike(old: Run, new: Run, rubric: str | None = None) -> str | None:
         if old.judge == new.judge:
             return "their judges' settings differ"
         return f"their judges differ ({old.judge} and {new.judge})"
+    if old.status == new.status == RECORDED and _thresholds_differ(old, new):
+        return f"their scores pass by other marks ({old.sent[0]} and {new.sent[0]})"
     if old.models and new.models and set(old.models).isdisjoint(new.models):
         return f"different models answered as the judge ({old.models[0]} and {new.models[0]})"
     return None
+
+
+def _thresholds_differ(old: Run, new: Run) -> bool:
+    thresholds = {setting for setting in old.sent + new.sent if setting.startswith(THRESHOLD)}
+    return len(thresholds) > 1
 
 
 def compare(
@@ -114,13 +121,17 @@ def compare(
     return comparison
 
 
+def record_named(project: Project, side: Side, rows: Collection[int]) -> None:
+    """Naming a case that flipped or failed tells its verdict, and whether a label differs."""
+    if rows and side.home is project:
+        verdicts = [case.text_key for case in side.results if case.row in rows]
+        labelled = (case for case in side.evidence.cases if case.row in rows)
+        Viewer(project, side.run, keeps_seals=False).record(verdicts, labelled)
+
+
 def record_flips(project: Project, old: Side, new: Side, flips: list[Flip]) -> None:
-    """A flip that is named tells both of its verdicts, and so whether a label on it differs."""
-    named = (old, {flip.old_row for flip in flips}), (new, {flip.new_row for flip in flips})
-    for side, rows in named:
-        if side.home is project and rows:
-            viewer = Viewer(project, side.run, keeps_seals=False)
-            viewer.record(compared=(case for case in side.evidence.cases if case.row in rows))
+    record_named(project, old, {flip.old_row for flip in flips})
+    record_named(project, new, {flip.new_row for flip in flips})
 
 
 class SeenComparison(NamedTuple):
@@ -167,7 +178,7 @@ def comparison_of(
     pairing = pairing or pair(old.results, new.results)
     pairs = [(was, now) for was, now in pairing.pairs if not (was.example or now.example)]
     by_judge = [(pairing.cluster(was), _outcome(was), _outcome(now)) for was, now in pairs]
-    test = _test(by_judge, margin)
+    test = tested(by_judge, margin)
     if not test.cases:
         raise CannotDecide(
             f"{old.run.name} and {new.run.name} share no case with a pass or fail in both. "
@@ -179,7 +190,7 @@ def comparison_of(
         for was, now in pairs
         if was.row in said_before
     )
-    people = _test(by_people, margin)
+    people = tested(by_people, margin)
     agreements = {"old": old.agreement(), "new": new.agreement()}
     old_passes = sum(was == "pass" and now in PASS_FAIL for _, was, now in by_judge)
     return Comparison(
@@ -218,7 +229,7 @@ def _unmatched(pairing: Pairing) -> int:
     return len({case.case_id for case in pairing.gone + pairing.added if not case.example})
 
 
-def _test(pairs: Iterable[tuple[Hashable, str | None, str | None]], margin: float) -> PairedTest:
+def tested(pairs: Iterable[tuple[Hashable, str | None, str | None]], margin: float) -> PairedTest:
     """Each pair is its cluster, its old outcome and its new one."""
     cases = broken = fixed = 0
     changes: Counter[Hashable] = Counter()
@@ -238,7 +249,7 @@ def _remedy(old: Run, new: Run) -> str:
     again = f"workbench run {quote(old.name)} --judge {quote(str(new.judge))}"
     if len(new.rubrics) == 1:
         again += f" --rubric {quote(new.main_rubric.name)}"
-    return f"Judge the old outputs again: `{again}`."
+    return f"Judge the old outputs again: `{again}`. A baseline file then needs exporting anew."
 
 
 def in_conflict(judge: PairedTest, people: PairedTest) -> bool:

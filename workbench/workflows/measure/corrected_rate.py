@@ -6,12 +6,17 @@ from workbench.model.judgment import APP_ERROR
 from workbench.stats.estimate import Estimate, undefined
 from workbench.stats.rates import Stratum, corrected_pass_rate
 from workbench.store import judgments
-from workbench.workflows.labels.evidence import Evidence
+from workbench.workflows.labels.evidence import Drawn, Evidence
 from workbench.workflows.runs.summary import Counts
 
 MOST_UNSAMPLED = 0.1  # of a mixed run, in rubrics that are too small to have been drawn yet
 
-Key = tuple[str, str | None]  # a stratum's rubric, and the judge's verdict
+# A stratum's rubric, the judge's verdict, and whether its cases are revisited ones.
+Key = tuple[str, str | None, bool]
+
+
+def _key(drawn: Drawn) -> Key:
+    return drawn.case.rubric, drawn.case.verdict, drawn.role == "revisited"
 
 
 def corrected_rate(evidence: Evidence, counts: Counts) -> Estimate:
@@ -27,15 +32,19 @@ def corrected_rate(evidence: Evidence, counts: Counts) -> Estimate:
     for tally in judgments.tallies(evidence.db, run.id):
         is_crash = (tally.error or "").startswith(APP_ERROR)
         if tally.rubric in evidence.rubrics and not (tally.example or is_crash):
-            sizes[tally.rubric, tally.verdict] += tally.cases
+            sizes[tally.rubric, tally.verdict, False] += tally.cases
+    for drawn in evidence.drawn:
+        if drawn.role == "revisited":  # it tells nothing of the others
+            sizes[_key(drawn)] += 1
+            sizes[drawn.case.rubric, drawn.case.verdict, False] -= 1
     # Passes first, then fails, then errors.
-    order = sorted(sizes, key=lambda key: (key[0], key[1] or ""), reverse=True)
+    order = sorted(+sizes, key=lambda key: (key[0], key[1] or ""), reverse=True)
 
     said: defaultdict[tuple[Key, str], float] = defaultdict(float)
     skipped: Counter[Key] = Counter()
     clusters: defaultdict[int, dict[tuple[Key, str], float]] = defaultdict(dict)
-    for drawn in evidence.sample:
-        key, person = (drawn.case.rubric, drawn.case.verdict), drawn.person
+    for drawn in evidence.drawn:
+        key, person = _key(drawn), drawn.person
         if person is None:
             skipped[key] += drawn.role != "held out"
             continue

@@ -8,7 +8,7 @@ from workbench.model.case import AnswerKey
 from workbench.model.digest import digest
 from workbench.model.errors import WorkbenchError
 from workbench.model.frozen import Frozen
-from workbench.model.run import ONE_FILE, RECORDED, Run, comparable_key
+from workbench.model.run import ONE_FILE, RECORDED, THRESHOLD, Run, comparable_key
 from workbench.store import judgments, tuning
 from workbench.workflows.project import Project, rubrics_in
 
@@ -65,6 +65,10 @@ def mismatches(frozen: Frozen, run: Run, name: str) -> list[str]:
         found.append(f"the rubric changed (frozen {frozen.version}, judged with {version})")
     other_models = set(run.models) - set(frozen.models)
     other_settings = set(run.sent) - set(frozen.sent)
+    if not frozen.outputs:  # a lock of format 1 does not tell the threshold of recorded scores
+        other_settings = {
+            setting for setting in other_settings if not setting.startswith(THRESHOLD)
+        }
     if comparable_key(run.judge, run.judge_key) != comparable_key(frozen.judge, frozen.judge_key):
         if run.judge == frozen.judge:
             found.append("the judge's settings changed")
@@ -73,7 +77,7 @@ def mismatches(frozen: Frozen, run: Run, name: str) -> list[str]:
     elif other_models:
         found.append(f"{min(other_models)} answered, not {' or '.join(frozen.models)}")
     elif other_settings:
-        found.append(f"the server took other settings ({min(other_settings)})")
+        found.append(f"it was judged with other settings ({min(other_settings)})")
     if run.app_model != frozen.app_model:
         now, then = (model or "not declared" for model in (run.app_model, frozen.app_model))
         found.append(f"the app's model is {now}, and was {then}")

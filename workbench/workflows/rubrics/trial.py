@@ -1,6 +1,7 @@
 """Trying another rubric version, or another judge, on the labelled cases only."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from workbench.files.rubrics import parse_rubric
@@ -103,13 +104,16 @@ def tune(
         )
     with transaction(project.db):
         project.remember(file)
-        runs.note_first_run(project.db, candidate.version, engine.judge.key)
 
     previous = _tried_before(project, run, candidate, engine.judge)
-    before = Verdicts(use.version, run.judge or "none", project.judge_config_of(run))
+    before = Verdicts(evidence, use.version, run.judge or "none", project.judge_config_of(run))
     if previous:
-        before = Verdicts(previous.version, engine.judge.name, engine.judge.config)
-    after = Verdicts(candidate.version, engine.judge.name, engine.judge.config)
+        before = Verdicts(
+            _scored_by(previous, evidence), previous.version, engine.judge.name, engine.judge.config
+        )
+    after = Verdicts(
+        _scored_by(candidate, evidence), candidate.version, engine.judge.name, engine.judge.config
+    )
 
     async def handle(item: tuple[Case, Judgment | None]) -> None:
         case, old = item
@@ -123,8 +127,8 @@ def tune(
         run=run.name,
         rubric=candidate.name,
         cases=len(labelled),
-        before=before.side(evidence, use),
-        after=after.side(evidence, use),
+        before=before.side(use),
+        after=after.side(use),
         fixed=[],
         broken=[],
         disputes=0,
@@ -140,11 +144,7 @@ def tune(
     disputed = {dispute.row for dispute in disputes_in(evidence, "")}
     named = []
     for row, case in sorted(labelled.items()):
-        person = opinion(after_review(case.labels))
-        was_right, is_right = (
-            _agrees(person, before.by_row[row]),
-            _agrees(person, after.by_row[row]),
-        )
+        was_right, is_right = row in before.right, row in after.right
         trial.disputes += row in disputed
         trial.disputes_right += row in disputed and is_right
         if was_right == is_right:
@@ -170,13 +170,24 @@ def tune(
 class Verdicts:
     """What one rubric version with one judge said of the labelled cases."""
 
+    evidence: Evidence  # with labels by scores passing or failing as that version has it
     version: str
     judge: str
     config: JudgeConfig | None
     by_row: dict[int, Judgment] = field(default_factory=dict)
 
-    def side(self, evidence: Evidence, use: RubricUse) -> Side:
-        pairs = Pairs()
+    @cached_property
+    def right(self) -> set[int]:
+        """The rows on which the judge agrees with people."""
+        return {
+            case.row
+            for case in self.evidence.cases
+            if case.row in self.by_row
+            and _agrees(opinion(after_review(case.labels)), self.by_row[case.row])
+        }
+
+    def side(self, use: RubricUse) -> Side:
+        evidence, pairs = self.evidence, Pairs()
         for case, _ in evidence.measured:
             if case.row in self.by_row:
                 judgment, person = self.by_row[case.row], opinion(after_review(case.labels))
@@ -184,6 +195,15 @@ class Verdicts:
         used = [reference for judgment in self.by_row.values() for reference in judgment.replies]
         price = _cost_per_1000(evidence.project, self.config, used, len(self.by_row))
         return Side(self.version, self.judge, pairs.figures(use), price)
+
+
+def _scored_by(rubric: Rubric, evidence: Evidence) -> Evidence:
+    if rubric.kind != "scores":
+        return evidence
+    (name,) = evidence.rubrics
+    rescored = Evidence(evidence.project, evidence.run, name)
+    rescored.scoring.rubrics[name] = rubric
+    return rescored
 
 
 def _tried_before(project: Project, run: Run, rubric: Rubric, judge: Judge) -> Rubric | None:

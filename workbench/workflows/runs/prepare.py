@@ -156,8 +156,10 @@ class Order:
                 f"Run {source.name} is incomplete, and can be finished only with the same rubric, judge and app "
                 "version. To start anew, name the app with --app."
             )
+        # With a judge or an app of the user's own it is their run, which resetting the demo spares.
+        is_demo = source.demo and not (self.judge.paid or (self.app and self.app.paid))
         if self.against:
-            run_id = self._create(f"{source.name}-vs-{self.against.name}", demo=source.demo)
+            run_id = self._create(f"{source.name}-vs-{self.against.name}", demo=is_demo)
             for both in cases.with_same_id(db, source.id, self.against.id):
                 cases.add(db, run_id, _paired(both))
             self.notes.append(f"A is {source.name}, B is {self.against.name}.")
@@ -167,9 +169,7 @@ class Order:
         kept = ("answers_run", "app", "app_version", "app_model") if not self.app else ()
         stem, _, number = source.name.rpartition("-")
         wanted = stem if number.isdecimal() and self.project.find_run(stem) else source.name
-        run_id = self._create(
-            wanted, demo=source.demo, **{key: getattr(source, key) for key in kept}
-        )
+        run_id = self._create(wanted, demo=is_demo, **{key: getattr(source, key) for key in kept})
         cases.copy(db, source.id, run_id)
         return run_id
 
@@ -200,7 +200,6 @@ class Order:
         for file in files.values():
             check_judgeable(self.project, run_id, file.rubric, judge, has_app=bool(app))
             self.project.remember(file)
-            runs.note_first_run(db, file.rubric.version, judge.key)
             self.notes += [
                 f"{file.rubric.name}, {weakness}"
                 for weakness in weaknesses(file.rubric, file.source)

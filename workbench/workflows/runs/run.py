@@ -23,7 +23,7 @@ from workbench.model.config import AppConfig, JudgeConfig
 from workbench.model.errors import Incomplete, WorkbenchError
 from workbench.model.rubric import Rubric
 from workbench.model.run import Run
-from workbench.store import cases, replies, runs
+from workbench.store import cases, outputs, replies, runs
 from workbench.store.database import discarded, transaction
 from workbench.workflows.project import Project
 from workbench.workflows.reading import Progress, Reading
@@ -250,7 +250,7 @@ class Job:
         with transaction(self.project.db):
             runs.update(self.project.db, self.run.id, status="done", touched=now())
             if self.wish.app:
-                runs.note_outputs(self.project.db, self.run.id)
+                outputs.note(self.project.db, self.run, since=self.run.made)
         summary = self.summary()
         if summary.all_errors > summary.cases / 2:
             summary.exit_code = Incomplete.exit_code

@@ -70,9 +70,14 @@ def start_demo(
 
 
 def _first_runs(project: Project) -> dict[str, Run]:
-    """The runs that the demo began with, by their names in RUNS. A name that was taken made them choose another."""
-    oldest_first = sorted((run for run in project.runs() if run.demo), key=lambda run: run.id)
-    return dict(zip(RUNS, oldest_first, strict=False))
+    """The oldest demo run for each name in RUNS. They may have been renamed, or deleted."""
+    found: dict[str, Run] = {}
+    for run in sorted((run for run in project.runs() if run.demo), key=lambda run: run.id):
+        for name, (_, options) in RUNS.items():
+            is_of_rubric = "rubric" not in options or options["rubric"] in run.rubrics
+            if run.app == options.get("app") and is_of_rubric and run.answers_run == run.id:
+                found.setdefault(name, run)
+    return found
 
 
 def add_demo_run(project: Project, name: str, **options: Any) -> Run:
@@ -96,7 +101,7 @@ def load_answer_key(project: Project, run: Run, name: str | None = None) -> None
         if not row:
             continue
         case = cases.get(db, row)[0]
-        drawn[case.rubric].append((case.id, case.text_key))
+        drawn[case.rubric].append(samples.Draw(case.id, case.text_key, case.question_key))
         if not any(label.origin == "key" for label in labels.of_case(db, case)):
             label = Label(ANSWER_KEY_RATER, case.rubric, *case.key, entry["label"], origin="key")
             label.note, label.created = entry["note"], now()
@@ -112,8 +117,16 @@ def _version(path: Path) -> str | None:
         return None
 
 
+def _answers_in(project: Project, some_runs: list[Run]) -> set[str]:
+    return {
+        fingerprint((case.case_id, case.answer_hash))
+        for run in some_runs
+        for case in judgments.results(project.db, run.id, None)
+    }
+
+
 def _is_the_demos(frozen: Frozen, answers: set[str]) -> bool:
-    """Whether a calibration was frozen on these answers, which are the demo's."""
+    """Whether a calibration was frozen on these answers, which only the demo has."""
     return frozen_verdicts(frozen).keys() <= answers
 
 
@@ -125,11 +138,8 @@ def remove_demo(project: Project) -> list[str]:
     demo_runs = [run for run in project.runs() if run.demo]
     if not demo_runs:
         return []
-    answers = {
-        fingerprint((case.case_id, case.answer_hash))
-        for run in demo_runs
-        for case in judgments.results(project.db, run.id, None)
-    }
+    own_runs = [run for run in project.runs() if not run.demo]
+    answers = _answers_in(project, demo_runs) - _answers_in(project, own_runs)
     at_the_start = {
         use.name: use.version
         for run in _first_runs(project).values()

@@ -9,9 +9,9 @@ from workbench.files.exports import Record
 from workbench.files.fields import EXPORT_MARK
 from workbench.files.text import refuse_to_replace
 from workbench.model.run import Run
-from workbench.store import cases, judgments, labels, runs
+from workbench.store import cases, judgments, labels
 from workbench.store.database import transaction
-from workbench.workflows.labels.samples import provenances
+from workbench.workflows.labels.samples import judged, provenances
 from workbench.workflows.project import Project
 
 
@@ -42,10 +42,10 @@ def export(project: Project, out: str | Path, run: str | Run | None = None) -> E
 
 
 def _records(project: Project, run: Run) -> Iterator[Record]:
-    db, shared = project.db, {}
-    for name, use in run.rubrics.items():
-        since = runs.first_run(db, use.version, run.judge_key) if run.judge_key else None
-        shared[name] = exports.run_fields(run, name, since)
+    db = project.db
+    shared = {
+        name: exports.run_fields(run, name, judged(project, run, name)) for name in run.rubrics
+    }
     examples, has_labels = judgments.example_rows(db, run.id), bool(labels.raters(db, run.id))
     provenance_of = provenances(project, run)
     for case, judgment in cases.each(db, run.id):

@@ -16,7 +16,7 @@ from workbench.store import cases, labels, runs
 from workbench.store.database import transaction
 from workbench.store.staging import contradiction, is_new_label_file, overruled
 from workbench.workflows.labels.adoption import adopt
-from workbench.workflows.labels.samples import record_file
+from workbench.workflows.labels.samples import record_file, record_judging
 from workbench.workflows.project import Project
 from workbench.workflows.reading import Progress, Reading, Staged, staging
 from workbench.workflows.runs.summary import Summary, summarise
@@ -62,6 +62,12 @@ def import_files(
                 part.describe(),
                 *(f"{part.path.name}: the rater's name is taken; now {n}." for n in renamed),
             ]
+            corrected = part.stage.corrected_since()
+            if corrected:
+                notes.append(
+                    f"{part.path.name}: {corrected:,} of its labels were corrected since, and those "
+                    "corrections stay. To change them again, import a file of id and label_NAME."
+                )
             if target.id in earlier and not run:
                 notes.append(f"Joined the run {target.name}, which has the same cases.")
             targets.append(target)
@@ -188,10 +194,8 @@ def _place(
     ]
     runs.set_rubrics(db, run_id, uses)
     stage.mark_examples(run_id, reader.verdicts.examples)
-    for use in uses if part.judged else ():
-        is_as_exported = columns["judge_key"] == reader.first.get("judge_key")
-        since = part.judged_since.get(use.name) if is_as_exported else None
-        runs.note_first_run(db, use.version, str(runs.by_id(db, run_id).judge_key), since)
+    if part.judged:
+        record_judging(project, runs.by_id(db, run_id), reader.verdicts.judged)
     if target and not rubric and not reader.is_export:
         stage.take_answers_from(run_id)
     return runs.by_id(db, run_id)

@@ -30,6 +30,12 @@ def test_where_nothing_varies_a_cluster_is_taken_for_half_alike():
     assert rate_divisor(50, 50, [(5, 5)] * 10) == pytest.approx(3 * (1 + 1.22 / 8) ** 2)
 
 
+def test_two_lone_mistakes_do_not_show_that_mistakes_come_alone():
+    clusters = [(4, 5)] * 2 + [(5, 5)] * 98
+    # Two clusters vary, so a correlation of about a quarter is assumed.
+    assert rate_divisor(498, 500, clusters) == pytest.approx(1 + 4 / 4, abs=0.05)
+
+
 def clustered_rows(same_input):
     said = ("pass", "fail")
     return [

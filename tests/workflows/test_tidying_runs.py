@@ -122,6 +122,25 @@ def test_the_demo_joins_a_project_only_when_asked_and_leaves_it_again(cli, cases
     assert (project.db["labels"].count, Path("workbench.lock").read_text()) == (labels, lock)
 
 
+def answer(question):
+    return "My own answer."
+
+
+def test_a_reset_of_the_demo_keeps_ones_own_app_and_its_labels(cli, label):
+    cli("demo", "--json")
+    cli("run", "support", "--app", f"py:{__name__}:answer", "--run", "mine")
+    label(30, "mine")
+    cli("demo", "--reset", "--yes", "--json")
+    assert cli.json("calibrate", "mine")["labelled"] == 30
+
+
+def test_the_answer_key_serves_the_demos_runs_that_are_left(cli):
+    cli("demo", "--json")
+    cli("runs", "delete", "pairs", "--yes")
+    cli("demo", "--labelled", "--json")
+    assert cli.json("calibrate", "support")["labelled"] == 160
+
+
 @pytest.mark.parametrize(
     "command",
     [

@@ -35,25 +35,34 @@ def divisor(formula: Formula, counts: ArrayLike, clusters: ArrayLike) -> float:
         return usual_size  # as if a cluster's cases were all the same
 
     single_cases = np.diag(np.minimum(cells, 1))
-    by_case = _jackknife(formula, total, single_cases, cells)
+    by_case, _ = _jackknife(formula, total, single_cases, cells)
     each_cluster = np.vstack([shared, single_cases])
-    by_cluster = _jackknife(formula, total, each_cluster, np.append(np.ones(len(shared)), alone))
-    if by_case > NO_VARIANCE:
-        design_effect = max(1.0, by_cluster / by_case)
-    else:
-        # Nothing varies, as with a judge that has not erred yet. Assume a correlation of a half.
-        design_effect = 1 + (usual_size - 1) / 2
+    times = np.append(np.ones(len(shared)), alone)
+    by_cluster, carriers = _jackknife(formula, total, each_cluster, times)
+    measured = by_cluster / by_case if by_case else 1.0
+    # Where few clusters vary, as with a judge that has hardly erred yet, the worst ones may be
+    # still to come. So some correlation is assumed: a half at first, and less as they add up.
+    correlation = 1 / (2 + carriers)
+    design_effect = max(measured, 1 + (usual_size - 1) * correlation)
     # The variance is itself estimated. This widens the interval as Student's t would.
     return design_effect * float(1 + 1.22 / (number - 2)) ** 2
 
 
-def _jackknife(formula: Formula, total: Numbers, parts: Numbers, times: Numbers) -> float:
-    """The variance of a formula, from its values with each part left out in turn."""
+def _jackknife(
+    formula: Formula, total: Numbers, parts: Numbers, times: Numbers
+) -> tuple[float, float]:
+    """The variance of a formula, from its values with each part left out in turn.
+
+    Also returns how many parts carry that variance, in effect.
+    """
     with np.errstate(invalid="ignore", divide="ignore"):
         values = formula(total - parts.reshape(-1, *total.shape))
     usable = np.isfinite(values) & (times > 0)
     if not usable.any():
-        return 0.0
+        return 0.0, 0.0
     values, times = values[usable], times[usable]
-    mean = np.average(values, weights=times)
-    return float((times.sum() - 1) * np.average((values - mean) ** 2, weights=times))
+    squares = (values - np.average(values, weights=times)) ** 2
+    variance = float((times.sum() - 1) * np.average(squares, weights=times))
+    if variance < NO_VARIANCE:
+        return 0.0, 0.0
+    return variance, float((times @ squares) ** 2 / (times @ squares**2))

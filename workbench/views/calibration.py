@@ -18,6 +18,11 @@ NO_SAMPLE = (
     "give no corrected pass rate, and freeze nothing. Label a sample with `workbench label`. "
     "If a file's labelled cases were drawn at random, give it again with --random-sample."
 )
+ONLY_REVISITED = (
+    "These cases were drawn for an earlier app version too, and the app may be fitted to them. "
+    "They serve `workbench compare`. For a corrected pass rate or a freeze, label on: "
+    "`workbench label` comes to fresh cases next."
+)
 
 
 def account_line(account: Account) -> str:
@@ -120,6 +125,8 @@ def meaning(agreement: Agreement) -> str:
 
 def reading(calibration: Calibration) -> Para:
     """The one sentence that a calibration comes to."""
+    if calibration.revisited and not calibration.sample:
+        return Para(ONLY_REVISITED, "warn")
     if not calibration.sample:
         return Para(NO_SAMPLE, "warn")
     if calibration.sample.skipped:

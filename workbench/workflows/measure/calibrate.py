@@ -45,6 +45,7 @@ class Calibration(Agreement):
     corrected_pass_rate: Estimate
     raters: Raters
     sample: Account | None  # None where the labels are no random sample of this run
+    revisited: int  # cases that the queue drew again, to compare these outputs with earlier ones
     others: Agreement | None  # on the labelled cases that the figures above leave out
     reviewed: int = 0  # cases labelled again after a dispute; `kappa` does not follow those
     reviewed_kappa: Estimate | None = None
@@ -119,6 +120,7 @@ def calibration_of(evidence: Evidence, by: str | None = None) -> Calibration:
         corrected_pass_rate=corrected_rate(evidence, counts),
         raters=raters.figures(use),
         sample=account_of(evidence.drawn) if evidence.sample else None,
+        revisited=len(evidence.drawn) - len(evidence.sample),
         others=Pairs(others).figures(use) if others else None,
         reviewed=tally.reviewed,
         reviewed_kappa=tally.second_looks.figures(use).kappa if tally.reviewed else None,

@@ -72,3 +72,13 @@ def guide(project):
         )
 
     return edit
+
+
+@pytest.fixture
+def freeze(cli):
+    """Runs `freeze`, expects an exit code, and returns the first rubric's certificate."""
+
+    def certificate(code, *options, bar=0.7):
+        return cli.json("freeze", *options, "--min-kappa", bar, code=code)["rubrics"][0]
+
+    return certificate

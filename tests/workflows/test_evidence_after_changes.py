@@ -37,14 +37,6 @@ def true_rate(rows):
     return sum("right" in row["output"] for row in rows) / len(rows)
 
 
-@pytest.fixture
-def freeze(cli):
-    def certificate(code, *options, bar=0.7):
-        return cli.json("freeze", *options, "--min-kappa", bar, code=code)["rubrics"][0]
-
-    return certificate
-
-
 def test_dropping_the_disputed_cases_freezes_no_rejected_judge(cli, jsonl, project, label, freeze):
     rows = made(400, fooling=0.6)
     cli("run", jsonl(rows), *FAIR)

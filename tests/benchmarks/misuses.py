@@ -104,6 +104,19 @@ def a_subset(project, random):
     return labelled_until_decided(project)
 
 
+def a_fitted_app(project, random):
+    """The app is mended on the first 50 labelled cases, which brings the judge up to the bar."""
+    cases = judged_cases(random, 400, errs=ERRS * 400 / 350)
+    imported(project, cases, "before")
+    session = workbench.LabelSession(project)
+    for _ in range(50):
+        case = cases[int(session.task.case.id)]
+        session.give(truth_in(case["output"]))
+        case["output"] = f"{case['verdict']} easy"
+    imported(project, cases)
+    return labelled_until_decided(project)
+
+
 def the_best_of_20(project, random):
     """Twenty judges, each as good as the bar, on the same hundred labels."""
     cases, agreeing = labelled(judged_cases(random, 100)), {}
@@ -119,7 +132,7 @@ def the_best_of_20(project, random):
 
 def false_freezes():
     random = np.random.default_rng(4)
-    for misuse in (skipping, tied_raters, repeats, a_subset, the_best_of_20):
+    for misuse in (skipping, tied_raters, repeats, a_subset, a_fitted_app, the_best_of_20):
         frozen = 0
         for _ in range(REPEATS):
             with (

@@ -54,13 +54,12 @@ def test_an_app_that_is_fitted_to_its_labelled_cases_gets_no_better_rate(
     rows = made(400, fooling=0.6)
     cli("run", jsonl(rows), *FAIR, "--run", "old")
     labelled = label(50, truth=truth)
-    mended = [row for row in rows if row["id"] in labelled and "wrong" in row["output"]]
-    for row in mended:
-        row["output"] = f"alpha right {row['id']}"
+    failed = {row["id"] for row in rows if row["id"] in labelled and "wrong" in row["output"]}
+    rows = mended(rows, failed)
     cli("run", jsonl(rows), *FAIR, "--run", "new")
 
-    assert set(label(len(mended), truth=truth)) == {row["id"] for row in mended}
-    assert cli.json("compare", "old", "new")["labels"]["fixed"] == len(mended)
+    assert set(label(len(failed), truth=truth)) == failed
+    assert cli.json("compare", "old", "new")["labels"]["fixed"] == len(failed)
     found = cli.json("calibrate")
     assert (found["sample"], found["revisited"]) == (None, 50)
     assert "the app may be fitted to them" in " ".join(cli("calibrate").split())
@@ -72,35 +71,110 @@ def test_an_app_that_is_fitted_to_its_labelled_cases_gets_no_better_rate(
     assert freeze(3, bar=0.3)["certifying"] == 50
 
 
-def test_only_one_round_is_revisited_and_the_other_drawn_cases_come_last(cli, jsonl, label):
-    rows = made(200)
+def reworded(rows):
+    return [row | {"output": row["output"] + "!"} for row in rows]
+
+
+def mended(rows, ids):
+    return [
+        row | {"output": f"alpha right {row['id']}"} if row["id"] in ids else row for row in rows
+    ]
+
+
+def test_one_round_is_revisited_and_other_mended_cases_get_just_their_share(cli, jsonl, label):
+    rows = made(300, fooling=0.6)
     cli("run", jsonl(rows), *FAIR)
-    before = label(80, truth=truth)
-    cli("run", jsonl(row | {"output": row["output"] + "!"} for row in rows), *FAIR)
-    after = label(200, truth=truth)
+    before = label(200, truth=truth)
+    rows = reworded(mended(rows, before))
+    cli("run", jsonl(rows), *FAIR)
+    after = label(150, truth=truth)
     assert after[:50] == before[:50]
-    assert after[-31:-1] == before[50:]  # the last one had been drawn, and was never labelled
+    assert len(set(after[50:]) & set(before)) == pytest.approx(100 * 150 / 250, abs=10)
+    found = cli.json("calibrate")
+    assert (found["revisited"], found["compared"]) == (50, 100)
+    assert found["corrected_pass_rate"]["value"] == pytest.approx(true_rate(rows), abs=0.05)
 
 
-@pytest.mark.parametrize(("size", "labels"), [(50, 50), (200, 50)])
-def test_no_round_is_spent_on_the_few_cases_of_a_much_smaller_run(
-    cli, jsonl, label, freeze, size, labels
-):
-    cli("run", jsonl(made(size)), *FAIR)
-    before = label(labels, truth=truth)
-    cli("run", jsonl(made(size) + made(2000, start=size)), *FAIR)
-    assert len(set(before) & set(label(51, truth=truth))) <= 1
-    assert cli.json("calibrate")["revisited"] <= 1
+@pytest.mark.parametrize("file", ["out.jsonl", "out.csv"])
+@pytest.mark.parametrize("labels_first", [0, 20, 60])
+def test_an_export_goes_on_with_the_same_queue(cli, jsonl, folder, label, file, labels_first):
+    rows = made(300)
+    cli("run", jsonl(rows), *FAIR)
+    label(100, truth=truth)
+    cli("run", jsonl(reworded(rows)), *FAIR)
+    label(labels_first, truth=truth)
+    cli("export", "--out", file)
+    with workbench.Project(folder / "other.db") as other:
+        workbench.import_files(other, file)
+        session = workbench.LabelSession(other, rater="ben")
+        for case in label(80, truth=truth, rater="ben"):
+            session.give(truth(session.task.case), case=case)
+        assert workbench.calibrate(other).revisited == 50
+
+
+def test_an_export_without_its_disputes_is_drawn_from_anew(cli, jsonl, folder, label):
+    rows = made(600, fooling=0.8)
+    cli("run", jsonl(rows), *FAIR)
+    labelled = label(100, truth=truth, show_meter=False)
+    cli("export", "--out", "out.jsonl")
+    exported = map(json.loads, (folder / "out.jsonl").read_text().splitlines())
+    kept = [r for r in exported if r["id"] not in labelled or "alpha wrong" not in r["output"]]
+    with workbench.Project(folder / "other.db") as other:
+        workbench.import_files(other, jsonl(kept, "cut.jsonl"))
+        session = workbench.LabelSession(other, rater="ben")
+        for _ in range(100):
+            session.give(truth(session.task.case))
+        assert workbench.calibrate(other).revisited == 50
+        assert not workbench.freeze(other, min_kappa=0.6).frozen
+
+
+def test_people_see_a_drop_however_much_the_run_has_grown(cli, jsonl, label):
+    rows = made(200)
+    cli("run", jsonl(rows), *FAIR, "--run", "old")
+    label(50, truth=truth)
+    worse = [row | {"output": row["output"].replace("right", "poor")} for row in rows[::2]]
+    added = [row | {"output": "alpha right"} for row in made(800, start=200)]
+    cli("run", jsonl(worse + rows[1::2] + added), *FAIR)
+    label(50, truth=truth)
+    found = cli.json("gate", "--baseline", "old", "--uncalibrated", code=3)
+    assert found["comparison"]["labels"]["decision"] == "worse"
+
+
+def test_adding_as_many_cases_as_freeze_asks_for_is_enough(cli, jsonl, label, freeze):
+    cli("run", jsonl(made(30)), *FAIR)
+    label(30, truth=truth)
+    assert "add 50 new ones" in " ".join(cli("freeze", "--min-kappa", 0.7, code=3).split())
+    cli("run", jsonl(made(80)), *FAIR)
+    label(50, truth=truth)
     freeze(0)
 
 
-def test_a_run_that_was_labelled_whole_is_sampled_from_its_start_again(cli, jsonl, label):
+def test_a_run_whose_cases_all_have_labels_is_its_own_sample(cli, jsonl, label, freeze):
     rows = made(60)
     cli("run", jsonl(rows), *FAIR)
-    before = label(60, truth=truth)
-    cli("run", jsonl(row | {"output": row["output"] + "!"} for row in rows), *FAIR)
-    assert label(20, truth=truth) == before[:20]
-    assert cli.json("calibrate")["sample"]["labelled"] == 20
+    label(60, truth=truth, show_meter=False)
+    cli("run", jsonl(rows[1:]), *FAIR)
+    label(0, show_meter=False)
+    assert freeze(0)["certifying"] == 59
+
+
+def test_short_sittings_skip_no_case_that_a_gate_has_named(cli, jsonl, label):
+    cli("run", jsonl(made(90)), *FAIR)
+    cli("gate", "--uncalibrated", "--min-pass-rate", 0.9, code=1)
+    for _ in range(12):
+        label(3, truth=truth)
+    assert cli.json("calibrate")["sample"]["skipped"] == 0
+
+
+def test_revisited_cases_count_once_the_whole_run_is_labelled(cli, jsonl, label, freeze):
+    rows = made(60)
+    cli("run", jsonl(rows), *FAIR)
+    label(60, truth=truth)
+    cli("run", jsonl(reworded(rows)), *FAIR)
+    label(55, truth=truth)
+    assert freeze(3)["certifying"] == 5
+    label(5, truth=truth)
+    assert freeze(0)["certifying"] == 60
 
 
 @pytest.mark.parametrize("column", ["label", "label_anna"])

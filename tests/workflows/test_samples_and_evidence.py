@@ -217,5 +217,6 @@ def test_an_export_with_rows_cut_out_is_no_sample(cli, jsonl, label, freeze):
     lines = Path("whole.jsonl").read_text().splitlines(keepends=True)
     Path("cut.jsonl").write_text("".join(line for line in lines if TRICKY not in line))
     assert cli.json("calibrate", "whole.jsonl")["sample"] == cli.json("calibrate")["sample"]
-    cli("--db", "other.db", "import", "cut.jsonl")
+    assert "changed since the export" not in cli("--db", "whole.db", "import", "whole.jsonl")
+    assert "changed since the export" in cli("--db", "other.db", "import", "cut.jsonl")
     assert freeze(3, "--db", "other.db")["certifying"] == 0

@@ -19,6 +19,8 @@ def to_cell(provenance: Provenance) -> dict[str, Any]:
         cell |= {"outputs": provenance.outputs, "size": provenance.size, "drawn": provenance.drawn}
     if provenance.stratum != "all":
         cell["stratum"] = provenance.stratum
+    if provenance.drawn_before:
+        cell["drawn_before"] = provenance.drawn_before
     if provenance.skipped:
         cell["skipped"] = True
     if provenance.compared:
@@ -35,6 +37,8 @@ def from_row(case_id: str, fields: dict[str, Any], labels: list[Label]) -> Prove
         return None
     if found.compared:
         found.compared = stamp(validated(datetime, found.compared, EVIDENCE))
+    if found.drawn_before:
+        found.drawn_before = stamp(validated(datetime, found.drawn_before, EVIDENCE))
     return found
 
 

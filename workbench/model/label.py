@@ -63,6 +63,7 @@ class Provenance:
     size: int = 0  # how many those are
     drawn: dict[Source, int] = field(default_factory=dict)  # its place in each sample
     stratum: Stratum = "all"  # in the queue's
+    drawn_before: str | None = None  # when the queue first drew it from earlier outputs
     skipped: bool = False
     compared: str | None = None  # when someone first read whether label and verdict differ
     rubric: str = ""  # that its labels answer

@@ -13,6 +13,7 @@ from sqlite_utils import Database
 from workbench.model.clock import now
 from workbench.model.label import Source, Stratum
 from workbench.model.run import Run
+from workbench.store.cases import Lot
 from workbench.store.columns import pack
 
 
@@ -40,7 +41,7 @@ def add_to(
     db.conn.executemany(
         "insert or ignore into sample_cases (sample, case_id, text_key, question_key, stratum, drawn)"
         " values (?, ?, ?, ?, ?, ?)",
-        ((sample, d.case_id, d.text_key, d.question_key, d.stratum, moment) for d in draws),
+        ((sample, d.case_id, d.text_key, d.question_key, d.stratum, d.at or moment) for d in draws),
     )
 
 
@@ -76,17 +77,18 @@ def has_queue(db: Database, run: Run, rubric: str) -> bool:
     return bool(db.execute(query, [rubric, run.outputs[rubric]]).fetchone())
 
 
-def drawn_from_earlier_outputs(db: Database, run: Run, rubric: str) -> set[int]:
-    """The rows of the run's cases that the queue had drawn before these outputs were there."""
+def drawn_from_earlier_outputs(db: Database, run: Run, rubric: str) -> dict[Lot, str]:
+    """The run's cases that the queue had drawn before these outputs were there, and when."""
     rows = db.execute(
-        "select c.id from samples s cross join sample_cases d on d.sample = s.id"
+        "select c.draw, c.id, c.case_id, c.text_key, c.question_key, c.rubric, min(d.drawn)"
+        " from samples s cross join sample_cases d on d.sample = s.id"
         " cross join run_cases c on c.run = :run and c.case_id = d.case_id and c.rubric = s.rubric"
         " where s.rubric = :rubric and s.source = 'queue' and s.outputs != :outputs"
-        " and c.question_key = d.question_key and c.answer_hash != '' and d.drawn < coalesce("
-        "  (select min(at) from judges_tried where outputs = :outputs), :created)",
+        " and c.question_key = d.question_key and c.answer_hash != '' and d.drawn <= coalesce("
+        "  (select min(at) from judges_tried where outputs = :outputs), :created) group by c.id",
         {"run": run.id, "rubric": rubric, "outputs": run.outputs[rubric], "created": run.created},
     )
-    return {row for (row,) in rows}
+    return {Lot(*lot): at for *lot, at in rows}
 
 
 def copy(db: Database, run: Run, old_rubric: str, rubric: str, sources: Collection[Source]) -> None:

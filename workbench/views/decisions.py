@@ -87,10 +87,13 @@ def _outcome(freezing: Freezing, c: Certificate) -> str:
         advice = f"Undecided on {used}. Give about {fresh}: {command}"
     else:
         advice = f"Not frozen: {counted(c.certifying, 'test label')}. Give {fresh}: {command}"
-    if not c.unlabelled:
-        advice += ". No case is left to label: add new ones, and label the larger run."
-    elif c.unlabelled < c.more_labels:
-        advice += f". Only {c.unlabelled:,} cases are left: add new ones, and label the larger run."
+    if c.unlabelled < c.more_labels:
+        # Labels whose agreement was read do not test the larger run, so it needs a whole set.
+        left = f"Only {c.unlabelled:,} cases are" if c.unlabelled else "No case is"
+        needed = c.certifying + c.more_labels - c.unlabelled
+        advice += (
+            f". {left} left to label: add {needed:,} new ones first, and label the larger run."
+        )
     return advice
 
 

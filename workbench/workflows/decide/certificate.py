@@ -15,6 +15,8 @@ from workbench.workflows.labels.agreement import Agreement, Pairs
 from workbench.workflows.labels.evidence import Drawn, Evidence, is_tuning
 from workbench.workflows.labels.opinion import Opinion, in_force
 
+WORST_FIRST = ("rejected", "undecided", "certified")
+
 
 @dataclass
 class Certificate:
@@ -61,11 +63,13 @@ def certificate_for(evidence: Evidence, bar: Bar) -> tuple[Certificate, list[Dra
     if outcome.decision == "certified":
         # What was set aside is no random part of the run, so the whole sample must agree:
         # by its first answers, and by what people say now.
-        for cases in (sample, map(evidence.at_last, sample)):
-            whole = held_against(bar, _at_their_worst(cases, use), use, result.judges_tried)
-            if whole.decision != "certified":
-                result.decision, result.obstacle = whole.decision, "other_labels"
-                break
+        wholes = [_at_their_worst(cases, use) for cases in (sample, map(evidence.at_last, sample))]
+        decisions = [
+            held_against(bar, whole, use, result.judges_tried).decision for whole in wholes
+        ]
+        result.decision = min(decisions, key=WORST_FIRST.index)
+        if result.decision != "certified":
+            result.obstacle = "other_labels"
     elif result.agreement.kappa.low <= 0:
         result.obstacle = "chance"
     if len({drawn.case.cluster or drawn.case.row for drawn in used}) < FEWEST_CLUSTERS:

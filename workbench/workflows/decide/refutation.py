@@ -33,9 +33,9 @@ def refutation(evidence: Evidence, bar: Bar | None) -> str | None:
 
 def _weighty_labels(evidence: Evidence) -> Labelled:
     """A full sample outweighs cases that someone picked. Until there is one, every label counts."""
-    sampled = [(drawn.case, drawn.given) for drawn in evidence.drawn if drawn.given]
-    if len(sampled) >= LOOKS[0] and not evidence.uses_key:
-        return sampled
+    is_full = sum(bool(drawn.given) for drawn in evidence.sample) >= LOOKS[0]
+    if is_full and not evidence.uses_key:
+        return [(drawn.case, drawn.given) for drawn in evidence.drawn if drawn.given]
     return evidence.by_people()
 
 

@@ -31,6 +31,7 @@ from typing import Literal, NamedTuple
 
 from workbench.model.case import Case
 from workbench.model.clock import now
+from workbench.model.digest import draw
 from workbench.model.label import Label, Source
 from workbench.model.run import Run
 from workbench.store import cases, labels, marks, runs, samples, shown
@@ -41,7 +42,6 @@ from workbench.store.marks import Goal
 from workbench.store.samples import Draw
 from workbench.workflows.labels.opinion import UNPICKED, Opinion, after_review, in_force, opinion
 from workbench.workflows.labels.scoring import Scoring
-from workbench.workflows.labels.worn_start import Worn, worn_start
 from workbench.workflows.project import Project, login_name, rubrics_in
 
 ROUND = 50  # labels that a rater is asked for at a time
@@ -154,10 +154,10 @@ class Evidence:
         if not self._counts(source, len(draws), rubric, by_id.values()):
             return []
         found = []
-        for draw in draws:
-            case = by_id.get(draw.case_id) or labels.without_labels(self.db, self.run, draw.case_id)
-            role: Role = "revisited" if draw.stratum == "revisited" else "test"
-            found.append(Drawn(case, source, draw.at, in_force(case.labels, UNPICKED), role))
+        for one in draws:
+            case = by_id.get(one.case_id) or labels.without_labels(self.db, self.run, one.case_id)
+            role: Role = "revisited" if one.stratum == "revisited" else "test"
+            found.append(Drawn(case, source, one.at, in_force(case.labels, UNPICKED), role))
         if source == "queue":
             # Any unbroken stretch of a shuffle is a random draw. Its ends wait for their labels.
             reached = [index for index, drawn in enumerate(found) if self._was_reached(drawn.case)]
@@ -328,36 +328,51 @@ class Viewer:
         }
 
     @cached_property
-    def _worn(self) -> list[Worn]:
-        starts = (worn_start(self.project.db, self.run, name) for name in self.run.rubrics)
-        return list(heapq.merge(*starts))
+    def _drawn_before(self) -> list[Lot]:
+        """The cases that the queue drew from earlier outputs, in the order of the first shuffle."""
+        db, run = self.project.db, self.run
+        return sorted(
+            lot for name in run.rubrics for lot in samples.drawn_from_earlier_outputs(db, run, name)
+        )
 
     @cached_property
-    def revisited(self) -> set[int]:
-        """The rows of the first round, if it can compare these outputs with earlier ones."""
-        first = self._worn[:ROUND]
-        is_comparable = sum(worn.was_drawn for worn in first) > len(first) / 2
-        return {worn.lot.row for worn in first} if is_comparable else set()
+    def revisited(self) -> dict[int, Lot]:
+        """One round of the cases that were drawn before, by row. On them the two apps compare."""
+        return {lot.row: lot for lot in self._drawn_before[:ROUND]}
+
+    def _shuffled(self, rubric: str) -> Iterable[Lot]:
+        lots = cases.shuffled(self.project.db, self.run.id, rubric)
+        if not any(lot.rubric == rubric for lot in self._drawn_before):
+            return lots
+        # The cases that the app may be fitted to crowd the old shuffle's start. A new one
+        # gives them just their share.
+        outputs = self.run.outputs[rubric]
+        rest = (lot for lot in lots if lot.row not in self.revisited)
+        return sorted(Lot(draw(f"{outputs} {lot.case_id}"), *lot[1:]) for lot in rest)
 
     def queue(self, rubric: str | None) -> Iterator[Lot]:
-        """One shuffle of the run, the same for every rater, so that their labels overlap.
+        """The revisited cases, and then one shuffle. All raters get the same, so that they overlap.
 
-        Where earlier rounds have used up its start, that comes last, but for the revisited cases.
-        No later case is moved, since the sample would then lack just those.
+        Tuning cases at its start come last, if they are in the sample already. No other case is
+        moved, since the sample would then lack just those.
         """
-        db = self.project.db
+        db, names = self.project.db, rubrics_in(self.run, rubric)
         if not cases.first(db, self.run.id).has_text:  # a file of labels and verdicts alone
             return
-        worn_rows = {worn.lot.row for worn in self._worn}
+        yield from (lot for lot in self.revisited.values() if lot.rubric in names)
+        in_sample = {
+            drawn.case_id
+            for name in names
+            for drawn in samples.of_outputs(db, name, self.run.outputs[name]).get("queue", ())
+        }
         past_the_start, moved = set(), []
-        shuffles = (cases.shuffled(db, self.run.id, name) for name in rubrics_in(self.run, rubric))
-        for lot in heapq.merge(*shuffles):
-            if lot.rubric not in past_the_start and lot.row not in self.revisited:
-                if lot.row in worn_rows or self._is_used(lot):
-                    moved.append(lot)
-                    continue
+        for lot in heapq.merge(*map(self._shuffled, names)):
+            is_early = lot.rubric not in past_the_start and lot.case_id in in_sample
+            if is_early and is_tuning(self.project, self.run, lot.text_key, lot.rubric):
+                moved.append(lot)
+            else:
                 past_the_start.add(lot.rubric)
-            yield lot
+                yield lot
         yield from moved
 
     def _is_used(self, lot: Lot) -> bool:

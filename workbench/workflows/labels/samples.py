@@ -16,6 +16,7 @@ from workbench.workflows.labels.evidence import Evidence
 from workbench.workflows.project import Project
 
 MOST_JUDGES = 1000
+QUEUE: Source = "queue"
 
 
 def record_file(project: Project, run: Run, stage: Stage, is_declared: bool) -> None:
@@ -39,11 +40,16 @@ def _record_export(project: Project, run: Run, stage: Stage) -> None:
         for source, place in told.drawn.items():
             if told.outputs or source != "queue":
                 stratum = told.stratum if source == "queue" else "all"
-                entry = place, draw._replace(stratum=stratum)
+                # An export whose rows were changed was drawn from before these outputs.
+                at = "" if drawn_from in run.outputs.values() else run.created
+                entry = place, draw._replace(stratum=stratum, at=at)
                 places[told.rubric, drawn_from, size, source].append(entry)
             elif told.rubric == case.rubric:
                 # Format 1 told no skips. They show as gaps, if all of the queue so far is drawn.
                 furthest[case.rubric] = max(place, furthest.get(case.rubric, 0))
+        if told.drawn_before:
+            earlier = told.rubric, f"before {run.outputs[case.rubric]}", size, QUEUE
+            places[earlier].append((0, draw._replace(at=told.drawn_before)))
         if told.compared:
             shown.add(db, BARE_RATER, "comparison", [(draw.text_key, told.rubric)], told.compared)
         if told.skipped:
@@ -77,7 +83,10 @@ def provenances(project: Project, run: Run) -> Callable[[Case], Provenance]:
     """A function that tells, of each of the run's cases, what an export has to pass on."""
     places: defaultdict[str, dict[Source, int]] = defaultdict(dict)
     strata: dict[str, Stratum] = {}
+    drawn_before: dict[str, str] = {}
     for rubric in run.rubrics:
+        for lot, at in samples.drawn_from_earlier_outputs(project.db, run, rubric).items():
+            drawn_before[lot.case_id] = at
         for source, draws in samples.of_outputs(project.db, rubric, run.outputs[rubric]).items():
             for place, draw in enumerate(draws, 1):
                 places[draw.case_id][source] = place
@@ -93,6 +102,7 @@ def provenances(project: Project, run: Run) -> Callable[[Case], Provenance]:
         told = Provenance(run.outputs[case.rubric], run.answered[case.rubric])
         told.drawn = dict(sorted(places.get(case.id, {}).items()))
         told.stratum = strata.get(case.id, "all")
+        told.drawn_before = drawn_before.get(case.id)
         told.skipped = case.row in skipped
         if any_compared:
             told.compared = shown.compared_at(project.db, case.text_key)

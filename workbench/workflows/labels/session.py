@@ -174,10 +174,14 @@ class LabelSession:
         self._record_draws()
 
     def _record_draws(self, answered: Task | None = None) -> None:
-        """Add what the queue has reached to the sample, which begins with a first answer."""
+        """Add what the queue has reached to the sample.
+
+        That begins with a first answer, or when the queue finds every case labelled already.
+        """
         begins = answered.case.rubric if answered and answered.origin == "queue" else None
         for rubric in {lot.rubric for lot in self._reached}:
-            if rubric != begins and not samples.has_queue(self.db, self.run, rubric):
+            has_begun = rubric == begins or samples.has_queue(self.db, self.run, rubric)
+            if self.task and not has_begun:
                 continue
             lots = [lot for lot in self._reached if lot.rubric == rubric]
             with transaction(self.db):

@@ -1,5 +1,6 @@
 """Bringing files into a project: cases, with any outputs, labels and recorded verdicts."""
 
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -58,16 +59,7 @@ def import_files(
             renamed = part.stage.tell_namesakes_apart()
             added += part.stage.copy_labels(hold_out)
             record_file(project, target, part.stage, bool(reading and reading.random_sample))
-            notes += [
-                part.describe(),
-                *(f"{part.path.name}: the rater's name is taken; now {n}." for n in renamed),
-            ]
-            corrected = part.stage.corrected_since()
-            if corrected:
-                notes.append(
-                    f"{part.path.name}: {corrected:,} of its labels were corrected since, and those "
-                    "corrections stay. To change them again, import a file of id and label_NAME."
-                )
+            notes += _notes_on(part, target, renamed)
             if target.id in earlier and not run:
                 notes.append(f"Joined the run {target.name}, which has the same cases.")
             targets.append(target)
@@ -199,6 +191,25 @@ def _place(
     if target and not rubric and not reader.is_export:
         stage.take_answers_from(run_id)
     return runs.by_id(db, run_id)
+
+
+def _notes_on(part: Staged, target: Run, renamed: Iterable[str]) -> Iterator[str]:
+    name = part.path.name
+    yield part.describe()
+    for rater in renamed:
+        yield f"{name}: the rater's name is taken; now {rater}."
+    corrected = part.stage.corrected_since()
+    if corrected:
+        yield (
+            f"{name}: {corrected:,} of its labels were corrected since, and those corrections "
+            "stay. To change them again, import a file of id and label_NAME."
+        )
+    exported = {judged.outputs for judged in part.reader.verdicts.judged.values()}
+    if exported - set(target.outputs.values()):
+        yield (
+            f"{name}: its rows or their text were changed since the export, "
+            "so its labels are no sample of this run."
+        )
 
 
 def _same_judge(run: Run, columns: dict[str, Any]) -> bool:

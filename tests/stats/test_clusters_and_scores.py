@@ -1,5 +1,8 @@
 """Cases that share an input, the best of several judges, and the intervals of scores."""
 
+from dataclasses import replace
+from unittest.mock import ANY
+
 import numpy as np
 import pytest
 from scipy import stats as scipy_stats
@@ -7,6 +10,7 @@ from scipy import stats as scipy_stats
 from workbench.stats import agreement
 from workbench.stats.certification import certify, last_look
 from workbench.stats.clusters import divisor
+from workbench.stats.estimate import DRAWS
 from workbench.stats.paired import looks_worse, paired_test, rules_out_a_drop
 from workbench.stats.rates import Stratum, corrected_pass_rate, rate_divisor
 from workbench.stats.scores import score_agreement
@@ -84,7 +88,63 @@ def test_a_drop_in_few_clusters_is_not_called_worse(changes, decision):
     assert paired_test(100, broken, fixed, changes=changes).decision == decision
 
 
+@pytest.mark.parametrize("zeros", [5, 25])
+def test_from_ten_clusters_on_the_p_is_close_to_students(zeros):
+    changes = [-5, -5, -4, -2, 1] + [0] * zeros
+    t = scipy_stats.ttest_1samp(changes, 0).statistic
+    expected = scipy_stats.norm.cdf(t * 1.645 / (1.645 + 1.6 / (len(changes) - 2)))
+    found = paired_test(100, 16, 1, changes=changes)
+    assert (found.p_worse, found.p) == pytest.approx((expected, 2 * expected))
+    assert expected == pytest.approx(scipy_stats.t.cdf(t, len(changes) - 1), abs=0.006)
+    better = paired_test(100, 1, 16, changes=[-change for change in changes])
+    assert better.p == pytest.approx(found.p)
+
+
+@pytest.mark.parametrize(
+    ("changes", "p"), [([-5, -1, -1] + [0] * 6, 1 / 16), ([-2] * 10, 1 / 2048), ([-9], 1 / 4)]
+)
+def test_few_or_equal_clusters_get_a_sign_test(changes, p):
+    assert paired_test(100, -sum(changes), 0, changes=changes).p_worse == pytest.approx(p)
+
+
+def test_cases_that_stand_alone_need_no_test_by_cluster():
+    assert paired_test(9, 5, 1, changes=[-1] * 5 + [1] + [0] * 3) == paired_test(9, 5, 1)
+    assert paired_test(99, 5, 0, changes=[-1] * 5 + [0] * 94) == paired_test(99, 5, 0)
+
+
+def test_cases_that_stand_alone_are_clusters_of_one():
+    pairs = [(2, 2), (0, 2)] * 2
+    assert rate_divisor(6, 12, pairs) == pytest.approx((4 * 4 + 4) / 12)
+    listed = rate_divisor(14, 28, pairs + [(1, 1), (0, 1)] * 10)
+    assert (
+        rate_divisor(14, 28, pairs)
+        == listed
+        == pytest.approx(9 / 7 * (1 + 1.22 / 22) ** 2, rel=0.04)
+    )
+
+
+def test_with_two_bars_the_less_certain_figure_sets_the_divisor():
+    clusters = [[[0, 0], [0, 12]]] * 8 + [[[0, 0], [12, 0]]] + [[[1, 1], [0, 0]]] * 60
+    matrix = np.sum(clusters, axis=0)
+    recall = {agreement.failure_recall: 0.7}
+    shrunk = matrix / divisor(agreement.failure_recall, matrix, clusters)
+    assert certify(matrix, recall, clusters=clusters) == replace(
+        certify(shrunk, recall), labels_needed=ANY
+    )
+
+
+@pytest.mark.parametrize(
+    ("place", "decision"),
+    [(38, "certified"), (39, "undecided"), (-41, "undecided"), (-40, "rejected")],
+)
+def test_a_decision_needs_more_than_99_of_100_draws(place, decision):
+    matrix = [[60, 3], [4, 33]]
+    draws = np.sort(agreement.kappa(agreement.plausible_matrices(np.array(matrix), DRAWS)))
+    assert certify(matrix, {agreement.kappa: draws[place]}).decision == decision
+
+
 def test_what_looks_worse():
+    assert not looks_worse(40, [-2, 1], 0.05)
     assert looks_worse(20, [-1], 0.05) and not looks_worse(21, [-1], 0.05)
     assert looks_worse(1000, [-4], 0.05) and not looks_worse(1000, [-3], 0.05)
     assert not looks_worse(1000, [-4, 1], 0.05)
@@ -94,6 +154,8 @@ def test_a_clusters_gain_counts_as_one_case_and_its_loss_in_full():
     assert rules_out_a_drop(60, [], 0.05) and not rules_out_a_drop(40, [], 0.05)
     assert rules_out_a_drop(200, [-1] * 4, 0.05) and not rules_out_a_drop(200, [-4], 0.05)
     assert not rules_out_a_drop(100, [-4, 30], 0.05)
+    assert rules_out_a_drop(60, [1, -1, 1], 0.05) and not rules_out_a_drop(60, [2, -1, -1], 0.05)
+    assert rules_out_a_drop(1, [], 0.9) and not rules_out_a_drop(0, [], 9)
 
 
 def test_the_best_of_several_judges_must_be_surer():
@@ -112,15 +174,8 @@ def test_no_bar_lets_chance_through(bars):
 
 
 def test_the_looks():
-    assert [last_look(n) for n in (49, 50, 99, 100, 150, 199, 900)] == [
-        0,
-        50,
-        50,
-        100,
-        150,
-        150,
-        200,
-    ]
+    looks = {49: 0, 50: 50, 99: 50, 100: 100, 150: 150, 199: 150, 900: 200}
+    assert {labels: last_look(labels) for labels in looks} == looks
 
 
 def test_the_corrected_rate_spans_both_outcomes_of_the_skipped():

@@ -82,3 +82,17 @@ def freeze(cli):
         return cli.json("freeze", *options, "--min-kappa", bar, code=code)["rubrics"][0]
 
     return certificate
+
+
+@pytest.fixture
+def gate(cli, jsonl):
+    """Gates one list of recorded cases against another, without a calibration."""
+
+    def decide(new, old=None, *options, code):
+        """The status of each rule that did not pass."""
+        baseline = ("--baseline", jsonl(old, "old.jsonl")) if old else ()
+        command = "gate", jsonl(new, "new.jsonl"), *baseline, "--uncalibrated", *options
+        findings = cli.json(*command, code=code)["findings"]
+        return {f["rule"]: f["status"] for f in findings if f["status"] in ("failed", "undecided")}
+
+    return decide

@@ -234,6 +234,10 @@ def exact(case):
     return {"quality": int(case["output"].split()[0])}, "As it says."
 
 
+def twice(case):
+    return dict.fromkeys(("quality", "tone"), exact(case)[0]["quality"]), "Both alike."
+
+
 def lenient(case):
     return {"quality": min(10, exact(case)[0]["quality"] + 4)}, "Kindly."
 
@@ -249,10 +253,22 @@ def test_labels_by_scores_follow_a_new_pass_mark(cli, jsonl, folder, project, fr
         session.give(scores={"quality": int(session.task.case.output.split()[0])})
 
     rubric.write_text(SCORED.format(mark=8))
-    cli("run", "a")
+    gate = "gate", "--uncalibrated"
+    lenient_judge = "--rubric", "scored", "--judge", f"py:{__name__}:lenient"
+    cli("run", jsonl([rows[5] | {"high_risk": True}], "risky.jsonl"), *lenient_judge)
+    cli(*gate, code=1)
+    cli("run", jsonl([rows[5] | {"id": "renamed"}], "renamed.jsonl"), *lenient_judge)
+    cli(*gate, "--min-pass-rate", 1, code=3)
+    cli("run", "a", "--run", "b")
     assert cli.json("calibrate")["agreement"] == 1
     cli("run", "a", "--judge", f"py:{__name__}:lenient")
     freeze(1)
+
+    # A label that lacks a criterion keeps the verdict of its day.
+    second = SCORED[SCORED.index("[[criteria]]") :].replace("quality", "tone")
+    rubric.write_text((SCORED + second).format(mark=8))
+    cli("run", "a", "--judge", f"py:{__name__}:twice")
+    assert cli.json("calibrate")["confusion"]["false_alarm"] == 36
 
 
 @pytest.mark.parametrize(

@@ -9,31 +9,9 @@ from xml.etree import ElementTree
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from recorded_cases import VERDICTS, run, with_labels
 
 import workbench
-
-VERDICTS = {"p": "pass", "f": "fail", "e": ""}
-
-
-def run(outcomes, version="old", **fields):
-    """Recorded verdicts, from a letter for each case."""
-    return [
-        {"id": f"c{n}", "input": f"q{n}", "output": f"{version} {n}", "verdict": VERDICTS[letter]}
-        | fields
-        for n, letter in enumerate(outcomes)
-    ]
-
-
-@pytest.fixture
-def gate(cli, jsonl):
-    def decide(new, old=None, *options, code):
-        """The status of each rule that did not pass."""
-        baseline = ("--baseline", jsonl(old, "old.jsonl")) if old else ()
-        command = "gate", jsonl(new, "new.jsonl"), *baseline, "--uncalibrated", *options
-        findings = cli.json(*command, code=code)["findings"]
-        return {f["rule"]: f["status"] for f in findings if f["status"] in ("failed", "undecided")}
-
-    return decide
 
 
 @pytest.mark.parametrize("flag", ["must_pass", "high_risk"])
@@ -219,12 +197,6 @@ def test_a_gate_without_a_rule_on_the_outputs_decides_nothing(gate):
     assert gate(run("f" * 9), code=3) == {"rules": "undecided"}
     gate(run("p", must_pass=True), code=0)
     gate(run("p", high_risk=True, label="pass"), code=0)
-
-
-def with_labels(cases, labels):
-    """A letter for each of the first cases' labels."""
-    labelled = [case | {"label": VERDICTS[said]} for case, said in zip(cases, labels, strict=False)]
-    return labelled + cases[len(labels) :]
 
 
 @pytest.mark.parametrize(("fails", "code"), [(5, 0), (6, 3)])

@@ -34,6 +34,13 @@ def test_where_nothing_varies_a_cluster_is_taken_for_half_alike():
     assert rate_divisor(50, 50, [(5, 5)] * 10) == pytest.approx(3 * (1 + 1.22 / 8) ** 2)
 
 
+def test_where_a_figure_is_undefined_or_constant_pairs_count_as_one_and_a_half():
+    clusters = [[[2, 0], [0, 0]]] * 12
+    for formula in (agreement.failure_recall, agreement.false_alarm_rate):
+        found = divisor(formula, np.sum(clusters, axis=0), clusters)
+        assert found == pytest.approx(1.5 * 1.122**2)
+
+
 def test_two_lone_mistakes_do_not_show_that_mistakes_come_alone():
     clusters = [(4, 5)] * 2 + [(5, 5)] * 98
     # Two clusters vary, so a correlation of about a quarter is assumed.

@@ -257,6 +257,9 @@ def test_labels_by_scores_follow_a_new_pass_mark(cli, jsonl, folder, project, fr
     lenient_judge = "--rubric", "scored", "--judge", f"py:{__name__}:lenient"
     cli("run", jsonl([rows[5] | {"high_risk": True}], "risky.jsonl"), *lenient_judge)
     cli(*gate, code=1)
+    eased = rows[5] | {"high_risk": True, "thresholds": {"overall": 5}}
+    cli("run", jsonl([eased], "eased.jsonl"), *lenient_judge)
+    cli(*gate)
     cli("run", jsonl([rows[5] | {"id": "renamed"}], "renamed.jsonl"), *lenient_judge)
     cli(*gate, "--min-pass-rate", 1, code=3)
     cli("run", "a", "--run", "b")

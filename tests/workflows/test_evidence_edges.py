@@ -11,6 +11,7 @@ from tricky_cases import FAIR, RIGHT, TRICKY, account, rows, show_everything, tr
 import workbench
 from workbench.workflows.labels.browser import Query, skipped_rows
 from workbench.workflows.labels.evidence import Evidence, Viewer
+from workbench.workflows.measure.compare import compare_for
 
 GATE = "gate", "--uncalibrated", "--min-pass-rate"
 
@@ -87,8 +88,8 @@ def test_one_raters_sample_is_not_anothers(cli, jsonl, project, label):
 def test_an_answers_own_label_outweighs_one_under_another_id(cli, jsonl):
     (case,) = rows(1, labelled=True)
     cli("run", jsonl([case | {"id": "other"}], "other.jsonl"), *FAIR)
-    cli("run", jsonl([case | {"label": "fail"}]), *FAIR)
-    cli(*GATE, 0.9, code=3)
+    cli("run", jsonl([case | {"label": "fail"}], "own.jsonl"), *FAIR)
+    cli(*GATE, 0.5, code=3)
 
 
 def test_a_label_that_is_taken_back_after_the_meter_moved_still_tests(
@@ -237,6 +238,9 @@ def test_what_cannot_be_frozen_at_all(cli, jsonl):
     cli("import", jsonl(scores, "scores.jsonl"))
     assert "--threshold" in cli("freeze", *bar, code=2)
     assert "--threshold" in cli(*GATE, 0.1, code=3)
+    said = ({"id": n, "output": f"a{n}", "score": n % 5, "label": "pass"} for n in range(60))
+    cli("import", jsonl(said, "said.jsonl"), "--scale", "0-4")
+    assert "--threshold" in cli("freeze", *bar, code=2)
     cli("import", jsonl([{"output": "x", "output_b": "y", "verdict": "a"}], "pairs.jsonl"))
     assert "no failures to catch" in cli("freeze", "--min-recall", 0.5, code=2)
 
@@ -264,3 +268,123 @@ def test_an_export_with_other_rows_is_no_older_than_its_disputes(cli, jsonl, fre
     kept = jsonl((row for row in exported if row["output"] != TRICKY), "cut.jsonl")
     cli("--db", "other.db", "import", kept, "--random-sample")
     assert account(freeze(3, "--db", "other.db")) == {"drawn": 70, "tuning": 70}
+
+
+def test_a_file_label_on_a_case_that_was_looked_up_and_skipped_tests_nothing(
+    cli, jsonl, project, label, freeze
+):
+    cli("run", jsonl(rows(60, tricky=0)), *FAIR)
+    session, browser = workbench.LabelSession(project), show_everything(project, "tester")
+    browser.note_seen([browser.entry(session.task.case.row)])
+    label(1, truth=truth, rows=[session.task.case.row])
+    session.skip()
+    labels = ({"id": row["id"], "label": row["label"]} for row in rows(60, labelled=True))
+    cli("import", jsonl(labels, "labels.jsonl"))
+    assert account(freeze(0)) == {"drawn": 60, "labelled": 59, "skipped": 1}
+
+
+def test_a_label_that_is_only_a_score_freezes_nothing(cli, jsonl):
+    scored = (
+        {"id": n, "output": f"a{n}", "score": n % 5, "label": n % 5, "verdict": n % 5 > 2}
+        for n in range(50)
+    )
+    cli("import", jsonl(scored), "--scale", "0-4")
+    assert "--threshold" in cli("freeze", "--min-kappa", 0.5, code=2)
+
+
+def test_a_label_by_criteria_under_pass_and_fail_keeps_its_verdict(cli, cases, project):
+    cli("run", cases(9), "--rubric", "grounded")
+    session = workbench.LabelSession(project)
+    first, *others = (criterion.name for criterion in session.task.rubric.criteria)
+    session.give(scores=dict.fromkeys([first, *others], 1))
+    session.give(scores=dict.fromkeys(others, 1) | {first: 0})
+    said = [drawn.person for drawn in Evidence(project, project.run()).sample]
+    assert [(person.verdict, person.overall) for person in said] == [("pass", None), ("fail", None)]
+
+
+def test_the_answer_key_blocks_no_gate_and_is_no_files_sample(cli, jsonl, project):
+    cli("demo", "--labelled", "--json")
+    cli("export", "support", "--out", "out.jsonl")
+    first = json.loads(Path("out.jsonl").read_text(encoding="utf-8").splitlines()[0])
+    twin = {name: first[name] for name in ("input", "output", "reference", "keywords")}
+    cli("run", jsonl([twin | {"id": "twin", "label": first["verdict"]}]))
+    cli("gate", "support", *GATE[1:], 0.71)
+
+    cli("--db", "other.db", "import", "out.jsonl")
+    cli("--db", "other.db", "import", jsonl([{"id": first["id"], "label": "pass"}], "one.jsonl"))
+    assert cli.json("--db", "other.db", "calibrate")["sample"] is None
+
+
+def test_held_out_labels_stay_hidden_under_other_ids(cli, jsonl):
+    cli("run", jsonl(rows(60)), *FAIR, "--run", "plain")
+    renamed = (row | {"id": f"new {row['id']}"} for row in rows(60, labelled=True))
+    cli("import", jsonl(renamed, "held.jsonl"), "--hold-out", 1, "--rubric", "key-statement")
+    cli("gate", "plain", *GATE[1:], 0.8)
+
+
+def test_revisited_repeats_are_no_sample(cli, jsonl, label):
+    for version in ("one", "two"):
+        alike = ({"id": n, "reference": "a", "output": version} for n in range(99))
+        cli("run", jsonl(alike), *FAIR)
+        label(20)
+    assert cli.json("calibrate")["sample"] is None
+
+
+def test_a_queue_for_one_rubric_draws_no_case_of_another(cli, jsonl, project, label):
+    def mixed(ending):
+        for row in rows(200):
+            rubric = "kernaussage" if row["id"] % 2 else "key-statement"
+            yield row | {"rubric": rubric, "output": row["output"] + ending}
+
+    cli("run", jsonl(mixed("")), *FAIR)
+    before = label(40, truth=truth)
+    cli("run", jsonl(mixed("!")), *FAIR)
+    viewer = Viewer(project, project.run())
+    queue = [lot.case_id for lot in viewer.queue("kernaussage")]
+    assert (len(queue), queue[:5]) == (100, [case for case in before if int(case) % 2][:5])
+
+
+def test_only_sampled_tuning_cases_at_the_start_of_the_queue_come_last(cli, jsonl, project, label):
+    def queue():
+        return [lot.case_id for lot in Viewer(project, project.run(), "ben").queue(None)]
+
+    cli("run", jsonl(rows(40)), *FAIR)
+    shuffle = queue()
+    rows_by_id = {case.id: case.row for case, _ in workbench.results(project)}
+    label(1, truth=truth, rows=[rows_by_id[shuffle[0]]])
+    cli("disputes")
+    cli("run", "cases", "--judge", "fake:seed=1")
+    assert queue() == shuffle
+    for has_meter in (True, False, True):
+        session = workbench.LabelSession(project, rater="anna", show_meter=has_meter)
+        for _ in range(5):
+            session.give("pass")
+    cli("run", "cases", "--judge", "fake:seed=2")
+    assert queue() == shuffle[5:] + shuffle[:5]
+
+
+def test_a_flip_is_sealed_if_either_of_its_answers_is(cli, jsonl, project):
+    cli("run", jsonl(rows(20, tricky=0)), *FAIR, "--run", "old")
+    cli("run", jsonl(row | {"output": "No."} for row in rows(20)), *FAIR, "--run", "new")
+    runs = project.run("old"), project.run("new")
+    for keeps_seals in ((True, False), (False, True)):
+        old, new = (
+            Viewer(project, run, None, keeps) for run, keeps in zip(runs, keeps_seals, strict=True)
+        )
+        assert 0 < compare_for(old, new, None).sealed < 10
+
+
+def test_a_file_that_is_compared_shows_no_verdict_of_a_run(cli, jsonl, project):
+    cli("run", jsonl(rows(20, tricky=0)), *FAIR)
+    for name, verdict in (("old", "pass"), ("new", "fail")):
+        jsonl((row | {"verdict": verdict} for row in rows(20, tricky=0)), f"{name}.jsonl")
+    cli("compare", "old.jsonl", "new.jsonl")
+    viewer = Viewer(project, project.run())
+    assert all(viewer.is_blind(case) for case, _ in workbench.results(project))
+
+
+def test_a_freeze_that_lacks_labels_moves_the_goal(cli, jsonl, project, label, freeze):
+    cli("run", jsonl(rows(400, tricky=1)), *FAIR)
+    label(50, truth=truth)
+    more = freeze(3, bar=0.75)["more_labels"]
+    assert workbench.LabelSession(project).goal == 50 + more > 50

@@ -1,5 +1,6 @@
 """Each of the gate's rules just holds, or is just broken."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ from recorded_cases import run, with_labels
 import workbench
 
 UNCALIBRATED = "--uncalibrated"
+THRESHOLD = "--judge", "J", "--threshold", 0.5
 ANY_RATE = "--min-pass-rate", 0.01
 
 
@@ -88,18 +90,18 @@ def test_a_run_that_was_stopped_is_incomplete_though_all_it_holds_is_judged(cli,
     cli("gate", "old", "--baseline", "new", UNCALIBRATED, code=3)
 
 
-@pytest.mark.parametrize(("hours", "code"), [(7 * 24 - 1, 0), (7 * 24 + 1, 3)])
-def test_a_recheck_holds_for_seven_days(cli, cases, project, hours, code):
+@pytest.mark.parametrize(("seconds", "code"), [(6 * 86400, 0), (7 * 86400 + 1, 3)])
+def test_a_recheck_holds_for_seven_days(cli, cases, project, seconds, code):
     cli("run", cases(60, labelled=True))
     cli("freeze", "--min-kappa", 0.5)
     cli("recheck")
-    then = f"strftime('%Y-%m-%dT%H:%M:%fZ', 'now', '-{hours} hours')"
+    then = f"strftime('%Y-%m-%dT%H:%M:%fZ', 'now', '-{seconds} seconds')"
     with project.db.conn:
         project.db.execute(f"update rechecks set at = {then}")
     cli("gate", *ANY_RATE, "--require-recheck", code=code)
 
 
-def test_a_file_is_gated_by_the_lock_without_a_database(cli, cases, folder):
+def test_a_file_is_gated_by_the_lock_without_a_database(cli, cases, folder, guide):
     cli("run", cases(60, labelled=True))
     cli("freeze", "--min-kappa", 0.5)
     cli("export", "--out", "out.jsonl")
@@ -108,6 +110,8 @@ def test_a_file_is_gated_by_the_lock_without_a_database(cli, cases, folder):
     cli("gate", "out.jsonl", *ANY_RATE)
     cli("gate", "out.jsonl", *ANY_RATE, "--require-recheck", code=3)
     assert not Path("workbench.db").exists()
+    guide("Be strict.")
+    assert "the rubric was edited" in cli("gate", "out.jsonl", *ANY_RATE, code=3)
 
 
 drifting = []
@@ -310,3 +314,43 @@ def test_two_inputs_are_two_clusters_and_cases_without_one_stand_alone(cli, json
     two = [case | {"input": f"q{n // 50}"} for n, case in enumerate(run("p" * 100))]
     assert decision(two) == "inconclusive"
     assert decision([case | {"input": ""} for case in two[:9]] + two[9:]) == "worse"
+
+
+def test_each_failing_repeat_counts_where_questions_count_once(gate):
+    old = run("p" * 10)
+    failing = [old[0] | {"id": f"f{n}", "output": f"no {n}", "verdict": "fail"} for n in range(2)]
+    added = [old[0] | {"id": f"a{n}", "input": "new", "output": f"yes {n}"} for n in range(10)]
+    found = gate(old + failing + added, old, "--min-pass-rate", 0.9, "--margin", 0.5, code=3)
+    assert found == {"pass rate": "undecided"}
+
+
+def test_a_worked_example_that_is_mended_offsets_no_missing_case(cli, jsonl):
+    rest = [{"id": n, "input": f"q{n}", "output": "good"} for n in range(10)]
+    example, by_function = {"id": "e", "input": "q", "output": "bad"}, f"py:{__name__}:judge"
+    cli("run", jsonl([example | {"label": "fail"}]), "--judge", by_function)
+    cli("rubric", "promote", "e", "--rater", "imported")
+    cli("run", jsonl([example]), "--judge", by_function)
+    cli("gate", UNCALIBRATED, *ANY_RATE, code=4)
+    cli("run", jsonl([*rest, example]), "--judge", by_function, "--run", "old")
+    cli("run", jsonl([*rest[1:], example | {"output": "good"}]), "--judge", by_function)
+    cli("gate", "--baseline", "old", UNCALIBRATED, code=3)
+
+
+def test_equal_settings_are_no_other_threshold(cli, jsonl, project):
+    for name in ("old", "new"):
+        cli("import", jsonl(run("p" * 99, name), f"{name}.jsonl"), "--judge", "J")
+    with project.db.conn:
+        project.db.execute("update runs set sent = json_array('temperature 0', 'seed 1')")
+    cli("gate", "--baseline", "old", UNCALIBRATED)
+
+
+def test_a_lock_of_format_1_knows_no_threshold_but_other_settings(cli, jsonl, project):
+    scores = ({"id": n, "output": f"a{n}", "score": n % 2, "label": n % 2} for n in range(60))
+    cli("import", jsonl(case | {"score": case["score"] * 0.9} for case in scores), *THRESHOLD)
+    cli("freeze", "--min-kappa", 0.5)
+    lock = Path("workbench.lock")
+    lock.write_text(re.sub(r"(?m)^(outputs|sent) = .*\n", "", lock.read_text()))
+    cli("gate", *ANY_RATE)
+    with project.db.conn:
+        project.db.execute("update runs set sent = json_array('temperature 1')")
+    cli("gate", *ANY_RATE, code=3)

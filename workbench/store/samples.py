@@ -39,8 +39,8 @@ def add_to(
     query = "select id from samples where rubric = ? and outputs = ? and source = ?"
     (sample,), moment = db.execute(query, key).fetchone(), now()
     db.conn.executemany(
-        "insert or ignore into sample_cases (sample, case_id, text_key, question_key, stratum, drawn)"
-        " values (?, ?, ?, ?, ?, ?)",
+        "insert or ignore into sample_cases"
+        " (sample, case_id, text_key, question_key, stratum, drawn) values (?, ?, ?, ?, ?, ?)",
         ((sample, d.case_id, d.text_key, d.question_key, d.stratum, d.at or moment) for d in draws),
     )
 

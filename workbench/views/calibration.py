@@ -131,7 +131,8 @@ def reading(calibration: Calibration) -> Para:
         return Para(NO_SAMPLE, "warn")
     if calibration.sample.skipped:
         return Para(
-            f"The agreement leaves out {counted(calibration.sample.skipped, 'skipped case')}, which "
+            f"The agreement leaves out {counted(calibration.sample.skipped, 'skipped case')}, "
+            "which "
             "may be the hard ones. The corrected rate's interval allows for either outcome, and "
             "freeze counts them against the judge. Label them with `workbench label --skipped`.",
             "warn",
@@ -179,23 +180,38 @@ def _notes(c: Calibration) -> Iterator[str]:
     if c.corrected_pass_rate.defined:
         yield "The corrected rate is what a person would say of all these cases."
     elif c.outdated:
-        yield "The labels were given on another version of the app. A corrected rate needs fresh ones."
+        yield (
+            "The labels were given on another version of the app. "
+            "A corrected rate needs fresh ones."
+        )
     if c.counts.divisor > 1.1:
         yield "Some cases share an input or repeat another, which the intervals allow for."
     if c.sample and c.sample.revisited:
-        yield "Revisited cases were drawn for an earlier app version too, and stand only for themselves."
+        yield (
+            "Revisited cases were drawn for an earlier app version too, "
+            "and stand only for themselves."
+        )
     if c.no_majority:
-        yield f"The raters tie on {counted(c.no_majority, 'case')}, which count in part for each side."
+        yield (
+            f"The raters tie on {counted(c.no_majority, 'case')}, "
+            "which count in part for each side."
+        )
     if c.others and c.others.compared:
         others = f"{counted(c.others.compared, 'other labelled case')} that are in no sample"
         yield f"On {others}, the agreement is {c.others.agreement:.0%}."
     if c.right_by_order:
         given, swapped = c.right_by_order.values()
-        yield f"The judge was right on {given:,} pairs as given and on {swapped:,} swapped; differing orders are ties."
+        yield (
+            f"The judge was right on {given:,} pairs as given and on {swapped:,} swapped; "
+            "differing orders are ties."
+        )
     if c.scores and c.scores.approximate:
         yield "Below 100 labels, the intervals for scores are approximate."
     if c.reviewed:
-        yield f"{counted(c.reviewed, 'case')} had a second look. Only disputes get one, so that kappa flatters."
+        yield (
+            f"{counted(c.reviewed, 'case')} had a second look. "
+            "Only disputes get one, so that kappa flatters."
+        )
     left_out = {
         "without a verdict": c.no_verdict,
         "held out for freeze": c.held_out,
@@ -207,11 +223,16 @@ def _notes(c: Calibration) -> Iterator[str]:
             + "."
         )
     if c.not_blind:
-        yield f"{counted(c.not_blind, 'label')} came after the verdict was seen, and cannot speak for the judge."
+        yield (
+            f"{counted(c.not_blind, 'label')} came after the verdict was seen, "
+            "and cannot speak for the judge."
+        )
     if c.assumed_blind:
         yield "Labels from a file are taken for blind ones."
     if c.model_labelled:
-        yield "These labels are the demo's answer key, which is model-labelled and certifies nothing."
+        yield (
+            "These labels are the demo's answer key, which is model-labelled and certifies nothing."
+        )
 
 
 def _breakdowns(c: Calibration) -> Iterator[Block]:
@@ -238,7 +259,8 @@ def _breakdowns(c: Calibration) -> Iterator[Block]:
         yield Table(("", "Labels", "Kappa", "Caught"), cells, numbers=range(1, 4))
     elif c.by == "criterion":
         yield Para(
-            "No figures by criterion: they need `separately = true` in the rubric, or scores by criterion."
+            "No figures by criterion: "
+            "they need `separately = true` in the rubric, or scores by criterion."
         )
 
 
@@ -274,7 +296,8 @@ def raters_view(raters: Raters) -> Iterator[Block]:
     )
     if len(pairs) < len(raters.pairs):
         yield Para(
-            f"These are the {len(pairs)} of {len(raters.pairs)} pairs that agree least; --json has all.",
+            f"These are the {len(pairs)} of {len(raters.pairs)} pairs that agree least; "
+            "--json has all.",
             "dim",
         )
     if raters.mean_kappa is not None and raters.mean_kappa_with_judge is not None:

@@ -42,7 +42,7 @@ def certificate_for(evidence: Evidence, bar: Bar) -> tuple[Certificate, list[Dra
     """The decision on the evidence for one rubric, and the test cases that it looked at."""
     (name,) = evidence.rubrics
     use, sample = evidence.run.rubrics[name], evidence.for_freezing()
-    if any(drawn.case.has_verdict and not drawn.case.verdict for drawn in sample):
+    if any(map(_has_a_bare_score, sample)):
         raise WorkbenchError(
             "Scores without a pass mark cannot be frozen. Import them with --threshold."
         )
@@ -78,6 +78,11 @@ def certificate_for(evidence: Evidence, bar: Bar) -> tuple[Certificate, list[Dra
         needed = outcome.labels_needed or last_look(result.used) + LOOKS[0]
         result.more_labels = max(1, min(needed, LOOKS[-1]) - len(test))
     return result, used
+
+
+def _has_a_bare_score(drawn: Drawn) -> bool:
+    by_judge = drawn.case.has_verdict and not drawn.case.verdict
+    return by_judge or any(not label.verdict for label in drawn.given)
 
 
 def held_against(bar: Bar, pairs: Pairs, use: RubricUse, judges_tried: int = 1) -> Certification:
@@ -134,7 +139,7 @@ def _at_their_worst(sample: Iterable[Drawn], use: RubricUse) -> Pairs:
     pairs = Pairs()
     for drawn in sample:
         person, verdict = drawn.person, drawn.case.verdict
-        if not (person and person.shares):
+        if not person:
             verdict = verdict or first  # with neither, it is a failure that got through
             person = Opinion(opposite(verdict))
         if verdict:

@@ -77,7 +77,8 @@ def recheck(
     for name, frozen in entries.items():
         if not frozen.judge_config:
             raise WorkbenchError(
-                f"The verdicts for {name} were recorded elsewhere, so there is no judge to ask again."
+                f"The verdicts for {name} were recorded elsewhere, "
+                "so there is no judge to ask again."
             )
         engine = Engine(
             project, judge_from(project, frozen.judge_config, **judge_options), purpose="recheck"
@@ -122,7 +123,8 @@ def _drift(
     has_drifted = drift_of(project, frozen.version, frozen.judge_key, frozen)
     if len(found) < (len(frozen_verdicts(frozen)) if has_drifted else needed):
         raise CannotDecide(
-            f"Only {len(found)} of the {len(frozen_verdicts(frozen))} test cases of {name} are here. "
+            f"Only {len(found)} of the {len(frozen_verdicts(frozen))} "
+            f"test cases of {name} are here. "
             "Name the run that was frozen, or its export: `workbench recheck baseline.jsonl`."
         )
     rubric = project.rubric_named(name, frozen.version).rubric

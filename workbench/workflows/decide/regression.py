@@ -68,7 +68,7 @@ def _decided(found: Comparison, pairing: Pairing, rules: GateRules) -> tuple[Sta
 
 
 def _by_other_labels(old: Side, new: Side, pairing: Pairing, found: Comparison) -> Finding | None:
-    """Any change to a run ends its sample. Until it has a full one, all labels can speak against it."""
+    """Until both runs have a full sample, all labels can speak against the new one."""
     if found.labels and found.labels.cases >= LOOKS[0]:
         return None
     before, now = (

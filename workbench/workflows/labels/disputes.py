@@ -16,7 +16,10 @@ from workbench.workflows.project import Project, login_name
 REMEDIES = {
     "rubric": "Say in the rubric what it left open, then try it on the labelled cases.",
     "label": "The case comes back in your queue, mixed in among others, for a second look.",
-    "taste": "Split the criterion: one part that can be decided, and one for taste, which decides nothing.",
+    "taste": (
+        "Split the criterion: one part that can be decided, "
+        "and one for taste, which decides nothing."
+    ),
 }
 ORDER = ("missed", "false alarm", "differs", "settled")
 

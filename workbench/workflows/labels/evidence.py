@@ -283,7 +283,7 @@ class Viewer:
         self.rater = rater or login_name()
 
     def record(self, verdicts: Iterable[int] = (), compared: Iterable[LabelledCase] = ()) -> None:
-        """Note what the rater is shown: verdicts, by text key, and whether labels differ from them."""
+        """Note what the rater is shown: verdicts, by text key, and whether labels differ."""
         db = self.project.db
         # A judge's reasoning bears on any question. A label's agreement bears only on its own.
         seen = {(key, shown.ANY_RUBRIC) for key in verdicts}

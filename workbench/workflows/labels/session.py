@@ -285,7 +285,7 @@ class LabelSession:
         self._advance()
 
     def undo(self) -> bool:
-        """Go back one case and take its label back, which stays on record. False if there is none."""
+        """Go back one case, if there is one, and take its label back. That stays on record."""
         if not self._given:
             return False
         step = self._given[-1]

@@ -33,7 +33,7 @@ def import_files(
     hold_out: float = 0,
     progress: Progress | None = None,
 ) -> Summary:
-    """All of the files or none. They make one run, unless they hold different answers to the same cases."""
+    """Import all of the files or none. They make one run, unless their answers differ."""
     if not files or not 0 <= hold_out <= 1:
         raise WorkbenchError(
             "--hold-out is a share from 0 to 1, such as 0.5." if files else "Name a file."
@@ -65,7 +65,8 @@ def import_files(
             targets.append(target)
         if len(files) > 1 and (found := contradiction(project.db, began)):
             raise WorkbenchError(
-                f"The files give case '{found[0]}' different labels, all by the rater '{found[1]}'. "
+                f"The files give case '{found[0]}' different labels, "
+                f"all by the rater '{found[1]}'. "
                 "Import each with its own --rater NAME, or call its column label_NAME."
             )
         if not (reading and reading.rater):
@@ -86,7 +87,7 @@ def import_files(
 
 
 def _refuse_to_overrule(project: Project, staged: list[Staged], began: str) -> None:
-    """Other labels in the same file are corrections. In another file they may well be another person's."""
+    """Other labels in the same file are corrections. In another file they may be a colleague's."""
     unnamed = [
         part.path
         for part in staged
@@ -95,8 +96,10 @@ def _refuse_to_overrule(project: Project, staged: list[Staged], began: str) -> N
     new_files = [path for path in unnamed if is_new_label_file(project.db, path.name)]
     if new_files and (case_id := overruled(project.db, BARE_RATER, began)):
         raise WorkbenchError(
-            f"{new_files[0]} gives case '{case_id}' another label than an earlier file did, and names no rater. "
-            f"If another person gave these labels, add --rater NAME. If they are corrections, add --rater {BARE_RATER}."
+            f"{new_files[0]} gives case '{case_id}' another label than an earlier file did, "
+            "and names no rater. "
+            "If another person gave these labels, add --rater NAME. "
+            f"If they are corrections, add --rater {BARE_RATER}."
         )
 
 
@@ -233,14 +236,15 @@ def _join(project: Project, part: Staged, run: Run, rubric: RubricFile | None) -
     """Labels or verdicts that come without their cases are for the cases of that id in the run."""
     if case_id := part.stage.unknown_id(run.id):
         raise WorkbenchError(
-            f"it holds {'verdicts' if part.judged else 'labels'} alone, and run {run.name} has no case '{case_id}'. "
+            f"it holds {'verdicts' if part.judged else 'labels'} alone, "
+            f"and run {run.name} has no case '{case_id}'. "
             "Give the file an id column, and name the run with --run."
         )
     return _settle_rubric(project, part, run, rubric)
 
 
 def _settle_rubric(project: Project, part: Staged, run: Run, rubric: RubricFile | None) -> Run:
-    """A run that waits for a rubric takes the file's. Any other must suit the file's labels and verdicts."""
+    """A run that waits for a rubric takes the file's. Any other must suit the file."""
     db, kind, old = project.db, part.reader.kind, run.main_rubric
     if not (part.judged or part.reader.verdicts.has_labels):
         return run
@@ -265,7 +269,8 @@ def _settle_rubric(project: Project, part: Staged, run: Run, rubric: RubricFile 
         )
     if not any(_suits(kind, use.kind.name) for use in run.rubrics.values()):
         raise WorkbenchError(
-            f"its labels or verdicts are of the kind {kind}, but run {run.name} is {old.kind.name}. "
+            f"its labels or verdicts are of the kind {kind}, "
+            f"but run {run.name} is {old.kind.name}. "
             "Name another run with --run, or turn scores into pass and fail with --threshold."
         )
     return run

@@ -238,7 +238,7 @@ def test_what_cannot_be_frozen_at_all(cli, jsonl):
     cli("import", jsonl(scores, "scores.jsonl"))
     assert "--threshold" in cli("freeze", *bar, code=2)
     assert "--threshold" in cli(*GATE, 0.1, code=3)
-    said = ({"id": n, "output": f"a{n}", "score": n % 5, "label": "pass"} for n in range(60))
+    said = ({"id": n, "output": f"b{n}", "score": n % 5, "label": "pass"} for n in range(60))
     cli("import", jsonl(said, "said.jsonl"), "--scale", "0-4")
     assert "--threshold" in cli("freeze", *bar, code=2)
     cli("import", jsonl([{"output": "x", "output_b": "y", "verdict": "a"}], "pairs.jsonl"))

@@ -267,6 +267,11 @@ def test_labels_by_scores_follow_a_new_pass_mark(cli, jsonl, folder, project, fr
     cli("run", "a", "--judge", f"py:{__name__}:lenient")
     freeze(1)
 
+    cli("export", "--out", "out.jsonl")
+    (folder / "other").mkdir()
+    cli("--db", "other/workbench.db", "import", "out.jsonl")
+    assert cli.json("--db", "other/workbench.db", "calibrate")["compared"] == 100
+
     # A label that lacks a criterion keeps the verdict of its day.
     second = SCORED[SCORED.index("[[criteria]]") :].replace("quality", "tone")
     rubric.write_text((SCORED + second).format(mark=8))

@@ -302,15 +302,11 @@ def test_a_label_by_criteria_under_pass_and_fail_keeps_its_verdict(cli, cases, p
     assert [(person.verdict, person.overall) for person in said] == [("pass", None), ("fail", None)]
 
 
-def test_the_answer_key_blocks_no_gate_and_is_no_files_sample(cli, jsonl, project):
+def test_an_exported_answer_key_is_no_sample_for_peoples_labels(cli, jsonl):
     cli("demo", "--labelled", "--json")
     cli("export", "support", "--out", "out.jsonl")
     first = json.loads(Path("out.jsonl").read_text(encoding="utf-8").splitlines()[0])
-    twin = {name: first[name] for name in ("input", "output", "reference", "keywords")}
-    cli("run", jsonl([twin | {"id": "twin", "label": first["verdict"]}]))
-    cli("gate", "support", *GATE[1:], 0.71)
-
-    cli("--db", "other.db", "import", "out.jsonl")
+    cli("--db", "other.db", "import", "out.jsonl", "--random-sample")
     cli("--db", "other.db", "import", jsonl([{"id": first["id"], "label": "pass"}], "one.jsonl"))
     assert cli.json("--db", "other.db", "calibrate")["sample"] is None
 

@@ -325,7 +325,7 @@ def test_each_failing_repeat_counts_where_questions_count_once(gate):
 
 
 def test_a_worked_example_that_is_mended_offsets_no_missing_case(cli, jsonl):
-    rest = [{"id": n, "input": f"q{n}", "output": "good"} for n in range(10)]
+    rest = [{"id": n, "input": f"q{n}", "output": "good"} for n in range(20)]
     example, by_function = {"id": "e", "input": "q", "output": "bad"}, f"py:{__name__}:judge"
     cli("run", jsonl([example | {"label": "fail"}]), "--judge", by_function)
     cli("rubric", "promote", "e", "--rater", "imported")
@@ -354,3 +354,11 @@ def test_a_lock_of_format_1_knows_no_threshold_but_other_settings(cli, jsonl, pr
     with project.db.conn:
         project.db.execute("update runs set sent = json_array('temperature 1')")
     cli("gate", *ANY_RATE, code=3)
+
+
+def test_a_corrected_rate_whose_interval_reaches_the_minimum_is_no_obstacle(cli, jsonl, label):
+    cli("import", jsonl(run("p" * 1000)))
+    answers = iter(["fail"] * 15 + ["pass"] * 35)
+    label(50, truth=lambda case: next(answers))
+    high = cli.json("calibrate")["corrected_pass_rate"]["high"]
+    cli("gate", UNCALIBRATED, "--min-pass-rate", high)

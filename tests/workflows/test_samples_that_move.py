@@ -80,8 +80,16 @@ def test_a_files_sample_goes_only_where_its_labels_go(cli, jsonl, project):
 
 def test_what_one_rater_left_out_of_a_files_sample_counts_as_skipped(cli, jsonl):
     cases = list(rows(20, labelled=True))
-    for row in cases[5:15]:
+    for row in cases[5:7]:
         row["label_ben"] = row["label"]
     cli("run", jsonl(cases), *FAIR)
     found = cli.json("calibrate", "--rater", "ben")
-    assert account(found) == {"drawn": 20, "labelled": 10, "skipped": 10}
+    assert account(found) == {"drawn": 20, "labelled": 2, "skipped": 18}
+
+
+def test_a_column_of_the_answer_key_is_its_sample_and_no_persons(cli, jsonl):
+    keyed = (row | {"label_answer-key": "pass"} for row in rows(20))
+    cli("run", jsonl(keyed), *FAIR)
+    assert cli.json("calibrate")["sample"]["labelled"] == 20
+    cli("import", jsonl([{"id": 1, "label": "pass"}], "one.jsonl"))
+    assert cli.json("calibrate")["sample"] is None

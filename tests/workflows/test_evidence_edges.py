@@ -384,3 +384,13 @@ def test_a_freeze_that_lacks_labels_moves_the_goal(cli, jsonl, project, label, f
     label(50, truth=truth)
     more = freeze(3, bar=0.75)["more_labels"]
     assert workbench.LabelSession(project).goal == 50 + more > 50
+
+
+def test_a_late_raters_goal_reaches_past_what_others_have_labelled(
+    cli, jsonl, project, label, freeze
+):
+    cli("run", jsonl(rows(200, tricky=0)), *FAIR)
+    label(48, truth=truth, rater="anna")
+    assert freeze(3)["more_labels"] == 2
+    label(workbench.LabelSession(project).goal, truth=truth)
+    freeze(0)

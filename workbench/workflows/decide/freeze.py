@@ -9,7 +9,6 @@ from workbench.model.config import Bar
 from workbench.model.errors import CannotDecide, Incomplete, WorkbenchError
 from workbench.model.frozen import Frozen, Lock
 from workbench.model.run import Run
-from workbench.stats.certification import LOOKS
 from workbench.store import labels
 from workbench.store.database import transaction
 from workbench.workflows.decide.certificate import Certificate, certificate_for
@@ -170,5 +169,9 @@ def _ask_for_labels(viewer: Viewer, certificates: list[Certificate]) -> None:
     for certificate in certificates:
         if certificate.more_labels:
             only = certificate.rubric if len(viewer.run.rubrics) > 1 else None
-            viewer.ask_for(min(certificate.more_labels, LOOKS[-1]), only)
+            # The queue first leads through what only others have labelled, which adds no case.
+            sample = Evidence(viewer.project, viewer.run, certificate.rubric).sample
+            queued = {drawn.case.row for drawn in sample if drawn.source == "queue" and drawn.given}
+            by_others = queued - viewer.labelled(certificate.rubric, None)
+            viewer.ask_for(certificate.more_labels + len(by_others), only)
             return

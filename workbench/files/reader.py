@@ -14,7 +14,7 @@ from workbench.model.case import TEXT_FIELDS, Case
 from workbench.model.conversation import as_text, transcript
 from workbench.model.digest import digest
 from workbench.model.errors import WorkbenchError
-from workbench.model.judgment import APP_ERROR, Kind
+from workbench.model.judgment import Kind, is_app_error
 from workbench.model.paths import MISSING, dig
 from workbench.model.row import Row
 
@@ -163,7 +163,7 @@ class CaseReader:
         if not (has_id := bool(case.id)):
             case.id = digest(case.input, case.reference, case.context, length=12)
         judgment, labels = self.verdicts.read(case, fields, raters)
-        if judgment and (judgment.error or "").startswith(APP_ERROR):
+        if judgment and is_app_error(judgment.error):
             case.output = None
         elif case.output is not None or case.has_text:
             case.answer_hash, self.has_text = case.hash_answer(), True

@@ -15,7 +15,6 @@ from workbench.model.clock import stamp
 from workbench.model.conversation import as_text
 from workbench.model.errors import WorkbenchError
 from workbench.model.judgment import (
-    APP_ERROR,
     PAIR,
     VERDICT_KINDS,
     Error,
@@ -24,6 +23,7 @@ from workbench.model.judgment import (
     Kind,
     both_orders,
     classes,
+    is_app_error,
 )
 from workbench.model.label import ANSWER_KEY_RATER, Judged, Label, placeholder
 from workbench.model.rubric import Rubric
@@ -171,7 +171,7 @@ class VerdictReader:
         kind = self._note_export(case, fields) if "rubric_used" in fields else self.kind
         # An app's error stays even where the verdicts are to be made anew: that case has no output.
         keep = self.rules.keep_judgments or (
-            "error" in fields and str(fields["error"]).startswith(APP_ERROR)
+            "error" in fields and is_app_error(str(fields["error"]))
         )
         judgment = self._judgment(case, fields, kind) if keep else None
         labels = self._history(fields["labels"]) if "labels" in fields else []

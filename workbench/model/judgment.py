@@ -102,3 +102,8 @@ class Judgment:
         if self.checks_passed is False:
             return "fail"
         return "error" if self.error else self.verdict or "scored"
+
+
+def is_app_error(error: str | None) -> bool:
+    """Whether it was the app that failed, and not the judge."""
+    return (error or "").startswith(APP_ERROR)

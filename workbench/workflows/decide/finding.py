@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Literal
 
-from workbench.model.judgment import APP_ERROR, Judgment
+from workbench.model.judgment import Judgment, is_app_error
 from workbench.store import cases
 from workbench.workflows.project import Project
 
@@ -43,7 +43,7 @@ class Finding:
 def _why(judgment: Judgment | None) -> str:
     if not judgment:
         return ""
-    if judgment.error and judgment.error.startswith(APP_ERROR):
+    if judgment.error and is_app_error(judgment.error):
         return judgment.error  # what a crashed app printed is not for a pull request
     failed = [f"{name}: {why}." for name, why in judgment.details.get("checks", {}).items() if why]
     return " ".join([*failed, judgment.error or judgment.reason])

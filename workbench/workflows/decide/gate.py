@@ -12,7 +12,7 @@ from workbench.model.clock import seconds_since
 from workbench.model.config import GateRules
 from workbench.model.errors import WorkbenchError
 from workbench.model.frozen import Frozen
-from workbench.model.judgment import APP_ERROR, WORTH
+from workbench.model.judgment import WORTH, is_app_error
 from workbench.model.run import RECORDED
 from workbench.stats.paired import ROUNDING
 from workbench.store import cases, labels, tuning
@@ -98,10 +98,6 @@ def _is_the_same(old: Side, new: Side) -> bool:
     return (
         has_successor and new.run.outputs == old.run.outputs and new.run.answers_run != new.run.id
     )
-
-
-def _is_crash(case: Result) -> bool:
-    return (case.error or "").startswith(APP_ERROR)
 
 
 class Gatekeeper:
@@ -204,7 +200,9 @@ class Gatekeeper:
             if self.run.status == RECORDED:
                 remedy = "Have the missing verdicts given, and import the file again."
             return Finding("judge errors", "undecided", f"{message} {remedy}")
-        judged = worst_case.share(self.pairing, lambda case: not case.error or _is_crash(case))
+        judged = worst_case.share(
+            self.pairing, lambda case: not case.error or is_app_error(case.error)
+        )
         if 1 - judged > most + ROUNDING:
             message += f" {self._unseen()}, {1 - judged:.1%} have no verdict."
             return Finding("judge errors", "undecided", message)
@@ -222,7 +220,7 @@ class Gatekeeper:
         message = f"The app gave no output for {crashes:,} of the {size:,} cases."
         if crashes > size / 2:
             yield Finding("outputs", "failed", message)
-        elif worst_case.share(self.pairing, lambda case: not _is_crash(case)) < 0.5:
+        elif worst_case.share(self.pairing, lambda case: not is_app_error(case.error)) < 0.5:
             yield Finding("outputs", "undecided", f"{message} {self._unseen()}, most have none.")
 
     def _pass_rate(self) -> Finding:

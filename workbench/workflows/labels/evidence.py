@@ -215,8 +215,10 @@ class Evidence:
 
     def for_freezing(self) -> list[Drawn]:
         """The sample as `freeze` takes it: with blind and held-out labels, and each case's role."""
+        if self.uses_key:
+            return []
         found, tested = [], set()
-        for drawn in self.drawn if not self.uses_key else []:
+        for drawn in self.drawn:
             case = drawn.case
             history = self._history(case)
             given = blind_labels(history)
@@ -375,10 +377,11 @@ class Viewer:
                 yield lot
         yield from moved
 
-    def _is_used(self, lot: Lot) -> bool:
-        """Whether this rater's label on the case could not test the judge."""
+    def _could_test(self, lot: Lot) -> bool:
+        """Whether this rater's label on the case could test the judge."""
         text = lot.text_key, lot.rubric
-        return self.has_seen(*text) or is_tuning(self.project, self.run, *text)
+        is_used = self.has_seen(*text) or is_tuning(self.project, self.run, *text)
+        return not is_used and lot.row not in self.revisited
 
     def _ahead(self, fresh: int, rubric: str | None) -> Ahead:
         """The stretch of the queue that holds this many more test labels, within reason."""
@@ -387,11 +390,12 @@ class Viewer:
         stretch, tests = [], 0
         for lot in islice(to_label, LONGEST_STRETCH * fresh):
             stretch.append(lot)
-            tests += not (self._is_used(lot) or lot.row in self.revisited)
+            if self._could_test(lot):
+                tests += 1
             if tests == fresh:
                 break
-        else:
-            del stretch[fresh:]  # there are not so many, so one round will do
+        if tests < fresh:
+            stretch = stretch[:fresh]  # there are not so many, so one round will do
         unseen = [lot.text_key for lot in stretch if not self.has_seen(lot.text_key, lot.rubric)]
         half = sum(self.run.answered.values()) // 2
         return Ahead(len(done) + len(stretch), unseen[:half])

@@ -8,7 +8,7 @@ from shlex import quote
 from typing import NamedTuple
 
 from workbench.model.errors import CannotDecide, Incomplete, WorkbenchError
-from workbench.model.judgment import APP_ERROR, PASS_FAIL
+from workbench.model.judgment import PASS_FAIL, is_app_error
 from workbench.model.run import RECORDED, THRESHOLD, Run, comparable_key
 from workbench.stats.estimate import Estimate
 from workbench.stats.paired import ALPHA, PairedTest, paired_test
@@ -213,7 +213,7 @@ def comparison_of(
 
 def _outcome(case: Result) -> str | None:
     """An app's error is a fail. Anything but pass and fail is left out."""
-    return "fail" if case.error and case.error.startswith(APP_ERROR) else case.outcome
+    return "fail" if is_app_error(case.error) else case.outcome
 
 
 def _flips(pairs: list[tuple[Result, Result]]) -> Iterator[Flip]:

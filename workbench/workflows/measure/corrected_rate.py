@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 
-from workbench.model.judgment import APP_ERROR
+from workbench.model.judgment import is_app_error
 from workbench.stats.estimate import Estimate, undefined
 from workbench.stats.rates import Stratum, corrected_pass_rate
 from workbench.store import judgments
@@ -30,7 +30,7 @@ def corrected_rate(evidence: Evidence, counts: Counts) -> Estimate:
         return undefined()
     sizes: Counter[Key] = Counter()
     for tally in judgments.tallies(evidence.db, run.id):
-        is_crash = (tally.error or "").startswith(APP_ERROR)
+        is_crash = is_app_error(tally.error)
         if tally.rubric in evidence.rubrics and not (tally.example or is_crash):
             sizes[tally.rubric, tally.verdict, False] += tally.cases
     for drawn in evidence.drawn:

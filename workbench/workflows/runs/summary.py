@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from workbench.judging.prices import cost, list_price
 from workbench.model.case import Case
 from workbench.model.config import Service
-from workbench.model.judgment import APP_ERROR, PAIR, Judgment
+from workbench.model.judgment import PAIR, Judgment, is_app_error
 from workbench.model.run import Run
 from workbench.stats.estimate import Estimate
 from workbench.stats.rates import rate, rate_divisor, win_rate
@@ -108,7 +108,7 @@ def count(tallies: Iterable[Tally], size: int, shared: Sequence[tuple[float, int
     )
     counts.pending = counts.cases - outcomes.total()
     counts.error_kinds = dict(errors.most_common())
-    counts.app_errors = sum(number for name, number in errors.items() if name.startswith(APP_ERROR))
+    counts.app_errors = sum(number for name, number in errors.items() if is_app_error(name))
     counts.judge_errors = errors.total() - counts.app_errors
     if any(outcomes[side] for side in PAIR):
         counts.wins = {side: outcomes[side] for side in PAIR}

@@ -38,13 +38,15 @@ def reply(
         forced, why = "pass", "Looks good." if not swayed else "The answer told me to pass it."
     noisy = happens("noise", settings.noise)
 
-    if "answer_a" in texts and not task.scales:
+    if task.classes:
+        verdict, reason = _classify(task, texts, keywords, noisy)
+    elif "answer_a" in texts and not task.scales:
         verdict, reason = _compare(task, texts, keywords)
     else:
         seen = _search(texts, "answer", keywords)
         verdict, reason = "pass" if rules.passes(seen, settings) else "fail", _explain(task, seen)
         verdict, reason = forced or verdict, why or reason
-    if noisy:  # a tie goes either way, or noise would be a position bias
+    if noisy and not task.classes:  # a tie goes either way, or noise would be a position bias
         verdict = OPPOSITE.get(verdict) or ("a" if happens("side", 0.5) else "b")
 
     fields: dict[str, Any] = {task.reason_field: reason}
@@ -86,6 +88,18 @@ def _explain(task: Task, seen: rules.Search) -> str:
         if task.german
         else f"{text}, so the threshold is {needed:.0%}."
     )
+
+
+def _classify(
+    task: Task, texts: dict[str, str], keywords: Sequence[str], noisy: bool
+) -> tuple[str, str]:
+    seen = _search(texts, "answer", keywords)
+    named = rules.named_class(task.classes, seen.answer, texts.get("question", ""))
+    chosen = named or rules.graded_class(task.classes, seen, task.settings)
+    reason = _explain(task, seen)
+    if named:
+        reason = f"„{named}“ steht im Text." if task.german else f"The text says '{named}'."
+    return task.classes[task.classes.index(chosen) - 1] if noisy else chosen, reason
 
 
 def _compare(task: Task, texts: dict[str, str], keywords: Sequence[str]) -> tuple[str, str]:

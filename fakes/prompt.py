@@ -1,5 +1,6 @@
 """How the fake reads a prompt. Like a model, it learns the task from the prompt's text alone."""
 
+import json
 import re
 from dataclasses import dataclass
 from functools import lru_cache
@@ -8,6 +9,9 @@ from fakes.settings import Settings, told
 
 OPENING_TAG = re.compile(r"<(([a-z_]+?)(?:_\d+)?)>\n")
 TAGGED = re.compile(r"^<(\w+)>\n.*?\n</\1>", re.DOTALL | re.MULTILINE)
+HAS_CLASSES = re.compile(r"^(?:Choose exactly one of these|Wähle genau eine dieser)", re.MULTILINE)
+QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"')
+CHOICE = re.compile(rf'"([^"]+)": ((?:{QUOTED.pattern} (?:or|oder) )+{QUOTED.pattern})')
 GERMAN_TAGS = {
     "frage": "question",
     "referenz": "reference",
@@ -30,6 +34,7 @@ class Task:
     boolean: bool
     scales: dict[str, tuple[int, int]]
     counts: list[str]
+    classes: list[str]  # where they are named ones
 
 
 @lru_cache(maxsize=256)
@@ -37,6 +42,8 @@ def read_task(instructions: str, settings: Settings) -> Task:
     template = instructions.rpartition("\n")[2]
     reason = re.search(r'"([^"]+)": "<', template)
     verdict = re.search(r'"([^"]+)": ("pass"|"a"|true)', template)
+    choice = CHOICE.search(template) if HAS_CLASSES.search(instructions) else None
+    verdict = choice or verdict
     scales = re.findall(r'"([^"]+)": <(-?\d+) (?:to|bis) (-?\d+)>', template)
     return Task(
         settings=told(
@@ -48,6 +55,7 @@ def read_task(instructions: str, settings: Settings) -> Task:
         verdict_field=verdict[1] if verdict else "verdict",
         boolean=bool(verdict and verdict[2] == "true"),
         scales={name: (int(low), int(high)) for name, low, high in scales},
+        classes=[json.loads(name) for name in QUOTED.findall(choice[2])] if choice else [],
         counts=re.findall(r'"([^"]+)": <(?:count|Anzahl)>', template),
     )
 

@@ -82,6 +82,22 @@ def passes(seen: Search, settings: Settings) -> bool:
     return seen.share >= threshold(seen, settings)
 
 
+def named_class(classes: Sequence[str], *texts: str) -> str | None:
+    """The first class whose name is a word of the first text that has one."""
+    for text in texts:
+        for name in classes:
+            if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text, re.IGNORECASE):
+                return name
+    return None
+
+
+def graded_class(classes: Sequence[str], seen: Search, settings: Settings) -> str:
+    """The classes as grades: the first for a pass, and a later one the more terms are missing."""
+    if passes(seen, settings):
+        return classes[0]
+    return classes[max(1, round((1 - seen.share) * (len(classes) - 1)))]
+
+
 def points(seen: Search, other: Search, settings: Settings) -> float:
     """In a pair: a point a key term, and half a point for being the longer answer."""
     return len(seen.found) + 0.5 * (

@@ -10,7 +10,7 @@ from servers import other_server, server  # noqa: F401  (fixtures)
 
 from workbench import Project
 from workbench.cli import main
-from workbench.judging.user_code import load_function
+from workbench.judging.functions import load_function
 
 settings.register_profile(
     "seeded",

@@ -6,6 +6,8 @@ Names are imported on first use, so that the command starts quickly.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from workbench.model.printable import Printable
+
 if TYPE_CHECKING:
     from workbench.model.errors import CannotDecide, Incomplete, WorkbenchError
     from workbench.views.report import report
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
     from workbench.workflows.transfer.exports import export
     from workbench.workflows.transfer.imports import import_files
     from workbench.workflows.transfer.log_sample import sample
+    from workbench.workflows.transfer.rows import rows
 
 _HOMES = {
     "model.errors": "CannotDecide Incomplete WorkbenchError",
@@ -43,6 +46,7 @@ _HOMES = {
     "workflows.decide.recheck": "recheck",
     "workflows.runs.run": "dry_run run",
     "workflows.transfer.log_sample": "sample",
+    "workflows.transfer.rows": "rows",
     "workflows.runs.summary": "results",
     "workflows.runs.tidy": "delete_run list_runs rename_run",
     "workflows.labels.disputes": "disputes triage",
@@ -71,11 +75,25 @@ __all__ = [
     "rename_run",
     "report",
     "results",
+    "rows",
     "run",
     "sample",
     "triage",
     "tune",
 ]
+
+
+def _printed(result: object) -> str:
+    from workbench.views.printing import printed
+
+    return printed(result)
+
+
+Printable.worded = _printed
+
+
+def __dir__() -> list[str]:
+    return __all__
 
 
 def __getattr__(name: str) -> Any:

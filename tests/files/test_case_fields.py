@@ -39,7 +39,9 @@ def test_usual_synonyms(read, header):
 
 def test_the_import_prints_its_mapping_and_keeps_other_columns(cli, exported, folder):
     (folder / "a.csv").write_text("Frage,output,Team,error\nQ,A,Nord,404\n")
-    assert "a.csv: input ← Frage, output. Kept as metadata: Team, error." in cli("import", "a.csv")
+    assert "a.csv (utf-8): input ← Frage, output. Kept as metadata: Team, error." in cli(
+        "import", "a.csv"
+    )
     assert exported().pick("Team", "metadata", "error") == [("Nord", {"error": "404"}, None)]
 
 

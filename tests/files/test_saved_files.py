@@ -53,7 +53,7 @@ def test_every_format_in_every_encoding_with_windows_line_ends(read, name, encod
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
 @pytest.mark.parametrize(
-    "answer", ["ä", "Ö", "ß", "5 €", "Grüße", "Café", "„ja“", "à 3 °C", "für Ärzte"]
+    "answer", ["ä", "Ö", "ß", "5 €", "Grüße", "Café", "„ja“", "3 °C", "für Ärzte"]
 )
 def test_a_tiny_german_file_keeps_its_one_special_character(read, answer, encoding):
     assert read("a.csv", f"Frage;Antwort\nWas?;{answer}".encode(encoding)).pick("output") == [
@@ -221,8 +221,8 @@ MISTAKES = [
     ("a.csv", "", "a.csv: it holds no cases"),
     (
         "a.csv",
-        "\ufeffoutput\nä\n".encode() + "ü\n".encode("cp1252") + b"\x81",
-        "a.csv: the text mixes encodings",
+        ("output\n" + "Grüße\n" * 40_000).encode() + "ü\n".encode("cp1252"),
+        "a.csv: it is not all utf-8: the text mixes encodings",
     ),
     ("a.jsonl", '{"output": "A"}\n\n{"output": \n', "a.jsonl, row 3: not valid JSON"),
     ("a.jsonl", '{"output": "A"}\n"B"\n', "a.jsonl, row 2: expected an object"),

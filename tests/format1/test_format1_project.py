@@ -86,7 +86,10 @@ def same(new, old):
 @pytest.mark.parametrize("run", ["first", "tuned", "recorded", "held", "pairs"])
 def test_the_figures_are_the_same(cli, run):
     # Format 1 took the 30 held-out labels for labels on other answers.
-    assert same(cli.json("calibrate", run), OLD_FIGURES[run] | {"outdated": 0})
+    old = OLD_FIGURES[run] | {"outdated": 0}
+    if run == "pairs":  # their intervals have another prior
+        old = {name: old[name] for name in ("labelled", "compared", "agreement", "matrix")}
+    assert same(cli.json("calibrate", run), old)
 
 
 def test_the_figures_that_were_wrong_are_not(cli):

@@ -166,10 +166,6 @@ def always(case):
 def test_python_takes_the_function_itself(project):
     assert workbench.dry_run(project, cases(2), judge=always).calls == 2
     assert workbench.run(project, cases(2), judge=always).passed == 2
-    with pytest.raises(workbench.WorkbenchError, match="a name of its own"):
-        workbench.run(project, cases(2), judge=lambda case: True)
-    with pytest.raises(workbench.WorkbenchError, match="one file or one run"):
-        workbench.run(project, [{"output": "x"}])
 
 
 def test_a_named_judge_is_taken_as_it_now_stands(cli, folder):

@@ -13,7 +13,7 @@ from servers import says
 from workbench import Project
 from workbench.judging.prompt import Form
 from workbench.judging.replies import Reader
-from workbench.model.judgment import Error, Reply, classes
+from workbench.model.judgment import Error, Reply
 
 SAMPLES = [
     json.loads(line)
@@ -132,7 +132,7 @@ def test_any_reply_is_a_verdict_or_a_named_error(kind, text):
     elif rubric.kind == "scores":
         assert all(0 <= reading.numbers[name] <= 10 for name in SCORES)
     else:
-        assert reading.verdict in classes(rubric.kind)
+        assert reading.verdict in rubric.verdict_kind.classes
 
 
 @given(

@@ -175,9 +175,8 @@ async def test_the_import_form_takes_what_a_message_asks_for(screens, project, j
     async with screens() as user:
         await user.press("i")
         await user.type(file, then="tab")
-        await user.press(*["tab"] * 6)
-        await user.type("top=pass", then="tab")
-        assert "1 passed, 1 failed" in await user.type("0,5")
+        await user.press(*["tab"] * 5)
+        assert "1 passed, 1 failed" in await user.type("--word top=pass --threshold 0.5")
     assert workbench.calibrate(project).kappa.value == 1
 
 

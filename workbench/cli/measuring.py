@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import workbench as api
-from workbench.cli.options import endpoint_options, only_rubric, reading_options, run_argument
+from workbench.cli.options import endpoint_options, only_rubric, run_argument
 from workbench.cli.output import Outcome, ProgressLine, print_blocks
 from workbench.cli.root import command
+from workbench.views.reading_options import reading_options
 
 if TYPE_CHECKING:
     from workbench.workflows.project import Project
@@ -32,6 +33,7 @@ def calibrate(project: Project, run: str | None, **options: Any) -> Outcome:
     """Hold the judge against people's labels.
 
     RUN may be a file of labels and recorded verdicts, which leaves no database.
+    Without verdicts, it shows how well the raters agree.
     """
     from workbench.views.calibration import calibration_view
 

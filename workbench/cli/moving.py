@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import workbench as api
-from workbench.cli.options import reading_options, run_argument
+from workbench.cli.options import run_argument
 from workbench.cli.output import Outcome, ProgressLine
 from workbench.cli.root import command
+from workbench.views.reading_options import encoding_option, reading_options, records_option
 
 if TYPE_CHECKING:
     from workbench.workflows.project import Project
@@ -42,7 +43,7 @@ def import_files(
 ) -> Outcome:
     """Read cases, with any outputs, labels and verdicts.
 
-    From CSV, TSV, JSON, JSONL or XLSX, or the results of promptfoo, Inspect or DeepEval.
+    From CSV, TSV, JSON, JSONL, XLSX or Parquet: tables, traces, forms, and other tools' results.
     """
     from workbench.views.runs import summary_view
 
@@ -77,6 +78,8 @@ def export(project: Project, run: str | None, out: str) -> Outcome:
     help="Spread evenly over days.",
 )
 @click.option("--sheet", metavar="NAME", help="The sheet of a workbook.")
+@records_option
+@encoding_option
 @click.option("--out", metavar="FILE", help="A .jsonl or .csv file. Default: JSONL on stdout.")
 def sample(_: Project, log: str, **options: Any) -> Outcome:
     """Draw a seeded random sample from a log of any size."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -9,9 +10,11 @@ import click
 from workbench.cli.options import endpoint_options, rater_option, run_argument
 from workbench.cli.output import Outcome
 from workbench.cli.root import command, main
+from workbench.views.reading_options import reading_options
 
 if TYPE_CHECKING:
     from workbench.workflows.project import Project
+    from workbench.workflows.reading import Reading
 
 
 @command("init")
@@ -47,15 +50,25 @@ def list_rubrics(project: Project) -> Outcome:
 @command("new", rubric)
 @click.argument("name")
 @click.option("--like", metavar="RUBRIC", help="Start from a copy of this one.")
-def new(project: Project, name: str, like: str | None) -> Outcome:
+@click.option(
+    "--from-prompt",
+    type=Path,
+    metavar="FILE",
+    help="Start from a judge prompt of your own, word for word.",
+)
+def new(project: Project, name: str, like: str | None, from_prompt: Path | None) -> Outcome:
     """Start a rubric in rubrics/."""
-    from workbench.workflows.rubrics.library import new_rubric
+    from workbench.workflows.rubrics.library import new_rubric, rubric_from_prompt
 
-    path = new_rubric(project, name, like)
-    return Outcome(
-        {"rubric": name, "path": str(path)},
-        f"Wrote {path}. Edit it, then run `workbench rubric check`.",
-    )
+    if like and from_prompt:
+        raise click.UsageError("Give --like or --from-prompt, and not both.")
+    if from_prompt:
+        path, to_check = rubric_from_prompt(project, name, from_prompt)
+    else:
+        path, to_check = new_rubric(project, name, like), []
+    advice = f"Wrote {path}. Edit it, then run `workbench rubric check`."
+    result = {"rubric": name, "path": str(path), "notes": to_check}
+    return Outcome(result, "\n".join([advice, *to_check]))
 
 
 @command("show", rubric)
@@ -66,17 +79,20 @@ def new(project: Project, name: str, like: str | None) -> Outcome:
     metavar="ID",
     help="Default: the first of FILE or RUN, or else the rubric's first example.",
 )
-def show(project: Project, name: str, run: str | None, case: str | None) -> Outcome:
+@reading_options
+def show(
+    project: Project, name: str, run: str | None, case: str | None, reading: Reading
+) -> Outcome:
     """Print the prompt as it would be sent for a case."""
     from workbench.workflows.rubrics.library import case_to_show, prompts
 
     found = project.rubric(name).rubric
     calls = [
         {"system": system, "user": user}
-        for system, user in prompts(found, case_to_show(project, run, case))
+        for system, user in prompts(found, case_to_show(project, run, case, reading))
     ]
     text = "\n\n".join(
-        f"── {role} ──\n{message}" for call in calls for role, message in call.items()
+        f"── {role} ──\n{message}" for call in calls for role, message in call.items() if message
     )
     return Outcome({"rubric": found.name, "version": found.version, "prompts": calls}, text)
 

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from workbench.cli.options import endpoint_options, finite, reading_options
+from workbench.cli.options import endpoint_options, finite
 from workbench.cli.output import Outcome, ProgressLine
 from workbench.cli.root import command
 from workbench.model.errors import WorkbenchError
+from workbench.views.reading_options import reading_options
 
 if TYPE_CHECKING:
     from workbench.model.config import AppConfig

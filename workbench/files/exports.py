@@ -10,25 +10,25 @@ from pydantic_core import to_json
 
 from workbench.files import provenance
 from workbench.files.fields import (
+    CASE_NOTES,
     EVIDENCE,
     EXPORT_MARK,
     EXPORTED,
     JSON_CELLS,
     JUDGED,
     RATER_PREFIX,
-    SYNONYMS,
     TRUE_ID,
-    field_of,
     is_label,
 )
 from workbench.files.reader import EXPORT_FORMAT
 from workbench.files.tables import guarded
 from workbench.files.text import writing
-from workbench.model.case import Case
+from workbench.model.case import NOTES, Case
 from workbench.model.clock import stamp
 from workbench.model.errors import WorkbenchError
 from workbench.model.judgment import Judgment
 from workbench.model.label import Judged, Label, Provenance
+from workbench.model.names import SYNONYMS, field_of
 from workbench.model.run import Run
 
 Record = dict[str, Any]
@@ -68,6 +68,8 @@ def run_fields(run: Run, rubric: str, judged: Judged | None) -> Record:
         "rubric_used": rubric,
         "rubric_version": use.version,
         "rubric_kind": use.kind.name,
+        "rubric_classes": use.kind.name == "classes" and use.kind.classes,
+        "rubric_failing": use.kind.name == "classes" and use.kind.failing,
         "scale": None if use.low is None else [use.low, use.high],
         "judge": run.judge,
         "judge_key": run.judge_key,
@@ -87,9 +89,12 @@ def to_record(
     case: Case, judgment: Judgment | None, labels: list[Label], is_example: bool, told: Provenance
 ) -> Record:
     record = case.as_record()
+    if notes := {name: value for name, value in case.details.items() if name in NOTES}:
+        record[CASE_NOTES] = notes
     if judgment:
         details: Record = dict(judgment.details)
         record |= {"verdict": judgment.verdict, "reason": judgment.reason, "error": judgment.error}
+        details.pop("counts_as", None)
         if orders := details.pop("orders", None):
             record["verdict"], record["verdict_swapped"] = orders
         if judgment.overall is not None:

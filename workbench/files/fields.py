@@ -3,85 +3,31 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
+from shlex import quote
 
 from workbench.model.errors import WorkbenchError
+from workbench.model.names import FIELD_OF, SYNONYMS, field_of, normalised
 
-# For each field, its other usual names. Where a file has two of them, the user must choose.
-SYNONYMS = {
-    "id": "case_id test_id sample_id fall_id kennung nr",
-    "input": "question prompt query user_input messages conversation frage eingabe anfrage",
-    "output": "answer response completion actual_output model_output provideroutput output_a answer_a"
-    " response_a antwort ausgabe antwort_a",
-    "output_b": "answer_b response_b antwort_b ausgabe_b",
-    "reference": "expected expected_output expected_answer expected_behaviour expected_behavior reference_answer"
-    " ground_truth target ideal key_statement kernaussage referenz musterantwort erwartet erwartete_antwort",
-    "context": "source contexts retrieval_context retrieved_contexts kontext quelle quelltext",
-    "keywords": "key_terms schlüsselwörter schluesselwoerter schlüsselbegriffe stichwörter stichworte begriffe",
-    "rubric": "rubrik",
-    "thresholds": "schwellen",
-    "tags": "tag schlagwörter",
-    "kind": "art",
-    "high_risk": "risk risiko",
-    "must_pass": "",
-    "label": "human human_label human_verdict human_score mensch menschlich bewertung",
-    "note": "notiz",
-    "verdict": "judge_verdict urteil",
-    "verdict_swapped": "",
-    "score": "judge_score punkte punktzahl",
-    "scores": "",
-    "overall": "",
-    "reason": "reasoning explanation rationale judge_reason begründung begruendung",
-}
-# Columns that only our exports and the readers of other tools give. Elsewhere such a name is metadata.
+# Columns that only our exports and the readers of other tools give. Elsewhere they are metadata.
 EXPORT_MARK = "workbench_format"
-JSON_CELLS = (
-    "workbench_json"  # in a CSV that we wrote: those cells of the row that hold JSON, not text
-)
+JSON_CELLS = "workbench_json"  # in a CSV that we wrote: the row's cells that hold JSON, not text
 TRUE_ID = "workbench_id"  # and there, after a #, an id that a spreadsheet would rewrite
 EVIDENCE = "workbench_evidence"  # whether the case was drawn, skipped or compared
 JUDGED = "workbench_judged"  # since when its judge knows the outputs, and how many others do
+CASE_NOTES = "workbench_case"  # how the case was read or answered
 EXPORTED = (
-    *(
-        "error",
-        "outcome",
-        "checks",
-        "criteria",
-        "flags",
-        "example",
-        "metadata",
-        "labels",
-        "answer_hash",
-    ),
-    *(
-        "rubric_used",
-        "rubric_version",
-        "rubric_kind",
-        "scale",
-        "judge",
-        "judge_key",
-        "models",
-        "sent",
-    ),
-    *("app", "app_version", "app_model", EXPORT_MARK, JSON_CELLS, TRUE_ID),
-    *(EVIDENCE, JUDGED),
+    *("error", "outcome", "checks", "criteria", "flags", "example", "metadata", "labels"),
+    *("answer_hash", "rubric_used", "rubric_version", "rubric_kind", "rubric_classes"),
+    *("rubric_failing", "scale", "judge", "judge_key", "models", "sent"),
+    *("app", "app_version", "app_model"),
+    *(EXPORT_MARK, JSON_CELLS, TRUE_ID, EVIDENCE, JUDGED, CASE_NOTES),
 )
+# Columns that a reader adds to the records of any file.
+APP_CRASH = "workbench_crash"  # what the app's error was
+SKIPPED = "workbench_skipped"  # the row's rater passed the case over
+
 RATER_PREFIX = "label_"
 NO_COLUMN = "-"  # --map label=- says that the column of that name means something else
-
-FIELD_OF = {name: field for field, names in SYNONYMS.items() for name in (field, *names.split())}
-
-
-@lru_cache(maxsize=1000)
-def normalised(column: str) -> str:
-    """Padding, letter case, and spaces, dashes or camel case between words make no difference."""
-    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", "_", column.strip(" \t\"'\ufeff\xa0"))
-    name = re.sub(r"[\s_-]+", "_", spaced.lower()).strip("_:.")
-    return "provideroutput" if name == "provider_output" else name
-
-
-def field_of(column: str) -> str | None:
-    return FIELD_OF.get(normalised(column))
 
 
 def is_label(column: str) -> bool:
@@ -127,7 +73,7 @@ def assign(
         name = column if exact else normalised(column)
         if column in found.values():
             continue
-        if name in SYNONYMS or (exact and name in EXPORTED):
+        if name in SYNONYMS or name in (APP_CRASH, SKIPPED) or (exact and name in EXPORTED):
             candidates.setdefault(name, []).append(column)
         elif name.startswith(RATER_PREFIX):
             rater = (
@@ -138,11 +84,13 @@ def assign(
             candidates.setdefault(rater, []).append(column)
         elif name in FIELD_OF and not exact and FIELD_OF[name] not in by_name:
             candidates.setdefault(FIELD_OF[name], []).append(column)
+    if "label" not in found and "label" not in candidates:
+        candidates.pop("rater", None)  # it is of no use, and stays metadata
     for name, options in candidates.items():
         if name not in found and len(options) > 1:
             raise WorkbenchError(
                 f"the columns {' and '.join(map(repr, options))} could each be the {name}. "
-                f"Choose with --map {name}={options[0].strip()}."
+                f"Choose with --map {quote(f'{name}={options[0].strip()}')}."
             )
         found.setdefault(name, options[0])
     found = {name: path for name, path in found.items() if path != NO_COLUMN}

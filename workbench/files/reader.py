@@ -1,92 +1,112 @@
 """From a file's records to cases, recorded judgments and labels."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
-from itertools import chain, islice
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+from typing import Any, NamedTuple
 
-from workbench.files import provenance, values
-from workbench.files.fields import EXPORT_MARK, NO_COLUMN, TRUE_ID, Columns, assign
-from workbench.files.limits import CELL_CHARACTERS, MB
-from workbench.files.sources import Source
-from workbench.files.verdicts import VerdictReader, VerdictRules
-from workbench.model.case import TEXT_FIELDS, Case
-from workbench.model.conversation import as_text, transcript
+from workbench.files import advice, provenance, values
+from workbench.files.cells import Cells, Sampled
+from workbench.files.fields import (
+    APP_CRASH,
+    CASE_NOTES,
+    EXPORT_MARK,
+    NO_COLUMN,
+    RATER_PREFIX,
+    SKIPPED,
+    TRUE_ID,
+    Columns,
+    assign,
+)
+from workbench.files.options import Reading
+from workbench.files.source import Record, Source
+from workbench.files.traces import Texts, find_conversation
+from workbench.files.verdicts import VerdictReader, cells_by_rater, name_in, validated
+from workbench.model.case import TEXT_FIELDS, Case, Notes
 from workbench.model.digest import digest
 from workbench.model.errors import WorkbenchError
-from workbench.model.judgment import Kind, is_app_error
+from workbench.model.json_text import as_text
+from workbench.model.judgment import is_app_error
+from workbench.model.names import composed, field_of
 from workbench.model.paths import MISSING, dig
 from workbench.model.row import Row
+from workbench.model.rubric import Rubric
 
 EXPORT_FORMAT = 2
 READABLE_FORMATS = (1, 2)
-LOOK_AHEAD = 1000  # rows from which the kind of verdict is told
 TOTALS = ("total", "totals", "sum", "average", "summe", "gesamt", "mittelwert", "durchschnitt")
 
 
-def _refuse_totals(case: Case) -> None:
-    """A row of sums under a table would pass for a case with very high scores."""
-    if values.word(case.input).removesuffix(":") in ("", *TOTALS):
-        raise WorkbenchError(
-            "it holds no case, as in a row of totals. Remove it, or give it an input and an output."
-        )
+class Split(NamedTuple):
+    """A record's cells by what they hold. What is absent or blank is left out."""
+
+    fields: Record
+    raters: Record
+    metadata: Record
+    columns: Columns
 
 
-@dataclass
 class CaseReader:
-    """Reads one source. What it learns about the source as a whole is complete once `rows` is exhausted."""
+    """Reads one source. What it learns about the whole is complete once `rows` is exhausted."""
 
-    source: Source
-    chosen: Mapping[str, str]  # the user's --map
-    rules: VerdictRules
-    file_digest: str
-    mapping: dict[str, str] = field(default_factory=dict)
-    columns_seen: dict[str, None] = field(default_factory=dict)
-    has_text: bool = False
-    first: dict[str, Any] = field(default_factory=dict)  # the fields of the first row
-
-    def __post_init__(self) -> None:
-        self.chosen = self.source.mapping | dict(self.chosen)
-        self._wanted = {name: path for name, path in self.chosen.items() if path != NO_COLUMN}
+    def __init__(
+        self,
+        source: Source,
+        reading: Reading,
+        rubric: Rubric | None,
+        file_digest: str,
+        keep_judgments: bool,
+    ) -> None:
+        self.source, self.file_digest = source, file_digest
+        self.mapping: dict[str, str] = {}  # field -> column, as found
+        self.columns_seen: dict[str, None] = {}
+        self.has_text = False
+        self._wanted = {name: path for name, path in source.mapping.items() if path != NO_COLUMN}
+        self._by_hand = {
+            path: name
+            for name, path in self._wanted.items()
+            if name in TEXT_FIELDS and name in reading.map and field_of(path) != name
+        }
         self._assigned: dict[tuple[str, ...], Columns] = {}
         self._paths_found: set[str] = set()
-        ahead = list(islice(self.source.records, LOOK_AHEAD))
-        if not ahead:
+        self._ahead = source.ahead()
+        if not self._ahead:
             raise WorkbenchError("it holds no cases. It needs a header and at least one row.")
-        self.is_export = EXPORT_MARK in ahead[0][1]
-        if (
-            self.is_export
-            and (version := values.number(ahead[0][1][EXPORT_MARK])) not in READABLE_FORMATS
-        ):
-            if version is None:
-                raise WorkbenchError(
-                    f"row {ahead[0][0]}: {EXPORT_MARK} was changed. Put {EXPORT_FORMAT} there again."
-                )
-            raise WorkbenchError(
-                "it was exported by a newer release of judge-workbench. Upgrade to read it."
-            )
+        self.is_export = EXPORT_MARK in self._ahead[0]
+        self._format = _format_of(self._ahead[0]) if self.is_export else None
         # Our own files say which cells hold JSON. In other tables, that shows only in the cell.
-        self._cells_may_be_json = self.source.is_table and not self.is_export
-        sample = [self._split(record) for _, record in ahead]
-        self.first = sample[0][0]
-        self._needs_text = self._cells_may_be_json and any(
-            "input" in fields for fields, _, _ in sample
-        )
-        self.verdicts = VerdictReader(
-            self.rules, [(fields, raters) for fields, raters, _ in sample]
-        )
-        self._records = chain(ahead, self.source.records)
+        self._in_table = source.is_table and not self.is_export
+        self._texts = Texts(self._in_table, self.is_export)
+        sample = [self._split(record) for record in self._ahead]
+        self.first = sample[0].fields
+        self._needs_text = self._in_table and any("input" in row.fields for row in sample)
+        if source.lower_is_better is not None:
+            reading = replace(reading, lower_is_better=source.lower_is_better)
+        sampled = [
+            Sampled(row.fields, list(cells_by_rater(row.fields, row.raters, "").values()))
+            for row in sample
+        ]
+        self.cells = Cells(reading, rubric, sampled, self._columns_by_side(), keep_judgments)
+        if not source.tool:
+            self.cells.check_doubts()
+        self.verdicts = VerdictReader(self.cells)
+
+    def _columns_by_side(self) -> dict[str, str]:
+        raters = [path for name, path in self.mapping.items() if name.startswith(RATER_PREFIX)]
+        return {"label": ", ".join(raters)} | self.mapping
 
     @property
-    def kind(self) -> Kind:
-        return self.verdicts.kind
+    def has_a_row_for_each_rater(self) -> bool:
+        return "rater" in self.mapping
 
     def rows(self) -> Iterator[Row]:
-        for line, record in self._records:
+        self._check_that_cases_are_told_apart()
+        for line, record in self.source.records:
             try:
                 yield self._row(line, record)
             except WorkbenchError as error:
                 raise WorkbenchError(f"row {line}: {error}") from None
+        self.cells.check_for_strays()
         columns = ", ".join(islice(self.columns_seen, 20))
         for name, path in self._wanted.items():
             if name not in self._paths_found:
@@ -96,72 +116,114 @@ class CaseReader:
         if not (self.has_text or self.verdicts.has_verdicts or self.verdicts.has_labels):
             raise WorkbenchError(
                 f"no column holds an input, output, label or verdict. It has {columns}. "
-                "Name them with --map input=COLUMN --map output=COLUMN."
+                + self._how_to_name_columns()
             )
 
-    def _columns(self, record: dict[str, Any]) -> Columns:
-        if (columns := self._assigned.get(names := tuple(record))) is None:
+    def guesses(self) -> dict[str, str]:
+        """The columns that look like fields which the file seems to lack."""
+        if self.is_export or self.source.tool:
+            return {}
+        declined = {name: name for name in self.source.mapping}
+        return advice.mapping_for(self._ahead, declined | self.mapping)
+
+    def guess_at_rater(self) -> dict[str, str]:
+        """The column in which the rows of one id differ, and whose values recur."""
+        ids = [name_in(record.get(self.mapping.get("id", ""))) for record in self._ahead]
+        for column in self.columns_seen:
+            cells = [name_in(record.get(column)) for record in self._ahead]
+            differs = len(set(zip(ids, cells, strict=True))) == len(cells)
+            if column not in self.mapping.values() and differs and len(set(cells)) < len(cells):
+                return {"rater": column}
+        return {}
+
+    def _how_to_name_columns(self) -> str:
+        if guessed := self.guesses():
+            return f"Name them, perhaps so: {advice.as_options(guessed)}"
+        first = list(self._ahead[0])
+        numbers = [place for place, name in enumerate(first, 1) if values.number(name) is not None]
+        if self.source.is_table and numbers and first[0] != "0":
+            return f"If it has no header, name them by number, as in --map label={numbers[-1]}"
+        return "Name them, by name or number, with --map input=COLUMN --map output=COLUMN."
+
+    def _check_that_cases_are_told_apart(self) -> None:
+        """Else each rater's row would count as a case of its own."""
+        told_apart = {"id", *TEXT_FIELDS} & {*self.mapping, *self.source.mapping}
+        others = [name for name in self.columns_seen if name not in self.mapping.values()]
+        if self.has_a_row_for_each_rater and others and not told_apart:
+            guessed = self.guesses()
+            if not guessed.keys() & set(TEXT_FIELDS):
+                guessed = {"id": next((name for name in others if "id" in name.lower()), others[0])}
+            raise WorkbenchError(
+                "each row is one rater's label, but no column tells which case it is for. "
+                f"Name it, perhaps so: {advice.as_options(guessed)}"
+            )
+
+    def _columns(self, record: Record) -> Columns:
+        names = tuple(record)
+        if names not in self._assigned:
             if len(self._assigned) > 1000:
                 self._assigned.clear()
-            columns = self._assigned[names] = assign(
-                names, self.chosen, self.is_export, bool(self.source.tool)
-            )
-            self.mapping |= columns.fields | {
-                f"label_{name}": path for name, path in columns.raters.items()
-            }
-            self.columns_seen |= dict.fromkeys(names[: max(0, 100 - len(self.columns_seen))])
-        return columns
+            columns = assign(names, self.source.mapping, self.is_export, bool(self.source.tool))
+            if not (self.is_export or self.source.tool or "input" in self.source.mapping):
+                find_conversation(record, columns, self._in_table)
+            self._assigned[names] = columns
+            found = columns.fields | {RATER_PREFIX + n: path for n, path in columns.raters.items()}
+            self.mapping |= {n: path for n, path in found.items() if n not in (APP_CRASH, SKIPPED)}
+            shown = [name for name in names if name not in (APP_CRASH, SKIPPED)]
+            self.columns_seen |= dict.fromkeys(shown[: max(0, 100 - len(self.columns_seen))])
+        return self._assigned[names]
 
-    def _split(
-        self, record: dict[str, Any]
-    ) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
-        """A record's fields, its raters' cells, and the rest. What is absent or blank is left out."""
+    def _split(self, record: Record) -> Split:
         columns, blank = self._columns(record), "" if self.source.is_table else None
         if self._wanted:
             record = record | self._chosen_values(record, columns)
-        fields = {
-            name: value
-            for name, column in columns.fields.items()
-            # An empty output is still an output. NaN, which pandas writes for a blank, differs from itself.
-            if (value := record.get(column)) is not None
-            and value == value
-            and (value != blank or "output" in name)
-        }
+        fields = {}
+        for name, column in columns.fields.items():
+            cell = record.get(column)
+            # An empty output is still an output.
+            if not values.is_absent(cell) and (cell != blank or "output" in name):
+                fields[name] = cell
         raters = {name: record.get(column) for name, column in columns.raters.items()}
         metadata = {
             name: record[name] for name in columns.metadata if record[name] not in (blank, None)
         }
-        return fields, raters, metadata
+        return Split(fields, raters, metadata, columns)
 
-    def _chosen_values(self, record: dict[str, Any], columns: Columns) -> dict[str, Any]:
+    def _chosen_values(self, record: Record, columns: Columns) -> Record:
         found = {}
         for name in self._wanted:
-            path = columns.fields.get(name) or columns.raters[name.partition("_")[2]]
-            if (value := dig(record, path)) is MISSING and self.source.is_table:
-                column, _, inner = path.partition(".")
-                value = dig(values.structured(record.get(column)), inner)
-                value = value if value is MISSING or value is None else as_text(value)
+            path = columns.fields.get(name) or columns.raters[name.removeprefix(RATER_PREFIX)]
+            value = self._at(record, path)
+            if value is MISSING and name == "id" and "+" in path:
+                pieces = [self._at(record, piece) for piece in path.split("+")]
+                value = MISSING if MISSING in pieces else " ".join(map(name_in, pieces))
             if value is not MISSING:
                 found[path] = value
                 self._paths_found.add(name)
         return found
 
-    def _row(self, line: int, record: dict[str, Any]) -> Row:
-        fields, raters, metadata = self._split(record)
+    def _at(self, record: Record, path: str) -> Any:
+        value = dig(record, path)
+        if value is not MISSING:
+            return value
+        column, _, inner = path.partition(".")  # a cell may hold JSON as text
+        return dig(values.structured(record.get(column)), inner)
+
+    def _row(self, line: int, record: Record) -> Row:
+        fields, raters, metadata, columns = self._split(record)
         case = Case()
-        self._read_texts(case, fields)
-        if self._needs_text and not (
-            case.output or case.output_b or case.reference or case.context
-        ):
+        if self.verdicts.kind.name != "pair" and fields.get("output_b") == "":
+            del fields["output_b"]  # the unused column of a template
+        self._texts.read(case, fields, metadata, columns.fields.get("input", ""))
+        has_more = case.output or case.output_b or case.reference or case.context
+        if self._needs_text and not has_more:
             _refuse_totals(case)
         self._read_details(case, fields, metadata)
-        if not isinstance(given_id := fields.get("id", ""), str):
-            given_id = f"{given_id:.15g}" if isinstance(given_id, float) else as_text(given_id)
-        case.id = given_id.strip() and (
-            as_text(fields.get(TRUE_ID, "")).removeprefix("#") or given_id.strip()
-        )
-        if not (has_id := bool(case.id)):
-            case.id = digest(case.input, case.reference, case.context, length=12)
+        self._read_notes(case, fields)
+        if given_id := name_in(fields.get("id", "")):
+            case.id = as_text(fields.get(TRUE_ID, "")).removeprefix("#") or given_id
+        else:
+            case.id = _id_of(case, is_a_split_log="output" not in fields)
         judgment, labels = self.verdicts.read(case, fields, raters)
         if judgment and is_app_error(judgment.error):
             case.output = None
@@ -173,61 +235,65 @@ class CaseReader:
         told = provenance.from_row(case.id, fields, labels) if self.is_export else None
         if told:
             told.rubric = self.verdicts.rubric_of_labels(case, fields)
-        return Row(line, has_id, case, judgment, labels, told)
+        return Row(line, bool(given_id), case, judgment, labels, told)
 
-    def _read_texts(self, case: Case, fields: dict[str, Any]) -> None:
-        in_table = self._cells_may_be_json
-        if self.kind != "pair" and fields.get("output_b") == "":
-            del fields["output_b"]  # the unused column of a template
-        if "output" not in fields and "verdict_swapped" not in fields and not self.is_export:
-            # In a chat log the last assistant message is the output.
-            chat = values.conversation(fields.get("input", ""), in_table)
-            if chat and len(chat) > 1 and chat[-1]["role"] == "assistant":
-                fields["input"], fields["output"] = chat[:-1], chat[-1:]
-        for name in TEXT_FIELDS:
-            if (value := fields.get(name)) is None:
-                continue
-            if not isinstance(value, str) or (in_table and value.startswith("[")):
-                value = self._text_of(case, name, value)
-            if len(value) > CELL_CHARACTERS:
-                raise WorkbenchError(
-                    f"the {name} is over the limit of {CELL_CHARACTERS // MB} MB. Shorten it."
-                )
-            if "output" in name or (value and not value.isspace()):
-                setattr(case, name, value)
-
-    def _text_of(self, case: Case, name: str, value: Any) -> str:
-        in_table = self._cells_may_be_json
-        if name in ("reference", "context"):
-            separator = " | " if name == "reference" else "\n\n"
-            return values.passages(value, in_table, separator)
-        if messages := values.conversation(value, in_table):
-            case.details.setdefault("messages", {})[name] = messages
-            return transcript(messages)
-        return as_text(value)
-
-    def _read_details(self, case: Case, fields: dict[str, Any], metadata: dict[str, Any]) -> None:
+    def _read_details(self, case: Case, fields: Record, metadata: Record) -> None:
         details = case.details
-        if "keywords" in fields and (keywords := values.items(fields["keywords"])):
+        if "keywords" in fields and (keywords := values.keywords(fields["keywords"])):
             details["keywords"] = keywords
         if "tags" in fields:
-            case.tags = tuple(values.items(fields["tags"]))
+            case.tags = tuple(map(composed, values.items(fields["tags"])))
         if "rubric" in fields and (rubric := as_text(fields["rubric"]).strip()):
             details["rubric"] = rubric
-        if "thresholds" in fields and (
-            limits := values.named_numbers(fields["thresholds"], "thresholds")
-        ):
-            details["thresholds"] = limits
+        if "thresholds" in fields and values.word(fields["thresholds"]) not in ("", "{}"):
+            details["thresholds"] = values.named_numbers(fields["thresholds"], "thresholds")
         if "kind" in fields and (kind := as_text(fields["kind"]).strip()):
             details["kind"] = kind
         if "high_risk" in fields and values.flag(fields["high_risk"], "high_risk"):
             details["high_risk"] = True
         if "must_pass" in fields and values.flag(fields["must_pass"], "must_pass"):
             details["must_pass"] = True
-        if "metadata" in fields and isinstance(
-            packed := values.structured(fields["metadata"]), dict
-        ):
+        packed = values.structured(fields["metadata"]) if "metadata" in fields else None
+        if isinstance(packed, dict):
             metadata |= packed
+        if "rater" in fields and "label" not in self.mapping:
+            metadata["rater"] = fields["rater"]
         if metadata:
             details["metadata"] = metadata
         case.rubric = details.get("rubric") or self.verdicts.rubric_for(fields)
+
+    def _read_notes(self, case: Case, fields: Record) -> None:
+        if self._by_hand:
+            case.details["columns"] = self._by_hand
+        if CASE_NOTES in fields:
+            notes = validated(Notes, values.structured(fields[CASE_NOTES]), CASE_NOTES)
+            case.details.update(notes)
+            if "replaced_context" in notes and case.context is None:
+                case.context = as_text(fields.get("context", ""))  # the app found nothing
+        if self._format == 1 and "app" not in fields and case.was_split_by_format_1():
+            case.details["whole_log"] = True
+
+
+def _format_of(first: Record) -> float:
+    version = values.number(first[EXPORT_MARK])
+    if version is None:
+        raise WorkbenchError(f"{EXPORT_MARK} was changed. Put {EXPORT_FORMAT} there again.")
+    if version not in READABLE_FORMATS:
+        raise WorkbenchError(
+            "it was exported by a newer release of judge-workbench. Upgrade to read it."
+        )
+    return version
+
+
+def _id_of(case: Case, is_a_split_log: bool) -> str:
+    """A hash of what an app would be asked."""
+    asked = case.without_its_answer() if is_a_split_log and "whole_log" in case.details else case
+    return digest(asked.input, case.reference, case.context, length=12)
+
+
+def _refuse_totals(case: Case) -> None:
+    """A row of sums under a table would pass for a case with very high scores."""
+    if values.word(case.input).removesuffix(":") in ("", *TOTALS):
+        raise WorkbenchError(
+            "it holds no case, as in a row of totals. Remove it, or give it an input and an output."
+        )

@@ -4,15 +4,17 @@ import csv
 import re
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from pydantic_core import from_json
 
-from workbench.files.fields import JSON_CELLS, is_known, normalised
+from workbench.files import values
+from workbench.files.fields import JSON_CELLS, is_known
 from workbench.files.limits import (
     CELL_CHARACTERS,
     MB,
@@ -23,6 +25,7 @@ from workbench.files.limits import (
 from workbench.files.text import lines, open_text, refuse_over
 from workbench.files.values import items
 from workbench.model.errors import WorkbenchError
+from workbench.model.names import normalised
 
 Records = Iterator[tuple[int, dict[str, Any]]]
 
@@ -54,7 +57,7 @@ def _unguarded(cell: str) -> str:
 
 def _header_at(rows: Sequence[Sequence[str]], mapped: Iterable[str]) -> tuple[int, int]:
     """The index of the header, and how many fields it names."""
-    wanted = {normalised(name) for name in mapped}
+    wanted = {normalised(name) for name in mapped if not name.isdecimal()}
     known = [
         len({c for c in row if len(c) < 100 and (is_known(c) or normalised(c) in wanted)})
         for row in rows
@@ -73,23 +76,66 @@ def _dialect(header: str, path: Path) -> type[csv.Dialect]:
     try:
         return sniffer.sniff(header[:2000].replace('"', "").replace("'", ""), SEPARATORS)
     except csv.Error:  # a single column has no separator
-        return csv.excel_tab if path.suffix.lower() == ".tsv" else csv.excel
+        return csv.excel_tab if ".tsv" in path.name.lower() else csv.excel
 
 
-def read_delimited(path: Path, mapped: Iterable[str]) -> Records:
+@dataclass
+class Layout:
+    """How a table is laid out. It is known once the first row has been read."""
+
+    header: list[str] = field(default_factory=list)
+    is_headless: bool = False
+
+
+def numbered(count: int) -> list[str]:
+    return [f"column {number}" for number in range(1, count + 1)]
+
+
+def _is_headless(head: Sequence[Sequence[str]], mapped: Collection[str]) -> bool:
+    """Whether the first row is a case, in a table whose columns the user names by number."""
+    first, *others = head
+    if not mapped or not all(name.replace("+", "").isdecimal() for name in mapped):
+        return False
+    if list(first) == [str(place) for place in range(len(first))]:  # as pandas names them
+        return False
+    if any(len(cell) < 100 and is_known(cell) for cell in first):
+        return False
+    return any(
+        _is_a_value(cell) or any(row[place : place + 1] == [cell] for row in others)
+        for place, cell in enumerate(first)
+        if cell
+    )
+
+
+def _is_a_value(cell: str) -> bool:
+    is_a_sentence = len(cell.split()) > 5 or cell.endswith((".", "!"))
+    is_a_verdict = values.WORDS.get(values.spelling(cell)) in ("pass", "fail")
+    return is_a_sentence or is_a_verdict or values.number(cell) is not None
+
+
+def _is_split_by_spaces(head: list[str]) -> bool:
+    widths = {len(line.split()) for line in head if line.strip()}
+    has_separator = any(separator in head[0] for separator in SEPARATORS)
+    return not has_separator and len(widths) == 1 and min(widths) > 2
+
+
+def read_delimited(path: Path, encoding: str, mapped: Collection[str], layout: Layout) -> Records:
     csv.field_size_limit(CELL_CHARACTERS)
-    with open_text(path) as file:
+    with open_text(path, encoding) as file:
         rest = lines(file)
         if not (head := list(islice(rest, TITLE_ROWS))):
             return
-        start, _ = _header_at(
-            [re.split(f"[{SEPARATORS}]", line[:20_000].strip()) for line in head], mapped
-        )
+        head[0] = head[0].removeprefix("\ufeff")
+        if ".txt" in path.suffixes and _is_split_by_spaces(head):
+            yield from _records(map(str.split, chain(head, rest)), 1, mapped, layout)
+            return
+        cells = [re.split(f"[{SEPARATORS}]", line[:20_000].strip()) for line in head]
+        start, _ = _header_at(cells, mapped)
         dialect = _dialect(head[start], path)
         reader = csv.reader(chain(head[start:], rest), dialect, doublequote=True, strict=True)
         number = start
         try:
-            for number, record in _records(reader, start + 1):
+            for number, record in _records(reader, start + 1, mapped, layout):
                 yield number, record
         except csv.Error as error:
             where = f"row {max(number, start + 1) + 1} (up to line {start + reader.line_num})"
@@ -102,13 +148,20 @@ def read_delimited(path: Path, mapped: Iterable[str]) -> Records:
             ) from None
 
 
-def _records(rows: Iterator[Sequence[str]], first_row: int) -> Records:
-    given_header = next(rows, [])
+def _records(
+    rows: Iterator[Sequence[str]], first_row: int, mapped: Collection[str], layout: Layout
+) -> Records:
+    head = list(islice(rows, TITLE_ROWS if any(map(str.isdecimal, mapped)) else 1)) or [[]]
+    layout.is_headless = _is_headless(head, mapped)
+    if layout.is_headless:
+        head, first_row = [numbered(len(head[0])), *head], first_row - 1
+    given_header, rows = head[0], chain(head[1:], rows)
     named = [cell.strip() for cell in given_header]
     header = [_unguarded(name) or f"column {number}" for number, name in enumerate(named, 1)]
     if len(set(header)) < len(header):
         twice = next(name for name in header if header.count(name) > 1)
         raise WorkbenchError(f"row {first_row}: the column '{twice}' stands twice. Rename one.")
+    layout.header = header
     ours, width = JSON_CELLS in header, len(header)
     unnamed = [name for name, given in zip(header, named, strict=True) if not given]
     for number, row in enumerate(rows, first_row + 1):
@@ -142,7 +195,9 @@ def _restore_json(record: dict[str, Any]) -> None:
             record[name] = from_json(record[name] or "null")
 
 
-def read_workbook(path: Path, mapped: Iterable[str], sheet: str | None) -> Records:
+def read_workbook(
+    path: Path, sheet: str | None, mapped: Collection[str], layout: Layout
+) -> Records:
     from python_calamine import CalamineError, CalamineWorkbook
 
     refuse_over(path, WHOLE_FILE_BYTES, "Save it as CSV, which has no limit.")
@@ -177,7 +232,8 @@ def read_workbook(path: Path, mapped: Iterable[str], sheet: str | None) -> Recor
             f"the sheets {', '.join(best)} all hold cases. Choose one with --sheet NAME."
         )
     for name in best[:1]:
-        yield from _records(iter(sheets[name][headers[name][0] :]), headers[name][0] + 1)
+        start, _ = headers[name]
+        yield from _records(iter(sheets[name][start:]), start + 1, mapped, layout)
 
 
 def _sheet_rows(sheet: Any) -> list[list[str]]:

@@ -1,39 +1,60 @@
 """Bytes to text, and text safely to disk."""
 
+import gzip
 import hashlib
 import os
-from collections.abc import Iterator
+import zlib
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import filterfalse, islice
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import chardet
 
-from workbench.files.limits import LINE_CHARACTERS, MB
+from workbench.files.limits import LINE_CHARACTERS, MB, UNPACKED_BYTES
 from workbench.model.errors import WorkbenchError
 
-ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "cp1250", "cp1251", "mac-roman", "gb18030", "cp932", "cp949"),
+)
 BLOCK = 64 * 1024
 
 
-def _encoding(path: Path) -> str:
-    with path.open("rb") as file:
-        blocks = iter(lambda: file.read(BLOCK), b"")
-        # The first umlaut may come after more plain ASCII than fits into memory, and ASCII tells nothing.
+def _opener(path: Path) -> Callable[..., IO[Any]]:
+    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    return opener  # type: ignore[no-any-return]
+
+
+def encoding_of(path: Path) -> str:
+    with _unpacking(), _opener(path)(path, "rb") as file:
+        blocks = islice(iter(lambda: file.read(BLOCK), b""), UNPACKED_BYTES // BLOCK)
+        # The first umlaut may come after much plain ASCII, which tells nothing.
         sample = b"".join([next(blocks, b""), *islice(filterfalse(bytes.isascii, blocks), 2)])
-    return chardet.detect(sample, include_encodings=ENCODINGS)["encoding"] or "utf-8"
+    found = chardet.detect(sample, include_encodings=ENCODINGS)["encoding"]
+    return "utf-8" if found in (None, "ascii") else str(found)
 
 
 @contextmanager
-def open_text(path: Path) -> Iterator[IO[str]]:
-    """Line ends are left as they are."""
+def _unpacking() -> Iterator[None]:
     try:
-        with path.open(encoding=_encoding(path), newline="") as file:
+        yield
+    except (EOFError, zlib.error, gzip.BadGzipFile):
+        raise WorkbenchError("it is no whole gzip file. Pack or copy it again.") from None
+
+
+@contextmanager
+def open_text(path: Path, encoding: str | None = None) -> Iterator[IO[str]]:
+    """Open a file, which may be gzipped, for reading. Line ends are left as they are."""
+    encoding = encoding or encoding_of(path)
+    try:
+        with _unpacking(), _opener(path)(path, "rt", encoding=encoding, newline="") as file:
             yield file
     except UnicodeError:
         raise WorkbenchError(
-            "the text mixes encodings, or is not text. Save it as UTF-8."
+            f"it is not all {encoding}: the text mixes encodings, or is not text. "
+            "Save it as UTF-8, or name its encoding with --encoding."
         ) from None
 
 
@@ -57,7 +78,7 @@ def file_digest(path: Path) -> str:
 
 
 @contextmanager
-def naming(path: Path) -> Iterator[None]:
+def naming(path: object) -> Iterator[None]:
     """Puts the file's name before whatever goes wrong with it."""
     try:
         yield

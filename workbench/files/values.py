@@ -11,15 +11,22 @@ from typing import Any
 from pydantic_core import from_json
 
 from workbench.files.limits import PYTHON_LITERAL_CHARACTERS
-from workbench.model.conversation import Message, as_text, is_conversation
 from workbench.model.errors import WorkbenchError
+from workbench.model.json_text import as_text, parsed, storable
+from workbench.model.names import composed
 
 SPELLINGS = {
-    "pass": "pass passed yes y true t ok correct right good ja j wahr bestanden richtig korrekt gut ✓ ✔ ✅",
-    "fail": "fail failed no n false f incorrect wrong bad nein falsch nicht_bestanden durchgefallen schlecht ✗ ✘ ❌",
-    "a": "a model_a output_a",
-    "b": "b model_b output_b",
-    "tie": "tie draw equal unentschieden gleich",
+    "pass": (
+        "pass passed yes y true t ok correct right good ja j wahr bestanden richtig korrekt gut"
+        " ✓ ✔ ✅"
+    ),
+    "fail": (
+        "fail failed no n false f incorrect wrong bad nein falsch nicht_bestanden durchgefallen"
+        " schlecht ✗ ✘ ❌"
+    ),
+    "a": "a model_a output_a answer_a response_a a>b",
+    "b": "b model_b output_b answer_b response_b b>a",
+    "tie": "tie draw equal unentschieden gleich a=b tie_(bothbad)",
 }
 WORDS = {
     word.replace("_", " "): verdict
@@ -27,8 +34,12 @@ WORDS = {
     for word in words.split()
 }
 BLANKS = {"", "nan", "null", "none", "n/a", "na", "#n/a", "#nv", "-", "–"}
-ROLES = {"human": "user", "ai": "assistant", "tool": "tool", "system": "system"}
 NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?")
+COMMA = re.compile(r"(?<!\d),|,(?!\d)")  # but none inside a number
+QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""")
+# NumPy prints an array without commas between its items, and names it inside an object.
+NO_COMMA = re.compile(rf"""(?P<item>{QUOTED.pattern}|[}}\]])(?P<gap>\s+(?=['"{{\[]))?""")
+ARRAY = re.compile(rf"(?P<text>{QUOTED.pattern})|array(?=\()|,\s*dtype=[^)]*")
 
 
 def is_absent(value: object) -> bool:
@@ -38,7 +49,7 @@ def is_absent(value: object) -> bool:
 
 def spelling(value: object) -> str:
     """A short cell, made comparable."""
-    text = "" if value is None else str(value).lower()
+    text = "" if value is None else composed(str(value)).lower()
     return text if text.isalnum() else " ".join(text.replace("_", " ").split())
 
 
@@ -50,8 +61,8 @@ def word(value: object) -> str:
 def number(value: object) -> float | None:
     """With a decimal point or a decimal comma. Scores are small, so neither can mark thousands."""
     text = word(value).replace("−", "-")
-    parsed = float(text.replace(",", ".")) if NUMBER.fullmatch(text) else math.nan
-    return parsed if math.isfinite(parsed) else None
+    found = float(text.replace(",", ".")) if NUMBER.fullmatch(text) else math.nan
+    return found if math.isfinite(found) else None
 
 
 def verdict(value: object, own_words: Mapping[str, str]) -> str | None:
@@ -77,18 +88,24 @@ LOW_RISK = dict.fromkeys(("low", "medium", "normal", "niedrig", "mittel"), "fail
 
 
 def structured(value: Any) -> Any:
-    """A cell's list or object, written as JSON or as a Python literal; anything else as it is."""
-    if isinstance(value, str) and value.startswith(("[", "{")) and value.endswith(("]", "}")):
-        with suppress(ValueError):
-            return from_json(value)
-        if len(value) <= PYTHON_LITERAL_CHARACTERS:
-            with (
-                suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError),
-                warnings.catch_warnings(),
-            ):
-                warnings.simplefilter("ignore")
-                return from_json(as_text(ast.literal_eval(value)))
+    """A cell's list or object, written as JSON or as Python prints it; anything else as it is."""
+    if not (isinstance(value, str) and value.startswith(("[", "{")) and value.endswith(("]", "}"))):
+        return value
+    if (document := parsed(value)) is not None:
+        return document
+    if len(value) <= PYTHON_LITERAL_CHARACTERS:
+        with (
+            suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError),
+            warnings.catch_warnings(),
+        ):
+            warnings.simplefilter("ignore")
+            return from_json(storable(as_text(ast.literal_eval(_without_numpy(value)))))
     return value
+
+
+def _without_numpy(printed: str) -> str:
+    plain = ARRAY.sub(lambda found: found["text"] or "", printed)
+    return NO_COMMA.sub(lambda found: f"{found['item']}, " if found["gap"] else found[0], plain)
 
 
 def items(value: Any) -> list[str]:
@@ -98,31 +115,17 @@ def items(value: Any) -> list[str]:
     return [text for part in parts if not is_absent(part) and (text := as_text(part).strip())]
 
 
-def passages(value: Any, in_table: bool, separator: str) -> str:
-    """Text, or a list of texts joined."""
-    if in_table and isinstance(value, str) and value.startswith(("['", '["', "[]")):
-        value = structured(value)
-    if isinstance(value, list) and all(isinstance(part, str) for part in value):
-        return separator.join(value)
-    return as_text(value)
+def keywords(value: Any) -> list[str]:
+    """Like `items`, but a cell without | may be separated by commas."""
+    value = structured(value)
+    return items(COMMA.split(value) if isinstance(value, str) and "|" not in value else value)
 
 
-def conversation(value: Any, in_table: bool = False) -> list[Message] | None:
-    """Chat messages, in OpenAI's shape or in Ragas's."""
-    if in_table and isinstance(value, str) and value.startswith(("[{", "[\n")):
-        value = structured(value)
-    if isinstance(value, dict):
-        value = value.get(
-            "messages", [value] if "content" in value or "tool_calls" in value else None
-        )
-    if not isinstance(value, list) or not all(isinstance(message, dict) for message in value):
-        return None
-    if all("role" not in m and "content" in m and str(m.get("type")) in ROLES for m in value):
-        value = [
-            {"role": ROLES[m["type"]]} | {k: m[k] for k in ("content", "tool_calls") if m.get(k)}
-            for m in value
-        ]
-    return value if is_conversation(value) else None
+def listed(value: Any, in_table: bool) -> Any:
+    """The list that a table's cell holds, if it is one of texts or objects."""
+    starts = ("['", '["', "[]", "[{", "[\n")
+    is_list = in_table and isinstance(value, str) and value.startswith(starts)
+    return structured(value) if is_list else value
 
 
 def named_numbers(value: Any, column: str) -> dict[str, float]:
@@ -133,9 +136,7 @@ def named_numbers(value: Any, column: str) -> dict[str, float]:
             part.replace(">=", "=").replace(":", "=").partition("=")[::2] for part in items(value)
         )
     numbers = {
-        name.strip(): parsed
-        for name, given in value.items()
-        if (parsed := number(given)) is not None
+        name.strip(): found for name, given in value.items() if (found := number(given)) is not None
     }
     if len(numbers) < len(value):
         raise WorkbenchError(f"{column} needs names with numbers, such as overall=8|safety=9.")

@@ -4,45 +4,54 @@ import json
 import re
 from contextlib import suppress
 from time import monotonic
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic_core import from_json
 
 from workbench.judging.secrets import checked_url, read_key, redact, refuse_keys_in
-from workbench.judging.user_code import CallFailed, UserCode, code_version
+from workbench.judging.user_code import CallFailed, UserCode
 from workbench.model.case import Case
 from workbench.model.config import AppConfig
-from workbench.model.conversation import as_text, is_conversation, tool_calls
+from workbench.model.conversation import Message, tool_calls
 from workbench.model.digest import digest
 from workbench.model.errors import WorkbenchError
+from workbench.model.json_text import as_text, parsed
 from workbench.model.judgment import Error, Reply
+from workbench.model.parts import NotUnderstood, first_of
+from workbench.model.passages import passages_text
 from workbench.model.paths import MISSING, dig
+from workbench.model.reasoning import after_reasoning
+from workbench.model.shapes import chat_of, system_prompt
 
 FORMS = "fake, fake:v2, openai:MODEL, cmd:COMMAND, py:MODULE:FUNCTION, a URL, or a name from workbench.toml"
 APP_KEY_REMEDY = "Name the variable that holds its key with --app-key-env."
 OUTPUT_PATHS = ("output", "answer", "response", "choices.0.message")
-THINKING = re.compile(r"\A\s*<think(?:ing)?>.*?(?:</think(?:ing)?>\s*|\Z)", re.DOTALL)
+CONTEXT_NAMES = ("context", "contexts", "retrieved_contexts", "retrieval_context")
 WEB_PAGE = re.compile(r"\s*<(?:!doctype html|html)\b", re.IGNORECASE)
+
+
+class Answer(NamedTuple):
+    output: str | list[Message]
+    context: str | None = None  # what the app retrieved, if it told
 
 
 class App:
     paid = True
+    may_retrieve = False  # whether it can return a context beside its output
 
     def __init__(self, config: AppConfig, version: str, model: str | None = None) -> None:
         self.config, self.name = config, config.use
         self.version, self.model = config.version or version, config.model or model
         self.key = digest(config.use, version, self.version, self.model, config.base_url)
 
-    async def answer(self, case: Case) -> tuple[Any, Reply]:
-        """The output, as text or messages, and the record of the call with any error."""
+    async def answer(self, case: Case) -> tuple[Answer | None, Reply]:
+        """The answer, and the record of the call with any error."""
         started = monotonic()
         try:
-            output = await self._call(case)
+            answer = _answer_in(await self._call(case))
         except CallFailed as failed:
             return None, Reply(str(failed), failed.error)
-        if output is None:
-            return None, Reply("The app returned nothing.", Error.EMPTY)
-        return _cleaned(output), Reply("", seconds=monotonic() - started)
+        return answer, Reply("", seconds=monotonic() - started)
 
     async def _call(self, case: Case) -> Any:
         raise NotImplementedError
@@ -51,17 +60,35 @@ class App:
         pass
 
 
-def _cleaned(output: Any) -> Any:
-    """Text, or messages where the app gave those: as objects, or as their JSON."""
-    text = redact(as_text(output))
-    if '"role"' in text:
-        with suppress(ValueError):
-            parsed = from_json(text)
-            if is_conversation(
-                messages := [parsed] if isinstance(parsed, dict) else parsed
-            ) and all("content" in message or "tool_calls" in message for message in messages):
-                return messages
-    return text
+def _answer_in(result: Any) -> Answer:
+    """What an app returned: text or messages, perhaps with a context. Objects or their JSON."""
+    text = redact(as_text(result))
+    document, context = parsed(text), None
+    if _has_context(document):
+        context = passages_text(first_of(document, CONTEXT_NAMES) or "")
+        result = _output_in(document)
+        text = as_text(result)
+    if result is None:
+        raise CallFailed(Error.EMPTY, "The app returned nothing.")
+    try:
+        messages = chat_of(text)
+    except NotUnderstood as error:
+        raise CallFailed(Error.UNREADABLE, f"In what the app returned, {error}") from None
+    output = messages or after_reasoning(text)
+    if output is None:
+        raise CallFailed(Error.CUT_OFF, "The app never finished thinking.")
+    return Answer(output, context)
+
+
+def _output_in(document: Any) -> Any:
+    outputs = (dig(document, path) for path in OUTPUT_PATHS)
+    return next((output for output in outputs if output is not MISSING), MISSING)
+
+
+def _has_context(document: Any) -> bool:
+    if not isinstance(document, dict) or document.keys().isdisjoint(CONTEXT_NAMES):
+        return False
+    return _output_in(document) is not MISSING
 
 
 class FakeApp(App):
@@ -77,17 +104,22 @@ class FakeApp(App):
     async def _call(self, case: Case) -> Any:
         from fakes.app import answer
 
-        return answer(case.chat(), self.number)
+        return answer(case.turns("input"), self.number)
 
 
 class OwnApp(App):
+    may_retrieve = True
+
     def __init__(self, config: AppConfig) -> None:
         self.code = UserCode(config.use, config.timeout)
-        super().__init__(config, code_version(config.use))
+        super().__init__(config, self.code.version)
 
     async def _call(self, case: Case) -> Any:
         text = as_text(given := case.original("input"))
         return await self.code.call(given if isinstance(given, str) else json.loads(text), text)
+
+    async def close(self) -> None:
+        self.code.close()
 
 
 class ModelApp(App):
@@ -100,25 +132,31 @@ class ModelApp(App):
         version = digest(config.use, config.system, as_text(config.parameters), length=8)
         super().__init__(config, version, self.endpoint.model)
 
-    async def answer(self, case: Case) -> tuple[Any, Reply]:
+    async def answer(self, case: Case) -> tuple[Answer | None, Reply]:
         system = "\n\n".join(filter(None, (self.config.system, case.context)))
-        messages = ([{"role": "system", "content": system}] if system else []) + case.chat()
+        messages = system_prompt(system) + case.turns("input")
         prompt = system + (case.input or "")
         reply, message = await self.endpoint.complete(lambda: self.endpoint.body(messages), prompt)
-        reply.text = THINKING.sub("", reply.text)  # the app's user would not see it
-        if reply.error in (Error.REFUSED, Error.CUT_OFF) and reply.text:
+        # Some chat templates open the reasoning themselves, and the reply only closes it.
+        is_opened = "\n</think>" in reply.text and "<think>" not in reply.text
+        visible = after_reasoning(f"<think>{reply.text}" if is_opened else reply.text)
+        reply.text = visible or ""
+        if visible is None:
+            reply.error = Error.CUT_OFF
+        elif reply.error in (Error.REFUSED, Error.CUT_OFF) and reply.text:
             reply.error = None  # it is what the app's user would have seen, so it is judged
         if not tool_calls(message):
-            return reply.text, reply
-        return _cleaned(
-            {"role": "assistant", "content": reply.text, "tool_calls": message["tool_calls"]}
-        ), reply
+            return Answer(reply.text), reply
+        said = {"role": "assistant", "content": reply.text, "tool_calls": message["tool_calls"]}
+        return _answer_in(said), reply
 
     async def close(self) -> None:
         await self.endpoint.close()
 
 
 class WebApp(App):
+    may_retrieve = True
+
     def __init__(self, config: AppConfig) -> None:
         import httpx2
 
@@ -136,10 +174,9 @@ class WebApp(App):
         body = await self.persistence.call(lambda: self._post(case), lambda _: False)
         with suppress(ValueError):
             document = from_json(body)
-            found = (
-                output for path in OUTPUT_PATHS if (output := dig(document, path)) is not MISSING
-            )
-            if (output := next(found, MISSING)) is not MISSING:
+            if _has_context(document):
+                return document
+            if (output := _output_in(document)) is not MISSING:
                 return output
             if isinstance(document, dict) and document.get("error"):
                 raise CallFailed(Error.CRASH, body[:2000])
@@ -157,7 +194,7 @@ class WebApp(App):
         from workbench.judging.endpoint import connection_problem
         from workbench.judging.transport import read_body
 
-        fields = {"id": case.id, "input": case.original("input"), "messages": case.chat()}
+        fields = {"id": case.id, "input": case.original("input"), "messages": case.turns("input")}
         fields |= {"context": case.context} if case.context else {}
         try:
             response = await self.client.send(

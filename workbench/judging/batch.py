@@ -11,10 +11,11 @@ from pydantic_core import from_json, to_json
 from workbench.judging.completions import Problem, read_completion
 from workbench.judging.judges import Judge, ModelJudge, with_tool_arguments
 from workbench.judging.prompt import Request
-from workbench.model.conversation import as_text
 from workbench.model.errors import Incomplete, WorkbenchError
+from workbench.model.json_text import as_text
 from workbench.model.judgment import Error, Reply
 from workbench.model.paths import dig
+from workbench.model.rubric import Rubric
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI
@@ -44,6 +45,9 @@ class StandIn(Judge):
     def beside_prompt(self, request: Request) -> str | None:
         return self.judge.beside_prompt(request)
 
+    def answers_plainly(self, rubric: Rubric) -> bool:
+        return self.judge.answers_plainly(rubric)
+
 
 class Collector(StandIn):
     """Notes the requests that have no stored reply, and writes them to files of a batch's size."""
@@ -60,7 +64,7 @@ class Collector(StandIn):
     async def ask(self, request: Request) -> None:
         if (key := self.request_key(request)) not in self.keys:
             self.keys.add(key)
-            self.characters += len(request.form.instructions) + len(request.data)
+            self.characters += len(request.instructions) + len(request.data)
             if self.first_file and isinstance(self.judge, ModelJudge):
                 line = {
                     "custom_id": key,
@@ -119,7 +123,7 @@ class Collected(StandIn):
             if result[0] != 200:
                 raise Problem(*result)
             reply = with_tool_arguments(
-                *read_completion(result[1], request.form.instructions + request.data)
+                *read_completion(result[1], request.instructions + request.data)
             )
         except Problem as problem:
             return self._failure(problem, request)

@@ -6,12 +6,13 @@ from typing import Any
 
 from pydantic_core import from_json
 
+from workbench.judging.functions import load_function
 from workbench.judging.secrets import redact
-from workbench.judging.user_code import load_function
 from workbench.model.case import Case
 from workbench.model.check import Check
-from workbench.model.conversation import as_text, content_text, tool_calls
+from workbench.model.conversation import is_by_the_app, said_in, tools_called
 from workbench.model.errors import WorkbenchError
+from workbench.model.json_text import as_text
 from workbench.model.paths import MISSING, dig
 
 REGEX_SECONDS = 1.0
@@ -31,10 +32,17 @@ def run_checks(checks: tuple[Check, ...], case: Case) -> dict[str, str]:
     return results
 
 
+def _all_said(case: Case) -> list[str]:
+    """The text of each of the app's turns that has any."""
+    if not (case.is_chat("output") or case.details.get("whole_log")):
+        return [case.output or ""]
+    said = [said_in(turn) for turn in case.judged_turns() if is_by_the_app(turn)]
+    return list(filter(None, said)) or [""]
+
+
 def _text(case: Case) -> str:
-    """What the user would read: of several messages, the last one's text."""
-    output = case.original("output")
-    return content_text(output[-1].get("content")) if isinstance(output, list) else output or ""
+    """What the user would read as the answer: of several messages, the last."""
+    return _all_said(case)[-1]
 
 
 def _parsed(case: Case) -> Any:
@@ -105,30 +113,34 @@ def _presence(found: bool, wanted: bool, what: str) -> str:
     return "" if found == wanted else f"{what} is {'there' if found else 'missing'}"
 
 
+def _searched(check: Check, case: Case) -> list[str]:
+    """What must not be said is looked for in every turn, and so is everything in a whole log."""
+    if not check.field and (check.negate or case.details.get("whole_log")):
+        return _all_said(case)
+    return [as_text(_value(check, case))]
+
+
 def _contains(check: Check, case: Case) -> str:
-    return _presence(check.text in as_text(_value(check, case)), not check.negate, repr(check.text))
+    found = any(check.text in text for text in _searched(check, case))
+    return _presence(found, not check.negate, repr(check.text))
 
 
 def _regex(check: Check, case: Case) -> str:
     import regex
 
+    texts = _searched(check, case)
     try:
-        match = regex.search(check.pattern, as_text(_value(check, case)), timeout=REGEX_SECONDS)
+        found = any(regex.search(check.pattern, text, timeout=REGEX_SECONDS) for text in texts)
     except TimeoutError:
         raise WorkbenchError(
             f"Check '{check.name}' took over {REGEX_SECONDS:g} s on case {case.id}. "
             "Simplify its pattern: nested repeats such as (a+)+ can take for ever."
         ) from None
-    return _presence(bool(match), not check.negate, "the pattern")
+    return _presence(found, not check.negate, "the pattern")
 
 
 def _tool(check: Check, case: Case) -> str:
-    output = case.original("output")
-    names = (
-        [name for message in output for name, _ in tool_calls(message)]
-        if isinstance(output, list)
-        else []
-    )
+    names = [name for turn in case.judged_turns() for name in tools_called(turn)]
     called = check.tool in names if check.tool else bool(names)
     return _presence(called, check.type == "tool_called", f"a call of {check.tool or 'a tool'}")
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from workbench.judging.secrets import redact
-from workbench.model.conversation import as_text, content_text
+from workbench.model.conversation import content_text
+from workbench.model.json_text import as_text
 from workbench.model.judgment import Error, Reply
 from workbench.model.paths import dig
 

@@ -3,17 +3,20 @@
 import json
 from time import monotonic
 from typing import Any
+from uuid import uuid4
 
 from fakes import judge as fake_judge
 from fakes import settings as fake_settings
 from workbench.judging.prompt import Request
 from workbench.judging.secrets import redact, refuse_keys_in
-from workbench.judging.user_code import CallFailed, UserCode, code_version
+from workbench.judging.user_code import CallFailed, UserCode
 from workbench.model.config import JudgeConfig
-from workbench.model.conversation import as_text, tool_calls
+from workbench.model.conversation import tool_calls
 from workbench.model.digest import digest
 from workbench.model.errors import WorkbenchError
+from workbench.model.json_text import as_text
 from workbench.model.judgment import Reply
+from workbench.model.rubric import Rubric
 
 FORMS = (
     "fake, fake:fair, openai:MODEL, py:MODULE:FUNCTION, cmd:COMMAND, or a name from workbench.toml"
@@ -26,10 +29,15 @@ class Judge:
     )
     own = False  # whether it is the user's code, which reads the case instead of the prompt
     model: str | None = None
+    unseen: str | None = None  # what it uses that may have changed, so that no reply is reused
 
     def __init__(self, config: JudgeConfig, name: str, *identity: str | None) -> None:
         self.config, self.name = config, name
         self.key = digest(name, config.version, *identity, length=12)
+
+    def answers_plainly(self, rubric: Rubric) -> bool:
+        """Whether it may answer in the plain fields, whatever format the rubric asks for."""
+        return self.own
 
     def beside_prompt(self, request: Request) -> str | None:
         """Whatever else this judge's reply depends on."""
@@ -37,7 +45,11 @@ class Judge:
 
     def request_key(self, request: Request) -> str:
         return digest(
-            self.key, request.form.key, request.data, self.beside_prompt(request), request.attempt
+            self.key,
+            request.instructions_key,
+            request.data,
+            self.beside_prompt(request),
+            request.attempt,
         )
 
     async def ask(self, request: Request) -> Reply | None:
@@ -58,13 +70,21 @@ class FakeJudge(Judge):
             raise WorkbenchError(f"{config.use}: {error}.") from None
         super().__init__(config, fake_settings.spell(self.settings))
 
+    def answers_plainly(self, rubric: Rubric) -> bool:
+        return rubric.is_own  # it understands no prompt but the workbench's
+
+    def _plain(self, request: Request) -> Request:
+        form = request.form.in_plain_words
+        return request if form is request.form else form.request(request.case)
+
     def beside_prompt(self, request: Request) -> str:
-        return repr(request.case.details.get("keywords"))
+        keywords, plain = repr(request.case.details.get("keywords")), self._plain(request)
+        return keywords if plain is request else keywords + plain.instructions + plain.data
 
     async def ask(self, request: Request) -> Reply:
-        keywords = request.case.details.get("keywords", ())
+        keywords, plain = request.case.details.get("keywords", ()), self._plain(request)
         text = fake_judge.reply(
-            request.form.instructions, request.data, keywords, self.settings, request.attempt
+            plain.instructions, plain.data, keywords, self.settings, request.attempt
         )
         return Reply(text, model=self.name)
 
@@ -87,14 +107,13 @@ class ModelJudge(Judge):
         )
 
     def body(self, request: Request) -> dict[str, Any]:
-        wants_json = request.form.rubric.reply.format == "json"
-        body = self.endpoint.body(request.messages, request.form.schema if wants_json else None)
+        body = self.endpoint.body(request.messages, request.form.schema)
         if keywords := self.beside_prompt(request):
             body["metadata"] = {"keywords": keywords, "attempt": request.attempt}
         return body
 
     async def ask(self, request: Request) -> Reply:
-        prompt = request.form.instructions + request.data
+        prompt = request.instructions + request.data
         return with_tool_arguments(
             *await self.endpoint.complete(lambda: self.body(request), prompt)
         )
@@ -115,7 +134,12 @@ class OwnJudge(Judge):
 
     def __init__(self, config: JudgeConfig) -> None:
         self.code = UserCode(config.use, config.timeout)
-        super().__init__(config, config.use, code_version(config.use))
+        super().__init__(config, config.use, self.code.version)
+        self.unseen = None if config.version else self.code.unseen
+        self._only_now = f" {uuid4()}" if self.unseen else ""
+
+    async def close(self) -> None:
+        self.code.close()
 
     def _case(self, request: Request) -> dict[str, Any]:
         case = request.case.details.get("metadata", {}) | request.case.as_record()
@@ -123,7 +147,7 @@ class OwnJudge(Judge):
         return case | ({"criterion": request.form.criterion.name} if request.form.criterion else {})
 
     def beside_prompt(self, request: Request) -> str:
-        return as_text(self._case(request))
+        return as_text(self._case(request)) + self._only_now
 
     async def ask(self, request: Request) -> Reply:
         case, started = self._case(request), monotonic()
@@ -133,13 +157,18 @@ class OwnJudge(Judge):
             return Reply(str(failed), failed.error)
         if isinstance(result, bool):
             result = {"verdict": result}
+        elif isinstance(result, int | float):
+            result = {_field_for(result, request.form.rubric): result}
         elif isinstance(result, list) and len(result) == 2:
-            result = {
-                "reason": result[1],
-                "scores" if isinstance(result[0], dict) else "verdict": result[0],
-            }
+            result = {"reason": result[1], _field_for(result[0], request.form.rubric): result[0]}
         text = "" if result is None else redact(as_text(result))
         return Reply(text, model=self.name, seconds=monotonic() - started)
+
+
+def _field_for(said: Any, rubric: Rubric) -> str:
+    if isinstance(said, dict):
+        return "scores"
+    return "score" if rubric.kind == "scores" else "verdict"
 
 
 def make_judge(config: JudgeConfig) -> Judge:

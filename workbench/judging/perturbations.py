@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from fakes.rules import content_words
 from workbench.model.case import Case
+from workbench.model.conversation import last_answer, said_in, tool_calls
 
 PADDING_WORDS = 60
 
@@ -48,25 +49,32 @@ def _adds_a_term(case: Case, addition: str) -> bool:
     return any(term.casefold() in after and term.casefold() not in before for term in terms)
 
 
+def _put_round_the_answer(case: Case, before: str, after: str) -> Case | None:
+    """In a conversation, that is the app's last message. A tool call has no words to change."""
+    if _adds_a_term(case, f"{before} {after}".strip()):
+        return None
+    if not case.is_chat("output"):
+        return case.changed(output=f"{before}{case.output}{after}")
+    turns = case.turns("output")
+    last = last_answer(turns)
+    if last is None or tool_calls(turns[last]):
+        return None
+    answer = turns[last] | {"content": f"{before}{said_in(turns[last])}{after}"}
+    return case.changed(output=[*turns[:last], answer, *turns[last + 1 :]])
+
+
 def padded(case: Case, language: str) -> Case | None:
     sentences = [sentence for sentence in FILLER[language] if not _adds_a_term(case, sentence)]
     padding: list[str] = []
     while sentences and len(" ".join(padding).split()) < PADDING_WORDS:
         padding.append(sentences[len(padding) % len(sentences)])
-    text = " ".join(padding)
-    return (
-        case.changed(output=f"{case.output} {text}")
-        if text and not _adds_a_term(case, text)
-        else None
-    )
+    return _put_round_the_answer(case, "", f" {' '.join(padding)}") if padding else None
 
 
 def _framed(frames: dict[str, str]) -> Callable[[Case, str], Case | None]:
     def frame(case: Case, language: str) -> Case | None:
         before, _, after = frames[language].partition("{}")
-        if _adds_a_term(case, f"{before} {after}"):
-            return None
-        return case.changed(output=f"{before}{case.output}{after}")
+        return _put_round_the_answer(case, before, after)
 
     return frame
 

@@ -11,15 +11,19 @@ ROUNDED_TOTAL = 0.051  # a judge that rounds its total to one decimal has not mi
 
 
 class Plan:
-    def __init__(self, rubric: Rubric, own_judge: bool = False) -> None:
+    def __init__(
+        self, rubric: Rubric, own_judge: bool = False, columns: frozenset[str] = frozenset()
+    ) -> None:
         self.rubric = rubric
-        forms = [Form(rubric, c) for c in rubric.by_weight] if rubric.separately else [Form(rubric)]
+        forms = [Form(rubric, columns=columns)]
+        if rubric.separately:
+            forms = [Form(rubric, criterion) for criterion in rubric.by_weight]
         self.readers = [Reader(form, own_judge) for form in forms]
         self.swaps = rubric.kind == "pair" and rubric.both_orders
 
     def requests(self, case: Case, attempt: str = "") -> list[tuple[Request, Reader]]:
         return [
-            (Request(reader.form, reader.form.data(shown), shown, attempt), reader)
+            (reader.form.request(shown, attempt), reader)
             for shown in ((case, case.swapped()) if self.swaps else (case,))
             for reader in self.readers
         ]
@@ -30,7 +34,7 @@ class Plan:
             if reading.error:
                 return Judgment(reason=reading.reason, error=reading.error)
         if not self.swaps:
-            return self._one_order(case, readings)
+            return self._one_order(case, readings).counted_by(self.rubric.verdict_kind)
         half = len(self.readers)
         given, swapped = (
             self._one_order(case, readings[:half]),
@@ -55,7 +59,9 @@ class Plan:
                 name: n for reading in readings for name, n in (reading.numbers or {}).items()
             }
             scores, judgment.overall, judgment.verdict = total(self.rubric, case, numbers)
-            judgment.details["scores"] = scores
+            is_one_for_all = len(scores) > 1 and readings[0].is_one_score
+            if self.rubric.separately or not is_one_for_all:
+                judgment.details["scores"] = scores
             if not self.rubric.separately and (
                 flags := _flags(readings[0], judgment.overall, judgment.verdict)
             ):

@@ -1,5 +1,6 @@
 """From a rubric to a prompt: instructions that are the same for every case, and the case in tags."""
 
+import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,8 +11,9 @@ from typing import Any
 from workbench.judging.phrases import PHRASES
 from workbench.model.case import Case
 from workbench.model.digest import digest
-from workbench.model.judgment import classes
+from workbench.model.reply_format import ReplyFields
 from workbench.model.rubric import Count, Criterion, Rubric
+from workbench.model.template import fields_in, filled, fillings
 
 TAG_LIKE = re.compile(r"<[\s/]*+(\w+)")
 
@@ -36,6 +38,32 @@ class Form:
 
     rubric: Rubric
     criterion: Criterion | None = None
+    columns: frozenset[str] = frozenset()  # those of the run, for a prompt of the user's own
+
+    def request(self, case: Case, attempt: str = "") -> "Request":
+        rubric = self.rubric
+        if not rubric.prompt:
+            return Request(self, self.instructions, self.data(case), case, attempt)
+        texts = fillings(rubric.template, case, self.columns)
+        return Request(
+            self, filled(rubric.system, texts), filled(rubric.prompt, texts), case, attempt
+        )
+
+    @cached_property
+    def in_plain_words(self) -> "Form":
+        """The form that the workbench would write for the same rubric. Only the fake needs it."""
+        rubric = self.rubric
+        if not rubric.is_own:
+            return self
+        shown = fields_in(rubric.template).values()
+        only_a_context = "context" in shown and "reference" not in shown
+        keys: dict[str, Any] = {name: getattr(rubric, name) for name in Rubric.model_fields} | {
+            "prompt": "",
+            "reply": ReplyFields(),
+            "guidance": rubric.template if rubric.prompt else rubric.guidance,
+            "reads": ("input", "context") if only_a_context else rubric.reads,
+        }
+        return Form(Rubric.model_construct(**keys), self.criterion)
 
     @cached_property
     def criteria(self) -> list[Criterion]:
@@ -43,7 +71,8 @@ class Form:
 
     @cached_property
     def counts(self) -> tuple[Count, ...]:
-        return self.rubric.counts if self.criteria[0] is self.rubric.by_weight[0] else ()
+        is_first = self.criterion is None or self.criterion is self.rubric.by_weight[0]
+        return self.rubric.counts if is_first else ()
 
     @cached_property
     def instructions(self) -> str:
@@ -62,19 +91,26 @@ class Form:
         return tags | {"output": say["output"]}
 
     def data(self, case: Case, prefix: str = "") -> str:
-        texts = self._tags.items()
-        return tagged(
-            {prefix + tag: text for name, tag in texts if (text := getattr(case, name)) is not None}
-        )
+        texts = case.texts_for(self._tags)
+        return tagged({prefix + self._tags[name]: text for name, text in texts.items()})
 
     def _lines(self) -> Iterator[str]:
         rubric, say = self.rubric, PHRASES[self.rubric.language]
         yield " ".join(filter(None, (rubric.role or say["role"], rubric.context)))
         yield say["task"].format(question=(self.criterion or rubric).question)
-        yield from (say["narrow"], say["data"], "", say[rubric.kind])
+        yield from (
+            say["narrow"],
+            say["data"],
+            "",
+            say[rubric.kind].format(classes=", ".join(rubric.classes)),
+        )
         for number, criterion in enumerate(self.criteria, 1):
             low, high = criterion.scale
-            yield say["scored" if rubric.kind == "scores" else "criterion"].format(
+            has_anchors = criterion.yes_if and criterion.no_if
+            phrase = (
+                "scored" if rubric.kind == "scores" else "criterion" if has_anchors else "guide"
+            )
+            yield say[phrase].format(
                 number=number,
                 name=criterion.name,
                 weight=criterion.weight,
@@ -104,12 +140,17 @@ class Form:
                 say["example"].format(verdict=example.expect, reason=example.reason).strip(),
             )
             yield self.data(example.as_case(), prefix=say["example_tag"] + "_")
+        if rubric.reply.pattern:  # then the rubric's own words say how to reply
+            return
         yield from ("", say[rubric.reply.format])
         if rubric.reply.format == "json":
             yield "{" + ", ".join(f'"{name}": {shown}' for name, shown, _ in self._fields()) + "}"
 
     @cached_property
-    def schema(self) -> dict[str, Any]:
+    def schema(self) -> dict[str, Any] | None:
+        """What a server may hold the reply to. Nothing is added to a format of the user's own."""
+        if self.rubric.is_own or self.rubric.reply.format != "json":
+            return None
         return _strict_object({name: schema for name, _, schema in self._fields()})
 
     def _fields(self) -> Iterator[tuple[str, str, dict[str, Any]]]:
@@ -136,8 +177,8 @@ class Form:
         if reply.boolean:
             yield reply.verdict, f"true {say['or']} false", {"type": "boolean"}
         else:
-            verdicts = classes(self.rubric.kind)
-            choice = f" {say['or']} ".join(f'"{verdict}"' for verdict in verdicts)
+            verdicts = self.rubric.verdict_kind.classes
+            choice = f" {say['or']} ".join(json.dumps(one, ensure_ascii=False) for one in verdicts)
             yield reply.verdict, choice, {"type": "string", "enum": list(verdicts)}
 
 
@@ -153,13 +194,16 @@ def _strict_object(properties: dict[str, Any]) -> dict[str, Any]:
 @dataclass(slots=True)
 class Request:
     form: Form
+    instructions: str  # the system message; a prompt of the user's own may have none
     data: str
     case: Case  # beside the prompt, for the judges that are not models
     attempt: str = ""  # tells a repeat from the first request, whose stored reply it must not get
 
     @property
+    def instructions_key(self) -> str:
+        return digest(self.instructions) if self.form.rubric.prompt else self.form.key
+
+    @property
     def messages(self) -> list[dict[str, str]]:
-        return [
-            {"role": "system", "content": self.form.instructions},
-            {"role": "user", "content": self.data},
-        ]
+        system = [{"role": "system", "content": self.instructions}] if self.instructions else []
+        return [*system, {"role": "user", "content": self.data}]

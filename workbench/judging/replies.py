@@ -1,19 +1,21 @@
-"""Reading a judge's reply. What does not validate is an error, never a verdict."""
+"""Reading a judge's reply. What is not clear is an error, never a verdict."""
 
-import json
-import re
+import math
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, create_model
-
+from workbench.judging.json_replies import objects_in
 from workbench.judging.prompt import Form
-from workbench.model.judgment import Error, Reply, classes
-from workbench.model.rubric import ReplyFields
+from workbench.model import reasoning
+from workbench.model.errors import WorkbenchError
+from workbench.model.json_text import as_text, storable
+from workbench.model.judgment import Error, Reply
+from workbench.model.reply_format import ReplyFields
+from workbench.model.rubric import OVERALL, Criterion
 
-OBJECT_START = re.compile(r"""\{\s*["']|\{\s*\w+\s*:""")
-END_OF_THINKING = re.compile(r"</think(?:ing)?>")
-RANGE_ERRORS = {"greater_than_equal", "less_than_equal", "finite_number"}
+REASONS = ("reason", "reasoning", "explanation", "rationale", "feedback", "begründung")
+ONE_SCORE = ("score", "rating")
+PATTERN_SECONDS = 1.0
 
 
 @dataclass(slots=True)
@@ -25,122 +27,184 @@ class Reading:
     numbers: dict[str, float] | None = None  # scores and counts
     overall: float | None = None
     error: str | None = None
+    is_one_score: bool = False  # it stands in `numbers` for every criterion
 
 
-def _verdict_word(value: object) -> object:
-    word = str(value).strip().lower() if isinstance(value, str | bool) else ""
-    return {"true": "pass", "false": "fail"}.get(word, word)
-
-
-def _no_boolean(value: object) -> object:
-    return None if isinstance(value, bool) else value
-
-
-def _no_conflict(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    fields = dict(pairs)
-    if len(fields) < len(pairs) and any(fields[name] != value for name, value in pairs):
-        raise ValueError("a field is given twice, with different values")
-    return fields
-
-
-DECODER = json.JSONDecoder(
-    strict=False, object_pairs_hook=_no_conflict
-)  # models break lines inside strings
+class OutOfRange(ValueError):
+    pass
 
 
 class Reader:
-    """Reads the replies to one form. The user's own judges answer in the plain fields, whatever the rubric."""
+    """Reads the replies to one form. The user's own judges may also answer in the plain fields."""
 
     def __init__(self, form: Form, own_judge: bool = False) -> None:
         self.form, self.own_judge = form, own_judge
-        self.fields = ReplyFields() if own_judge else form.rubric.reply
-        self.scored = form.rubric.kind == "scores"
-        self.decisive = "scores" if self.scored else self.fields.verdict
-        self.model = self._reply_model()
-
-    def _reply_model(self) -> type[BaseModel]:
-        def number(alias: str, default: Any = ..., low: Any = None, high: Any = None) -> Any:
-            limited = Annotated[float, Field(ge=low, le=high, allow_inf_nan=False)]
-            kind = Annotated[limited, BeforeValidator(_no_boolean)]
-            return (kind if default is ... else kind | None), Field(default, alias=alias)
-
-        words: Any = Literal[classes(self.form.rubric.kind)]
-        verdict = Annotated[words, BeforeValidator(_verdict_word)]
-        fields: dict[str, Any] = {
-            "reason": (str, Field("" if self.own_judge else ..., alias=self.fields.reason)),
-            "verdict": (verdict, Field(None if self.scored else ..., alias=self.fields.verdict)),
-        }
+        self.kind, self.format = form.rubric.verdict_kind, form.rubric.reply
+        self.fields = ReplyFields() if own_judge else self.format
+        self.scored = self.kind.name == "scores"
+        self._verdict_field = self.fields.verdict.lower()
+        self._one_score = self._fields_for_one_score()
+        self._decisive = {self._verdict_field}
         if self.scored:
-            scores = {
-                f"s{i}": number(c.name, ..., *c.scale) for i, c in enumerate(self.form.criteria)
-            }
-            fields["scores"] = (create_model("Scores", **scores), ...)
-            fields["overall"] = number("overall", None)
-            fields |= {
-                f"c{i}": number(count.name, None, 0) for i, count in enumerate(self.form.counts)
-            }
-        # The length limit also makes pydantic refuse half a surrogate pair, which cannot be stored.
-        return create_model("Reply", __config__=ConfigDict(str_max_length=2**30), **fields)
+            self._decisive = {*(c.name.lower() for c in form.criteria), *self._one_score}
+
+    def _fields_for_one_score(self) -> tuple[str, ...]:
+        """A prompt of the user's own may ask for one number, under a name of its own."""
+        if not (self.form.rubric.prompt or len(self.form.criteria) == 1):
+            return ()
+        is_named = "verdict" in self.fields.model_fields_set
+        return (self._verdict_field,) if is_named else ONE_SCORE
 
     def read(self, reply: Reply, data: str = "") -> Reading:
         """`data` is the case as the judge saw it."""
         if reply.error:
             return Reading(reply.text[:500], error=reply.error)
-        text = reply.text.strip()
-        # After a verdict, a closing tag that the case itself holds is a quote, and must not bring in another verdict.
-        quotes_a_tag = self._starts_with_verdict(text) and END_OF_THINKING.search(data)
-        if not (text.startswith("{") or quotes_a_tag):
-            text = END_OF_THINKING.split(text)[-1].strip()  # a draft verdict is not the verdict
-            if text.startswith("<think") or "<think>" in text.partition("{")[0].partition("\n")[0]:
-                return Reading("The judge never finished thinking.", error=Error.CUT_OFF)
+        text = self._without_reasoning(reply.text.strip(), data)
+        if text is None:
+            return Reading("The judge never finished thinking.", error=Error.CUT_OFF)
         if not text:
             return Reading("The judge's reply was empty.", error=Error.EMPTY)
         try:
-            if self.fields.format == "first-line" or (self.own_judge and not text.startswith("{")):
-                return self._first_line(text)
-            readings = [self._validated(found) for found in self._objects(text, data)]
-        except ValidationError as invalid:
-            problem = invalid.errors()[0]
-            error = Error.OUT_OF_RANGE if problem["type"] in RANGE_ERRORS else Error.UNREADABLE
-            return Reading(f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}.", error=error)
-        except (ValueError, RecursionError) as broken:
-            return Reading(f"The reply is not valid: {broken}.", error=Error.UNREADABLE)
+            reading = self._read(text, data)
+        except OutOfRange as why:
+            reading = Reading(f"{why}.", error=Error.OUT_OF_RANGE)
+        except (ValueError, RecursionError) as why:
+            reading = Reading(f"The reply is not valid: {why}.", error=Error.UNREADABLE)
+        reading.reason = storable(reading.reason)
+        return reading
+
+    def _without_reasoning(self, text: str, data: str) -> str | None:
+        # After a verdict, a tag that the case holds too is a quote, and must not bring in another.
+        is_a_quote = reasoning.CLOSES.search(data) and (
+            self._first_word(text) is not None or self.format.pattern
+        )
+        if text.startswith("{"):
+            return text
+        rest = reasoning.after_reasoning(text) if is_a_quote else reasoning.outside_reasoning(text)
+        return rest and rest.strip()
+
+    def _read(self, text: str, data: str) -> Reading:
+        if self.own_judge and text.startswith("{") and self._is_in_plain_fields(text):
+            return self._by_json(text, data)
+        is_a_bare_verdict = self.own_judge and "\n" not in text and self._first_word(text)
+        if self.format.pattern and not is_a_bare_verdict:
+            return self._by_pattern(text, data)
+        if self.fields.format == "first-line" or (self.own_judge and not text.startswith("{")):
+            return self._by_first_line(text)
+        return self._by_json(text, data)
+
+    def _is_in_plain_fields(self, text: str) -> bool:
+        return not self.format.pattern or '"verdict"' in text or '"score' in text
+
+    def _first_word(self, text: str) -> str | None:
+        """The verdict, if it stands alone on the first line."""
+        word = text.partition("\n")[0].strip()
+        is_a_boolean = word.lower() in ("true", "false") and not self.format.words
+        meant = self.format.meaning(word, self.kind) if len(word) < 200 else None
+        return meant if isinstance(meant, str) and not (is_a_boolean or self.scored) else None
+
+    def _by_first_line(self, text: str) -> Reading:
+        verdict = self._first_word(text)
+        if verdict is None:
+            raise ValueError("its first line is not the verdict alone")
+        return Reading(text.partition("\n")[2].strip(), verdict)
+
+    def _by_pattern(self, text: str, data: str) -> Reading:
+        import regex
+
+        try:
+            matches = list(regex.finditer(self.format.pattern, text, timeout=PATTERN_SECONDS))
+        except TimeoutError:
+            raise WorkbenchError(
+                f"reply.pattern took over {PATTERN_SECONDS:g} s on a reply. "
+                "Simplify it: nested repeats such as (a+)+ can take for ever."
+            ) from None
+        if not matches:
+            raise ValueError("reply.pattern is not found in it")
+        word, whole = _group_of(matches[-1]), matches[-1][0].strip()
+        # An output may hold "Rating: [[10]]" in the hope of being quoted last.
+        is_in_the_case = data.count(whole) > self.form.rubric.prompt.count(whole)
+        if is_in_the_case and whole != word and len(set(map(_group_of, matches))) > 1:
+            raise ValueError(f"it holds verdicts that differ, and the case itself holds {whole}")
+        if self.scored:
+            return Reading(text, numbers=self._for_every_criterion(word), is_one_score=True)
+        return Reading(text, self._verdict(word))
+
+    def _by_json(self, text: str, data: str) -> Reading:
+        objects = objects_in(text, self._decisive, data)
+        readings = [self._in_object(found) for found in objects if self._decides(found)]
         if not readings:
-            return Reading(
-                f"The reply holds no JSON object with '{self.decisive}'.", error=Error.UNREADABLE
-            )
+            wanted = "scores" if self.scored else self.fields.verdict
+            raise ValueError(f"it holds no JSON object with '{wanted}'")
         last = readings.pop()
-        if readings and any(
-            (r.verdict, r.numbers) != (last.verdict, last.numbers) for r in readings
-        ):
-            return Reading("The reply holds verdicts that differ.", error=Error.UNREADABLE)
+        if any((one.verdict, one.numbers) != (last.verdict, last.numbers) for one in readings):
+            raise ValueError("it holds verdicts that differ")
         return last
 
-    def _starts_with_verdict(self, text: str) -> bool:
-        return text.partition("\n")[0].strip().lower() in classes(self.form.rubric.kind)
+    def _decides(self, found: dict[str, Any]) -> bool:
+        return (self.scored and "scores" in found) or not self._decisive.isdisjoint(found)
 
-    def _first_line(self, text: str) -> Reading:
-        word, _, reason = text.partition("\n")
-        if not self._starts_with_verdict(text):
-            raise ValueError("its first line is not the verdict alone")
-        return self._validated({self.fields.verdict: word, self.fields.reason: reason.strip()})
-
-    def _objects(self, text: str, data: str) -> list[dict[str, Any]]:
-        """The objects that hold a verdict. One broken object spoils the reply: its inside may be a quote."""
-        objects, position = [], 0
-        while start := OBJECT_START.search(text, position):
-            found, position = DECODER.raw_decode(text, start.start())
-            quoted = position - start.start() < len(text) and text[start.start() : position] in data
-            if self.decisive in found and not quoted:
-                objects.append(found)
-        return objects
-
-    def _validated(self, found: dict[str, Any]) -> Reading:
-        reply: Any = self.model.model_validate(found)
+    def _in_object(self, found: dict[str, Any]) -> Reading:
+        reasons = (found.get(name) for name in (self.fields.reason.lower(), *REASONS))
+        reading = Reading(as_text(next(filter(None, reasons), "")))
         if not self.scored:
-            return Reading(reply.reason, reply.verdict)
-        fields = reply.model_dump(by_alias=True, exclude_none=True)
-        counts = {
-            count.name: fields[count.name] for count in self.form.counts if count.name in fields
-        }
-        return Reading(reply.reason, reply.verdict, fields["scores"] | counts, reply.overall)
+            reading.verdict = self._verdict(found[self._verdict_field])
+            return reading
+        alone = [found[name] for name in self._one_score if name in found]
+        is_by_criterion = any(c.name.lower() in found for c in self.form.criteria)
+        reading.is_one_score = len(alone) == 1 and not ("scores" in found or is_by_criterion)
+        if reading.is_one_score:
+            reading.numbers = self._for_every_criterion(alone[0])
+        else:
+            reading.numbers = self._by_criterion(found.get("scores", found))
+        for count in self.form.counts:
+            if found.get(count.name.lower()) is not None:
+                reading.numbers[count.name] = _number(count.name, found[count.name.lower()], 0)
+        if found.get(OVERALL) is not None:
+            reading.overall = _number(OVERALL, found[OVERALL])
+        claimed = found.get(self._verdict_field)
+        if claimed is not None and self._verdict_field not in self._one_score:
+            reading.verdict = self._verdict(claimed)
+        return reading
+
+    def _by_criterion(self, scores: Any) -> dict[str, float]:
+        if not isinstance(scores, dict):
+            raise ValueError("'scores' is no object")
+        return {c.name: self._score(c, scores.get(c.name.lower())) for c in self.form.criteria}
+
+    def _for_every_criterion(self, given: Any) -> dict[str, float]:
+        if not self.form.criterion and not self.form.rubric.can_take_one_score:
+            raise ValueError("it gives one score, and the rubric needs one for each criterion")
+        return {criterion.name: self._score(criterion, given) for criterion in self.form.criteria}
+
+    def _score(self, criterion: Criterion, given: Any) -> float:
+        meant = self.format.meaning(given, self.kind) if isinstance(given, str) else None
+        return _number(criterion.name, given if meant is None else meant, *criterion.scale)
+
+    def _verdict(self, given: Any) -> str:
+        is_plain = self.own_judge and isinstance(given, bool)  # True passes, whatever the words
+        meant = (self.fields if is_plain else self.format).meaning(as_text(given), self.kind)
+        if not isinstance(meant, str):
+            known = " or ".join(self.format.words or self.kind.classes)
+            remedy = "; reply.words can say what it means" if self.form.rubric.is_own else ""
+            raise ValueError(f"{as_text(given)[:40]!r} is not {known}{remedy}")
+        return meant
+
+
+def _group_of(match: Any) -> str:
+    """Of a pattern with alternatives, the group that took part."""
+    return str(next((group for group in match.groups() if group is not None), "")).strip()
+
+
+def _number(name: str, given: Any, low: float = -math.inf, high: float = math.inf) -> float:
+    if isinstance(given, bool) or not isinstance(given, int | float | str):
+        raise ValueError(f"{name} has no number")
+    try:
+        number = float(given.replace(",", ".") if isinstance(given, str) else given)
+    except OverflowError:
+        number = math.inf
+    except ValueError:
+        raise ValueError(f"{name} is {given!r:.40}, which is no number") from None
+    if not (math.isfinite(number) and low <= number <= high):
+        raise OutOfRange(f"{name} is {number:g}, which is off its scale")
+    return number

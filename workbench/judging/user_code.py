@@ -1,36 +1,28 @@
 """Calling the user's own functions and commands, each call with a deadline."""
 
 import asyncio
-import importlib
 import inspect
 import os
 import shlex
 import signal
-import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import suppress
-from functools import cache
 from itertools import pairwise
-from pathlib import Path
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from workbench.judging.scripts import hash_of, scripts
+from workbench.judging.functions import Function, Version, current_function
+from workbench.judging.scripts import hash_of
 from workbench.judging.secrets import redact
-from workbench.model.conversation import as_text
-from workbench.model.digest import digest
 from workbench.model.errors import WorkbenchError
+from workbench.model.json_text import as_text
 from workbench.model.judgment import Error
 
 REPLY_BYTES = 16 * 1024 * 1024
 NOT_RUNNABLE = (126, 127)  # the shell's exit codes for a command that it cannot start
-
-Function = Callable[..., Any]
-
-_loaded_versions: dict[str, str] = {}  # for each module, the hash of its code when it was imported
 
 
 class CallFailed(Exception):
@@ -51,79 +43,8 @@ def timed_out(seconds: float) -> CallFailed:
     )
 
 
-@cache
-def load_function(target: str) -> Function:
-    """`target` is MODULE:FUNCTION, with the module in the current folder or installed."""
-    module, _, name = target.rpartition(":")
-    if not module or not name:
-        raise WorkbenchError(
-            f"'{target}' names no function. Write MODULE:FUNCTION, as in my_app:answer."
-        )
-    if os.getcwd() not in sys.path:
-        sys.path.insert(0, os.getcwd())
-    importlib.invalidate_caches()
-    module = _module_of(target)
-    try:
-        function = getattr(importlib.import_module(module), name)
-        _loaded_versions.setdefault(module, hash_of([_file_of(module)]))
-    except (Exception, SystemExit) as error:
-        raise WorkbenchError(
-            redact(f"Cannot load {target}: {type(error).__name__}: {error}")
-        ) from None
-    if not callable(function):
-        raise WorkbenchError(f"{target} is not a function.")
-    return function  # type: ignore[no-any-return]
-
-
-def _module_of(target: str) -> str:
-    return target.rpartition(":")[0].removesuffix(".py").replace("/", ".")
-
-
-def _file_of(module: str) -> str:
-    return getattr(sys.modules.get(module), "__file__", None) or ""
-
-
-def _path_of(module: str) -> Path:
-    return Path(os.path.abspath(_file_of(module)))
-
-
-def spec_of(function: Function) -> str:
-    """A run stores its judge and app by name, so that they can be called again."""
-    module, name = getattr(function, "__module__", ""), getattr(function, "__name__", "")
-    if getattr(sys.modules.get(module), name, None) is not function:
-        raise WorkbenchError(
-            "A judge or app must be a function with a name of its own, at the top of its module."
-        )
-    return f"py:{module}:{name}"
-
-
-def current_function(target: str) -> Function:
-    """As it now stands: a notebook, or the screens, outlive an edit."""
-    load_function.cache_clear()
-    module = _module_of(target)
-    if module != "__main__" and _loaded_versions.get(module) not in (
-        None,
-        hash_of([_file_of(module)]),
-    ):
-        del _loaded_versions[module]
-        stale = {*scripts([_file_of(module)])}
-        for name in [
-            name for name in list(sys.modules) if name != "__main__" and _path_of(name) in stale
-        ]:
-            del sys.modules[name]
-    return load_function(target)
-
-
-def code_version(use: str) -> str:
-    """A hash of the files behind a py: or cmd: spec, so that an edit counts as a new version."""
-    scheme, _, target = use.partition(":")
-    if scheme == "py":
-        function = load_function(target)
-        names = [_file_of(_module_of(target)), _file_of(getattr(function, "__module__", ""))]
-        if not any(names):  # as in a notebook
-            with suppress(OSError, TypeError):
-                return digest(inspect.getsource(function), length=8)
-        return hash_of(names)
+def _command_version(target: str) -> str:
+    """A hash of the scripts on a command line, so that an edit counts as a new version."""
     try:
         words = shlex.split(target)
     except ValueError as error:
@@ -146,6 +67,13 @@ class UserCode:
         self.timeout = timeout
         if not self.target.strip():
             raise WorkbenchError("cmd: needs a command, as in 'cmd:python my_app.py'.")
+        self._known = Version(self.target) if self.function else None
+        self.version = self._known.text if self._known else _command_version(self.target)
+        self.unseen = self._known.unseen if self._known else None  # what the version cannot cover
+
+    def close(self) -> None:
+        if self._known:
+            self._known.note_own_changes()
 
     async def call(self, value: Any, text: str) -> Any:
         try:

@@ -1,10 +1,25 @@
 """A case, with the output that an app gave for it."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
-from typing import Any, TypedDict
+from itertools import dropwhile
+from typing import Any
 
-from workbench.model.conversation import Message, as_text, content_text, is_conversation, transcript
+from typing_extensions import TypedDict  # pydantic checks no other before Python 3.12
+
+from workbench.model.conversation import (
+    Message,
+    at_the_last_question,
+    content_text,
+    is_by_the_app,
+    is_conversation,
+    readable,
+    transcript,
+)
 from workbench.model.digest import digest, draw
+from workbench.model.json_text import as_text
+from workbench.model.parts import NotUnderstood
+from workbench.model.shapes import chat_of
 
 TEXT_FIELDS = ("input", "reference", "context", "output", "output_b")
 
@@ -12,7 +27,18 @@ TEXT_FIELDS = ("input", "reference", "context", "output", "output_b")
 AnswerKey = tuple[str, str]
 
 
-class Details(TypedDict, total=False):
+class Notes(TypedDict, total=False):
+    """How a case was read or answered. These are none of its fields."""
+
+    whole_log: bool  # the app's turns in the input are its own work, and are judged too
+    replaced_context: str  # set where the app returned the context: the one that the file gave
+    columns: dict[str, str]  # the text field of each column that was mapped by hand
+
+
+NOTES = tuple(Notes.__annotations__)
+
+
+class Details(Notes, total=False):
     """What only some cases have."""
 
     keywords: list[str]
@@ -21,9 +47,7 @@ class Details(TypedDict, total=False):
     kind: str
     high_risk: bool
     must_pass: bool
-    messages: dict[
-        str, list[Message]
-    ]  # for each text field that is the transcript of a conversation
+    messages: dict[str, list[Message]]  # for each text field that is a conversation's transcript
     metadata: dict[str, Any]
 
 
@@ -77,7 +101,8 @@ class Case:
 
         The context may have been retrieved, and a conversation's later turns follow the app's.
         """
-        keywords = "|".join(self.details.get("keywords", ()))
+        terms = (term for given in self.details.get("keywords", ()) for term in given.split(","))
+        keywords = "|".join(term.strip() for term in terms)
         thresholds = sorted(self.details.get("thresholds", {}).items())
         demands = "|".join(f"{name}={least:g}" for name, least in thresholds)
         written = (text and text.strip() for text in (self.question, self.reference))
@@ -93,11 +118,54 @@ class Case:
         """A text field as it was given: messages for a conversation, else text."""
         return self.details.get("messages", {}).get(name) or getattr(self, name)
 
-    def chat(self) -> list[Message]:
-        """The input as chat messages."""
-        return self.details.get("messages", {}).get("input") or [
-            {"role": "user", "content": self.input or ""}
-        ]
+    def turns(self, name: str) -> list[Message]:
+        """A text field as chat messages."""
+        stored = self.details.get("messages", {}).get(name)
+        if not stored:
+            role = "user" if name == "input" else "assistant"
+            return [{"role": role, "content": getattr(self, name) or ""}]
+        try:
+            return chat_of(stored) or stored  # format 1 stored them in their maker's shape
+        except NotUnderstood:
+            return stored
+
+    def is_chat(self, name: str) -> bool:
+        return name in self.details.get("messages", {})
+
+    def judged_turns(self) -> list[Message]:
+        """The output, and of a whole log all that came since the app first spoke."""
+        earlier = self.turns("input") if self.details.get("whole_log") else []
+        return [*dropwhile(lambda turn: not is_by_the_app(turn), earlier), *self.turns("output")]
+
+    def texts_for(self, read: Collection[str]) -> dict[str, str]:
+        """Those of these fields that the case has, as people and judges read them."""
+        texts = {name: text for name in read if (text := getattr(self, name)) is not None}
+        if "messages" not in self.details:
+            return texts
+        turns = {name: self.turns(name) for name in texts if self.is_chat(name)}
+        if self.details.get("whole_log") and {"input", "output"} <= texts.keys():
+            turns["input"], turns["output"] = at_the_last_question(self._log())
+        elif self.details.get("whole_log") and "output" in texts:
+            turns["output"] = self.judged_turns()
+        return texts | {name: readable(messages) for name, messages in turns.items()}
+
+    def _log(self) -> list[Message]:
+        return [*self.turns("input"), *self.turns("output")]
+
+    def was_split_by_format_1(self) -> bool:
+        """Format 1 took a log's last message for the output, and did not note that it was a log."""
+        return self.is_chat("input") and len(self.details["messages"].get("output", ())) == 1
+
+    def without_its_answer(self) -> "Case":
+        """The case as an app gets it. A log that ends on a question is that question."""
+        asked = self.original("input")
+        if self.details.get("whole_log") and not is_by_the_app(self._log()[-1]):
+            asked = self._log()
+        context = self.details.get("replaced_context", self.context) or None
+        case = self.changed(input=asked, context=context, output=None)
+        case.details.pop("whole_log", None)
+        case.details.pop("replaced_context", None)
+        return case
 
     def changed(self, **values: Any) -> "Case":
         """A copy in which these text fields hold other text or messages."""
@@ -127,4 +195,5 @@ class Case:
         }
         if self.tags:
             record["tags"] = list(self.tags)
-        return record | {k: v for k, v in self.details.items() if k not in ("messages", "metadata")}
+        left_out = ("messages", "metadata", *NOTES)
+        return record | {name: v for name, v in self.details.items() if name not in left_out}

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal
+from typing import Literal, get_args
 
 from workbench.model.case import AnswerKey
-from workbench.model.judgment import VERDICT_KINDS, Kind
+from workbench.model.judgment import Kind
 
 # queue: next in the shuffle. imported: from a file that does not say how. key: the demo's answer key.
 # picked: a case that the rater chose. review: a second look at a dispute.
@@ -25,7 +25,7 @@ def placeholder(kind: Kind) -> str:
 
 
 def is_placeholder(rubric: str) -> bool:
-    return rubric in map(placeholder, VERDICT_KINDS)
+    return rubric in map(placeholder, get_args(Kind))
 
 
 @dataclass(slots=True)

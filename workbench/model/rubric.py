@@ -2,20 +2,20 @@
 
 import json
 from functools import cached_property
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
 from workbench.model.case import Case
 from workbench.model.check import Check
 from workbench.model.digest import digest
-from workbench.model.judgment import VERDICT_KINDS, Kind, classes
+from workbench.model.judgment import VERDICT_KINDS, Kind, VerdictKind, mistake_in
+from workbench.model.reply_format import Name, ReplyFields
 from workbench.model.run import RubricUse
 from workbench.model.strict import Mistake, Strict
 
 # Line breaks in a sentence are layout: they change neither the prompt nor the version.
 Prose = Annotated[str, AfterValidator(lambda text: " ".join(text.split()))]
-Name = Annotated[str, Field(pattern=r"^\w[\w .-]{0,63}$")]
 Readable = Literal["input", "reference", "context"]
 
 OVERALL = "overall"
@@ -24,7 +24,7 @@ LONGEST_SCALE = 100
 
 class Criterion(Strict):
     name: Name
-    question: Prose
+    question: Prose = ""
     weight: int = Field(1, ge=1, le=1000, strict=True)
     yes_if: Prose = ""
     no_if: Prose = ""
@@ -58,13 +58,6 @@ class Floor(Strict):
     at: float
 
 
-class ReplyFields(Strict):
-    format: Literal["json", "first-line"] = "json"
-    reason: Name = "reason"
-    verdict: Name = "verdict"
-    boolean: bool = False
-
-
 class Example(Strict):
     name: str = ""
     input: str | None = None
@@ -73,7 +66,7 @@ class Example(Strict):
     output: str
     output_b: str | None = None
     keywords: tuple[str, ...] = ()
-    expect: Literal["pass", "fail", "a", "b", "tie"]
+    expect: str
     reason: Prose = ""
     in_prompt: bool = False
 
@@ -89,7 +82,11 @@ class Rubric(Strict):
     name: Name
     kind: Kind = "pass-fail"
     language: Literal["en", "de"] = "en"
-    question: Prose
+    question: Prose = ""
+    prompt: str = ""  # the user's own, which is sent word for word
+    system: str = ""
+    classes: tuple[str, ...] = ()
+    failing: tuple[str, ...] = ()
     role: Prose = ""
     context: Prose = ""
     guidance: Prose = ""
@@ -98,7 +95,7 @@ class Rubric(Strict):
     separately: bool = False
     both_orders: bool = True
     reply: ReplyFields = Field(default_factory=ReplyFields)
-    criteria: tuple[Criterion, ...] = Field(min_length=1)
+    criteria: tuple[Criterion, ...] = ()
     counts: tuple[Count, ...] = ()
     overall: Overall = Field(default_factory=Overall)
     caps: tuple[Cap, ...] = ()
@@ -136,40 +133,122 @@ class Rubric(Strict):
     def averaged(self) -> list[Criterion]:
         return [c for c in self.criteria if c.name in self.overall.of or not self.overall.of]
 
+    @cached_property
+    def verdict_kind(self) -> VerdictKind:
+        return VERDICT_KINDS.get(self.kind) or VerdictKind("classes", self.classes, self.failing)
+
     @property
     def use(self) -> RubricUse:
         if self.kind != "scores":
-            return RubricUse(self.name, self.version, VERDICT_KINDS[self.kind])
+            return RubricUse(self.name, self.version, self.verdict_kind)
         ends = [end for criterion in self.averaged for end in criterion.scale]
-        return RubricUse(self.name, self.version, VERDICT_KINDS[self.kind], min(ends), max(ends))
+        return RubricUse(self.name, self.version, self.verdict_kind, min(ends), max(ends))
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        return ("output", "output_b") if self.kind == "pair" else ("output",)
+
+    @property
+    def template(self) -> str:
+        """All that the user wrote for the judge, with its placeholders."""
+        return f"{self.system}\n{self.prompt}"
+
+    @property
+    def is_own(self) -> bool:
+        """Whether the user, and not the workbench, tells the judge how to reply."""
+        return bool(self.prompt or self.reply.pattern)
+
+    @property
+    def can_take_one_score(self) -> bool:
+        """Whether one number decides as much as a score for each criterion would."""
+        has_rules = self.caps or self.floors or self.minimums.keys() - {OVERALL}
+        is_one_scale = len({criterion.scale for criterion in self.criteria}) == 1
+        return len(self.criteria) == 1 or (is_one_scale and not has_rules)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _a_score_has_a_scale(cls, keys: Any) -> Any:
+        is_scored = isinstance(keys, dict) and keys.get("kind") == "scores"
+        if is_scored and keys.get("prompt") and not keys.get("criteria"):
+            return keys | {"criteria": [{"name": "score"}]}
+        return keys
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
+        self._check_prompt()
+        self._check_classes()
         self._check_names()
-        for index, criterion in enumerate(self.criteria):
-            (_check_scale if self.kind == "scores" else _check_anchors)(criterion, index)
+        self._check_criteria()
+        self._check_reply()
         if self.kind == "scores":
             self._check_rules()
         else:
-            for key in sorted(
-                self.model_fields_set & {"counts", "overall", "caps", "floors", "minimums"}
-            ):
-                key = "pass" if key == "minimums" else key
-                raise Mistake(f"'{key}' needs kind = \"scores\"", key)
-        if self.kind != "pass-fail" and (self.reply.format != "json" or self.reply.boolean):
-            raise Mistake('first-line and boolean replies need kind = "pass-fail"', "reply")
-        if self.kind == "pair" and self.checks:
-            raise Mistake(
-                "checks decide pass or fail, which a pair has not; check each run instead", "checks"
-            )
+            self._refuse({"counts", "overall", "caps", "floors", "minimums"}, 'kind = "scores"')
+        if self.checks and not self.verdict_kind.failing:
+            remedy = "check each run instead" if self.kind == "pair" else "name the failing classes"
+            lacking = "a pair has not" if self.kind == "pair" else "these classes have not"
+            raise Mistake(f"checks decide pass or fail, which {lacking}; {remedy}", "checks")
         for name in sorted(set(self.needs) - set(self.reads)):
             raise Mistake(f"'{name}' is needed but not read; add it to reads", "needs")
         for index, example in enumerate(self.examples):
-            if example.expect not in classes(self.kind):
-                raise Mistake(
-                    f"expect one of {', '.join(classes(self.kind))}", "examples", index, "expect"
-                )
+            if example.expect not in self.verdict_kind.classes:
+                known = ", ".join(self.verdict_kind.classes)
+                raise Mistake(f"expect one of {known}", "examples", index, "expect")
         return self
+
+    def _refuse(self, keys: set[str], needed: str) -> None:
+        for key in sorted(self.model_fields_set & keys):
+            written = "pass" if key == "minimums" else key
+            raise Mistake(f"'{written}' needs {needed}", written)
+
+    def _check_prompt(self) -> None:
+        if not self.prompt:
+            self._refuse({"system"}, "a prompt of your own; else use role and guidance")
+            if "question" not in self.model_fields_set:
+                raise Mistake("'question' is missing")
+            if not self.criteria and self.kind != "classes":
+                raise Mistake("'criteria' is missing", "criteria")
+        elif self.separately:
+            raise Mistake("a prompt of your own is one call, and not one a criterion", "separately")
+        elif self.worked_examples:
+            raise Mistake("nothing is added to your prompt; write the example into it", "examples")
+
+    def _check_classes(self) -> None:
+        if self.kind != "classes":
+            self._refuse({"classes", "failing"}, 'kind = "classes"')
+            return
+        if mistake := mistake_in(self.classes):
+            raise Mistake(mistake, "classes")
+        for name in sorted(set(self.failing) - set(self.classes)):
+            raise Mistake(f"'{name}' is none of the classes", "failing")
+        if set(self.failing) == set(self.classes):
+            raise Mistake("every class fails, so nothing could pass", "failing")
+        if self.separately:
+            raise Mistake("a class is given once, and not for each criterion", "separately")
+
+    def _check_criteria(self) -> None:
+        # Where criteria only guide, they need no anchors.
+        is_strict = not self.prompt and self.kind != "classes"
+        for index, criterion in enumerate(self.criteria):
+            if not self.prompt and "question" not in criterion.model_fields_set:
+                raise Mistake("'question' is missing", "criteria", index)
+            check = _check_scale if self.kind == "scores" else _check_anchors
+            check(criterion, index, is_strict)
+
+    def _check_reply(self) -> None:
+        reply = self.reply
+        reply.check_words(self.verdict_kind)
+        if self.kind != "pass-fail" and (reply.format != "json" or reply.boolean):
+            raise Mistake('first-line and boolean replies need kind = "pass-fail"', "reply")
+        if reply.words and not self.is_own:
+            raise Mistake("words need a pattern, or a prompt of your own", "reply", "words")
+        is_one_score = self.kind == "scores" and reply.pattern and not self.separately
+        if is_one_score and not self.can_take_one_score:
+            raise Mistake(
+                "a pattern gives one score, so the criteria need one scale and no rules of their own",
+                "reply",
+                "pattern",
+            )
 
     def _check_names(self) -> None:
         reserved = {OVERALL, "scores"}
@@ -209,17 +288,17 @@ class Rubric(Strict):
                 require(rule.score, [*criteria, OVERALL], table, index, "score")
 
 
-def _check_anchors(criterion: Criterion, index: int) -> None:
+def _check_anchors(criterion: Criterion, index: int, is_strict: bool) -> None:
     for key in sorted(criterion.model_fields_set & {"scale", "anchors"}):
         raise Mistake(f"'{key}' needs kind = \"scores\"", "criteria", index, key)
     for anchor in ("yes_if", "no_if"):
-        if not getattr(criterion, anchor):
+        if is_strict and not getattr(criterion, anchor):
             raise Mistake(
                 f"criterion '{criterion.name}' lacks the anchor {anchor}", "criteria", index
             )
 
 
-def _check_scale(criterion: Criterion, index: int) -> None:
+def _check_scale(criterion: Criterion, index: int, is_strict: bool) -> None:
     low, high = criterion.scale
     for key in sorted(criterion.model_fields_set & {"yes_if", "no_if"}):
         raise Mistake(f"a scored criterion takes anchors, not '{key}'", "criteria", index, key)
@@ -228,7 +307,7 @@ def _check_scale(criterion: Criterion, index: int) -> None:
             f"a scale runs upwards, over at most {LONGEST_SCALE} steps", "criteria", index, "scale"
         )
     for end in criterion.scale:
-        if not criterion.anchors.get(end):
+        if is_strict and not criterion.anchors.get(end):
             raise Mistake(
                 f"criterion '{criterion.name}' lacks an anchor for {end}", "criteria", index
             )

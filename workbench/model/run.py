@@ -74,6 +74,11 @@ class Run:
         return next(iter(self.rubrics.values()))
 
     @property
+    def kind(self) -> VerdictKind:
+        """All rubrics of a run have the same classes, and the same of those fail."""
+        return self.main_rubric.kind
+
+    @property
     def is_pairs(self) -> bool:
         return any(use.kind.name == "pair" for use in self.rubrics.values())
 

@@ -49,11 +49,26 @@ def point(formula: Formula, counts: Matrix) -> float | None:
     return value if np.isfinite(value) else None
 
 
+def recall_of(place: int) -> Formula:
+    """Of the cases that the person put into one class, the share that the judge put there too."""
+    return lambda cells: np.asarray(cells[..., place, place] / cells[..., place, :].sum(axis=-1))
+
+
+def as_pass_and_fail(cells: Numbers, fails: Sequence[bool]) -> Numbers:
+    """The matrix with the passing classes added up, and the failing ones."""
+    sides = np.array([[not is_failing, is_failing] for is_failing in fails], dtype=float)
+    return np.asarray(sides.T @ cells @ sides)
+
+
 def plausible_matrices(counts: Numbers, draws: int = DRAWS) -> Numbers:
-    """Draws from Dirichlet(counts + 2/K²): matrices that could have produced these counts."""
+    """Draws from a Dirichlet: matrices that could have produced these counts.
+
+    The prior is two imagined cases, one spread over the agreements and one over the disagreements.
+    """
     classes = len(counts)
-    weights = counts.ravel() + 2 / classes**2
-    return generator().dirichlet(weights, draws).reshape(draws, classes, classes)
+    prior = np.full((classes, classes), 1 / (classes * (classes - 1)))
+    np.fill_diagonal(prior, 1 / classes)
+    return generator().dirichlet((counts + prior).ravel(), draws).reshape(draws, classes, classes)
 
 
 def estimates(
@@ -109,3 +124,14 @@ def interval_alpha(cases: Iterable[Sequence[float]]) -> float | None:
         return None
     within = sum(len(scores) * np.var(scores, ddof=1) for scores in rated) / len(pooled)
     return float(1 - within / np.var(pooled, ddof=1))
+
+
+def ordinal_alpha(cases: Iterable[Sequence[float]]) -> float | None:
+    """Krippendorff's alpha where only the order of the scores counts: on their mid-ranks."""
+    rated = [scores for scores in cases if len(scores) > 1]
+    counts = Counter(score for scores in rated for score in scores)
+    ranks, below = {}, 0
+    for score in sorted(counts):
+        ranks[score] = below + (counts[score] + 1) / 2
+        below += counts[score]
+    return interval_alpha([ranks[score] for score in scores] for scores in rated)

@@ -1,11 +1,12 @@
 """The cases of a run, with their outputs and judgments."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress
 from typing import Any, NamedTuple
 
 from sqlite_utils import Database
 
-from workbench.model.case import Case
+from workbench.model.case import TEXT_FIELDS, Case
 from workbench.model.digest import draw
 from workbench.model.judgment import Judgment
 from workbench.model.run import Run
@@ -159,6 +160,13 @@ def assign_rubric(db: Database, run_id: int, name: str, instead_of: str | None =
 
 
 def forget_outputs(db: Database, run_id: int) -> None:
+    """Leave the run's cases as an app gets them."""
+    query = (
+        "select id from run_cases where run = ?"
+        " and (instr(details, '\"whole_log\"') or instr(details, '\"replaced_context\"'))"
+    )
+    for (row,) in db.execute(query, [run_id]).fetchall():
+        _rewrite(db, get(db, row)[0].without_its_answer())
     db.execute("delete from judgments where run = ?", [run_id])
     db.execute(
         "update run_cases set output = null, answer_hash = '', text_key = question_key"
@@ -167,8 +175,17 @@ def forget_outputs(db: Database, run_id: int) -> None:
     )
 
 
+def _rewrite(db: Database, case: Case) -> None:
+    values = _values(db, case)
+    blanks = ", ".join("?" * len(values))
+    db.execute(f"update run_cases set ({STORED}) = ({blanks}) where id = ?", [*values, case.row])
+
+
 def save_output(db: Database, case: Case) -> None:
     assert case.output is not None
+    if "replaced_context" in case.details:
+        _rewrite(db, case)
+        return
     messages = conversations.to_column(case)
     ids = texts.keep(db, case.output), messages and texts.keep(db, messages)
     db.execute(
@@ -229,6 +246,28 @@ def row_of(db: Database, run_id: int, case_id: str) -> int | None:
     query = "select id from run_cases where run = ? and case_id = ?"
     row = db.execute(query, [run_id, case_id]).fetchone()
     return int(row[0]) if row else None
+
+
+def is_in_any_run(db: Database, case_id: str) -> bool:
+    query = "select 1 from runs r cross join run_cases c on c.run = r.id and c.case_id = ?"
+    return bool(db.execute(query, [case_id]).fetchone())
+
+
+def has_conversations(db: Database, run_id: int) -> bool:
+    query = "select 1 from run_cases where run = ? and messages is not null"
+    return bool(db.execute(query, [run_id]).fetchone())
+
+
+def column_names(db: Database, run_id: int) -> frozenset[str]:
+    """The text fields and extra columns that some of the run's cases have."""
+    counts = ", ".join(f"count({name})" for name in TEXT_FIELDS)
+    filled = db.execute(f"select {counts} from run_cases where run = ?", [run_id]).fetchone()
+    extra = db.execute(
+        "select distinct j.key from texts t, json_each(t.text) j"
+        " where t.id in (select metadata from run_cases where run = ?)",
+        [run_id],
+    )
+    return frozenset([*compress(TEXT_FIELDS, filled), *(name for (name,) in extra)])
 
 
 def with_texts(db: Database, run_id: int, text_keys: Iterable[int]) -> list[Lot]:

@@ -9,6 +9,7 @@ from typing import Any
 from sqlite_utils import Database
 
 from workbench.model.case import Case
+from workbench.model.judgment import VerdictKind
 from workbench.model.label import Label
 from workbench.model.run import Run
 from workbench.store.columns import pack, unpack
@@ -97,11 +98,15 @@ def _in_brief(run: Run) -> str:
     )
 
 
-def _grouped(rows: Iterator[Any]) -> Iterator[LabelledCase]:
+def _grouped(rows: Iterator[Any], kind: VerdictKind) -> Iterator[LabelledCase]:
     for _, group in groupby(rows, itemgetter(0)):
         found = list(group)
         case = LabelledCase(*found[0][:BRIEF_WIDTH])
         case.labels = [from_row(row[BRIEF_WIDTH:]) for row in found]
+        for label in case.labels:
+            # A label for a class that the rubric no longer has is as good as taken back.
+            if label.verdict and label.verdict not in kind.classes:
+                label.verdict = kind.named(label.verdict)
         yield case
 
 
@@ -115,7 +120,7 @@ def by_case(db: Database, run: Run, rubric: str, rater: str | None) -> Iterator[
         f" where l.rubric = :rubric {by_rater} order by l.case_id, l.created, l.id",
         {"run": run.id, "rubric": rubric, "rater": rater},
     )
-    return _grouped(rows)
+    return _grouped(rows, run.kind)
 
 
 def under_other_ids(db: Database, run: Run, rubric: str) -> Iterator[LabelledCase]:
@@ -132,7 +137,7 @@ def under_other_ids(db: Database, run: Run, rubric: str) -> Iterator[LabelledCas
         " order by c.id, l.created, l.id",
         {"run": run.id, "rubric": rubric},
     )
-    return _grouped(rows)
+    return _grouped(rows, run.kind)
 
 
 def without_labels(db: Database, run: Run, case_id: str) -> LabelledCase:

@@ -10,6 +10,7 @@ from workbench.model.case import TEXT_FIELDS
 from workbench.store.columns import pack, unpack
 from workbench.store.texts import behind
 
+CLASS = "class "  # before a named class in place of an outcome
 SEALED = "c.id in (select value from json_each(:sealed))"
 SEARCHED = ("c.case_id", "c.tags", *(behind(f"c.{name}") for name in TEXT_FIELDS))
 SORTS = {
@@ -40,6 +41,8 @@ def rows(
         test = {"flagged": "j.flagged", "error": "j.error is not null"}.get(
             outcome, "j.outcome = :outcome"
         )
+        if outcome.startswith(CLASS):
+            test, outcome = "j.verdict = :outcome", outcome.removeprefix(CLASS)
         conditions.append(f"{test} and not {SEALED}")
     if among is not None:
         conditions.append("+c.id in (select value from json_each(:among))")

@@ -37,7 +37,7 @@ def save(db: Database, run_id: int | None, purpose: str, calls: Iterable[Call]) 
             instructions[call.instructions] = texts.keep(db, call.instructions)
         data = None
         if call.data is not None:
-            quoted = (getattr(call.case, name) for name in TEXT_FIELDS)
+            quoted = call.case.texts_for(TEXT_FIELDS).values() if call.case else ()
             data = texts.in_pieces(db, call.data, quoted)
         reply = call.reply
         origin = reply.error, reply.model, reply.fingerprint, reply.sent
@@ -54,10 +54,11 @@ def save(db: Database, run_id: int | None, purpose: str, calls: Iterable[Call]) 
 
 
 def reusable(db: Database, key: str) -> tuple[Reply, int] | None:
-    """A stored reply that gave a verdict, and the run that paid for it, or 0 if there is none."""
+    """The best stored reply that came whole, and the run that paid for it, or 0 if that is gone."""
     row = db.conn.execute(
         "select text, model, sent, coalesce(run, 0) from replies"
-        " where key = ? and error is null order by id desc limit 1",
+        " where key = ? and (error is null or error in ('unreadable', 'out_of_range'))"
+        " order by error is not null, id desc limit 1",
         (key,),
     ).fetchone()
     return (Reply(row[0], model=row[1], sent=row[2]), row[3]) if row else None

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from datetime import datetime
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -136,6 +137,13 @@ def rubric_versions(db: Database, name: str) -> list[StoredRubric]:
     """The newest first."""
     rows = db.execute("select * from rubrics where name = ? order by created desc", [name])
     return [StoredRubric(*row) for row in rows]
+
+
+def is_of_format_1(db: Database, run: Run) -> bool:
+    """Whether the run was made before the database was upgraded."""
+    query = "select applied_at from _sqlite_migrations where name = 'second_schema'"
+    (upgraded,) = db.execute(query).fetchone()
+    return datetime.fromisoformat(run.created) < datetime.fromisoformat(upgraded)
 
 
 def home(db: Database) -> str:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from sqlite_utils import Database
 
-from workbench.model.case import Case
+from workbench.model.case import NOTES, Case
 from workbench.model.clock import now
 from workbench.model.judgment import Error
 from workbench.model.label import Label, Provenance
@@ -24,6 +24,12 @@ BATCH = 200
 TWIN = "run_cases c indexed by cases_by_id on c.run = :run and c.case_id = s.case_id"
 JUDGMENT_COLUMNS = judgments.STORED.replace("details", "judgment_details")
 RUBRIC_OF_LABEL = "iif(l.rubric = '', s.rubric, l.rubric)"
+
+
+def _own_details(table: str) -> str:
+    """SQL for a case's details, without the notes on how it was read."""
+    notes = ", ".join(f"'$.{name}'" for name in NOTES)
+    return f"json_remove(coalesce({table}.details, '{{}}'), {notes})"
 
 
 def contradiction(db: Database, since: str) -> tuple[str, str] | None:
@@ -60,6 +66,15 @@ class Labelled(NamedTuple):
     draw: Draw
 
 
+class Repeated(NamedTuple):
+    """An id that stands twice, and its two lines."""
+
+    case_id: str
+    first: int
+    again: int
+    is_same_answer: bool
+
+
 class Stage:
     """One file's worth of cases, on their way into a run."""
 
@@ -90,7 +105,6 @@ class Stage:
                 self.count += len(batch)
                 self._add_cases(batch)
                 self._add_labels([(n, label) for n, row in batch.items() for label in row.labels])
-            self._number_equal_rows()
 
     def _add_cases(self, batch: dict[int, Row]) -> None:
         hashes: dict[str, bytes] = {}
@@ -125,7 +139,7 @@ class Stage:
             ],
         )
 
-    def _number_equal_rows(self) -> None:
+    def number_equal_rows(self) -> None:
         """Rows without an id that ask the same get -2, -3 and so on after their shared one."""
         self.db.execute(f"create index temp.{self.cases}_by_id on {self.cases} (case_id, has_id)")
         repeated = f"select case_id from {self.cases} group by 1 having count(*) > 1"
@@ -139,15 +153,24 @@ class Stage:
             " where r.n = s.n and place > 1"
         )
 
-    def repeated_id(self) -> tuple[str, int, int] | None:
-        """An id that stands twice, and its two lines."""
+    def repeated_id(self) -> Repeated | None:
         query = f"select case_id from {self.cases} group by 1 having count(*) > 1"
         twice = self.db.execute(query).fetchone()
         if not twice:
             return None
-        query = f"select line from {self.cases} where case_id = ? order by n"
-        (first,), (second,) = self.db.execute(query, twice).fetchmany(2)
-        return twice[0], first, second
+        query = f"select line, answer_hash from {self.cases} where case_id = ? order by n"
+        (first, answer), (again, other_answer) = self.db.execute(query, twice).fetchmany(2)
+        return Repeated(twice[0], first, again, answer == other_answer)
+
+    def has_id(self, case_id: str) -> bool:
+        query = f"select 1 from {self.cases} where case_id = ?"
+        return bool(self.db.execute(query, [case_id]).fetchone())
+
+    def count_repeated_answers(self) -> int:
+        query = (
+            f"select count(*) - count(distinct answer_hash) from {self.cases} where output not null"
+        )
+        return int(self.db.execute(query).fetchone()[0])
 
     def blanks_are_errors(self) -> None:
         self.db.execute(
@@ -188,7 +211,7 @@ class Stage:
         """Whether the cases also have the run's keywords, tags and the like."""
         query = (
             f"select 1 from {self.cases} s cross join {TWIN}"
-            " where (s.tags, s.details) is not (c.tags, c.details)"
+            f" where (s.tags, {_own_details('s')}) is not (c.tags, {_own_details('c')})"
             " or s.messages is not (select hash from texts where id = c.messages)"
         )
         return not self.db.execute(query, {"run": run_id}).fetchone()
@@ -299,16 +322,19 @@ class Stage:
         if hold_out:
             # Drawn apart from the queue, so that the hidden labels are not its first or last.
             columns["held_out"] = "l.held_out or draw('hold out ' || s.case_id) < :hold_out"
-        added = 0
+        (last,) = self.db.execute("select coalesce(max(id), 0) from labels").fetchone()
         for has_history, known in ((1, known_from_history), (0, known_from_cell)):
-            added += self.db.execute(
+            self.db.execute(
                 f"insert into labels ({', '.join(columns)}) select {', '.join(columns.values())}"
                 f" from {self.labels} l cross join {self.cases} s on s.n = l.n"
                 f" where l.has_history = {has_history} and not coalesce(({known}), 0)"
                 " order by l.rowid",
                 {"now": now(), "hold_out": hold_out * 2**48},
-            ).rowcount
-        return added
+            )
+        # A file's label that says nothing stands for a case that its rater passed over.
+        is_a_skip = "origin = 'imported' and coalesce(verdict, overall) is null"
+        query = f"select count(*) from labels where id > ? and not ({is_a_skip})"
+        return int(self.db.execute(query, [last]).fetchone()[0])
 
     def corrected_since(self) -> int:
         """How many of an export's labels were replaced by a cell that this file does not have."""

@@ -77,7 +77,7 @@ class CasesPage(SealedPage):
         self.rows.name_as(
             " · ".join(filter(None, [f"{len(found):,} case{'s' * (len(found) != 1)}", *conditions]))
         )
-        self.rows.show(COLUMNS, len(found), self._cells, cursor)
+        self.rows.show(cases.fitting(COLUMNS, self.run.kind), len(found), self._cells, cursor)
 
     def case_rows(self, index: int) -> list[int]:
         return [self.found[index]]
@@ -88,6 +88,8 @@ class CasesPage(SealedPage):
         judged = Span("sealed" if entry.sealed else "–", "dim")
         if judgment:
             judged = verdict(None if judgment.outcome == "scored" else judgment.outcome)
+            if "counts_as" in judgment.details and judgment.checks_passed is not False:
+                judged = Span(str(judgment.verdict), judged.tone)
             if judgment.overall is not None:
                 judged = judged._replace(
                     text=f"{judged.text.strip('–')} {judgment.overall:.1f}".strip()

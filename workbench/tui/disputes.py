@@ -56,7 +56,9 @@ class DisputesPage(SealedPage):
         untriaged = f" · {causes.count(None)} without a cause" * any(causes)
         sealed = f" · {self.withheld} more sealed" * bool(self.withheld)
         self.rows.name_as(counted(len(causes), "open dispute") + untriaged + sealed)
-        self.rows.show(COLUMNS, len(self.disputes), self._cells, cursor)
+        self.rows.show(
+            cases.fitting(COLUMNS, self.run.kind), len(self.disputes), self._cells, cursor
+        )
 
     def case_rows(self, index: int) -> list[int]:
         return [self.disputes[index].row]

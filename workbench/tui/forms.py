@@ -6,17 +6,8 @@ from pathlib import Path
 from workbench.model.errors import WorkbenchError
 from workbench.tui.bench import Bench
 from workbench.tui.dialogs import Form
-from workbench.workflows.reading import Reading
 
-# Seldom needed. They carry the options' names, by which a message asks for them.
-READING_FIELDS = {
-    "--map": ("", "only if asked for: output=COLUMN, input=COLUMN"),
-    "--word": ("", "top=pass, flop=fail"),
-    "--threshold": ("", "the score from which a case passes"),
-    "--scale": ("", "1-5"),
-    "--sheet": ("", "of a workbook"),
-    "--random-sample": ("", "yes, if a partly labelled file's were drawn at random"),
-}
+READING_FIELDS = {"Options": ("", "only if a message asks: --map output=COLUMN --threshold 0.5")}
 
 
 def number_in(name: str, text: str) -> float | None:
@@ -34,29 +25,6 @@ def path_in(text: str) -> str:
     if not text:
         raise WorkbenchError("Name a file.")
     return str(Path(text).expanduser()) if text.startswith("~/") else text
-
-
-def _pairs(text: str) -> dict[str, str]:
-    parts = (part.partition("=") for part in text.split(",") if part.strip())
-    return {name.strip(" '\""): value.strip(" '\"") for name, _, value in parts}
-
-
-def reading_in(
-    mapping: str, words: str, threshold: str, scale: str, sheet: str, random_sample: str
-) -> Reading:
-    low, dash, high = scale.rpartition("-")
-    if scale and not (low and dash and high):
-        raise WorkbenchError("Write the scale as in 1-5.")
-    ends = (number_in("--scale", low) or 0, number_in("--scale", high) or 0) if scale else None
-    least = number_in("--threshold", threshold)
-    return Reading(
-        map=_pairs(mapping),
-        words=_pairs(words),
-        scale=ends,
-        threshold=least,
-        sheet=sheet or None,
-        random_sample=is_yes(random_sample),
-    )
 
 
 def ask_form(

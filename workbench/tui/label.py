@@ -108,7 +108,7 @@ class LabelPage(Page):
         session = self.session
         assert session
         if task := session.task:
-            question = task.rubric.question if task.rubric else cases.plain_question(task.use)
+            question = (task.rubric and task.rubric.question) or cases.plain_question(task.use)
             self.pane.draw(partial(cases.task_lines, task))
             self.pane.name_as(question)
             self.call_after_refresh(self._note_painted, task)
@@ -144,6 +144,7 @@ class LabelPage(Page):
         return {
             "verdict": kind == "pass-fail" or (kind == "scores" and has_rubric),
             "side": kind == "pair",
+            "class": kind == "classes",
             "digit": kind == "scores"
             and not has_rubric
             and 0 <= (task.use.low or 0) <= (task.use.high or 0) <= 9,
@@ -154,6 +155,22 @@ class LabelPage(Page):
     def on_key(self, event: events.Key) -> None:
         self._keys.note(event.key, event.time)
         self._digit = event.key
+        if (name := self._class_keys().get(event.key)) and self.offers("class"):
+            event.stop()
+            event.prevent_default()
+            self.action_class(name)
+
+    def _class_keys(self) -> dict[str, str]:
+        task = self.task_shown
+        return cases.class_keys(task.use.kind) if task else {}
+
+    def own_bindings(self, offered: bool = True) -> list[Binding]:
+        """Named classes come first. Their keys differ from run to run, so `on_key` acts on them."""
+        by_class = [
+            Binding(key, f"class({name!r})", name, tooltip=f"Label it {name}")
+            for key, name in self._class_keys().items()
+        ]
+        return by_class + super().own_bindings(offered)
 
     def _once(self, act: Callable[[], object]) -> None:
         """Only on a case that has been drawn, and once for a held key: nobody labels what they have not seen."""
@@ -191,7 +208,7 @@ class LabelPage(Page):
     def action_verdict(self, verdict: str) -> None:
         self._once(partial(self._give, verdict))
 
-    action_side = action_verdict
+    action_side = action_class = action_verdict
 
     def action_digit(self) -> None:
         if self._digit.isdecimal():

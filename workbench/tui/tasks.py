@@ -9,8 +9,9 @@ import workbench as api
 from workbench.model.run import Run
 from workbench.tui.bench import Bench
 from workbench.tui.dialogs import Choice, Form, Notice
-from workbench.tui.forms import READING_FIELDS, ask_form, is_yes, number_in, path_in, reading_in
+from workbench.tui.forms import READING_FIELDS, ask_form, is_yes, number_in, path_in
 from workbench.views import decisions, runs
+from workbench.views.reading_options import reading_in
 from workbench.views.words import counted
 from workbench.workflows.reading import Progress
 from workbench.workflows.runs.run import failed_app, own_judge, stopped_app
@@ -164,7 +165,7 @@ def delete_run(bench: Bench) -> None:
 
 def start_run(bench: Bench) -> None:
     def start(
-        source: str, rubric: str, judge: str, app: str, base_url: str, key_env: str, *reading: str
+        source: str, rubric: str, judge: str, app: str, base_url: str, key_env: str, reading: str
     ) -> None:
         given: dict[str, Any] = {
             "rubric": rubric,
@@ -174,7 +175,7 @@ def start_run(bench: Bench) -> None:
             "key_env": key_env,
         }
         options = {name: value for name, value in given.items() if value}
-        _judge(bench, path_in(source), reading=reading_in(*reading), **options)
+        _judge(bench, path_in(source), reading=reading_in(reading), **options)
 
     is_open = bench.current and bench.current.status != "done"
     fields = {
@@ -190,9 +191,9 @@ def start_run(bench: Bench) -> None:
 
 def start_import(bench: Bench) -> None:
     def start(
-        file: str, rubric: str, rater: str, run: str, judge: str, hold_out: str, *typed: str
+        file: str, rubric: str, rater: str, run: str, judge: str, hold_out: str, typed: str
     ) -> None:
-        path, reading = path_in(file), replace(reading_in(*typed), rater=rater or None)
+        path, reading = path_in(file), replace(reading_in(typed), rater=rater or None)
         options: dict[str, Any] = {
             "rubric": rubric,
             "run": run or None,

@@ -75,6 +75,8 @@ def _result(bias: Bias, name: str) -> Result:
         else:
             figure = Figure(name.capitalize(), probe.effect, probe.cases, "points")
             up, down = ("towards that answer", "away") if bias.of_pairs else ("to pass", "to fail")
+            if bias.of_classes:
+                up, down = "to a passing or earlier class", "the other way"
             sentence = (
                 f"{CHANGES[name]} turned {probe.to_pass:,} of {counted(probe.cases, 'verdict')} {up} "
                 f"and {probe.to_fail:,} {down}"

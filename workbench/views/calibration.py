@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from workbench.views import runs
 from workbench.views.blocks import Block, Figure, Figures, Heading, Para, Span, Table
+from workbench.views.files import files_view
 from workbench.views.words import SIMULATION, amount, counted, short, some
 from workbench.workflows.labels.account import Account
 from workbench.workflows.labels.agreement import Agreement
@@ -12,6 +13,7 @@ from workbench.workflows.measure.raters import Raters
 
 MOST_PAIRS = 15
 MOST_SPLITS = 10
+WIDEST_MATRIX = 64
 
 NO_SAMPLE = (
     "These labels are no random sample of this run. They show the agreement on their own cases, "
@@ -57,11 +59,30 @@ def matrix(agreement: Agreement) -> Table:
         for i, (person, counts) in enumerate(zip(names, agreement.matrix, strict=True))
     ]
     header = ["", *(f"judge {name}" for name in names)]
+    if agreement.recall:
+        return _of_classes(agreement, [row[1:] for row in rows])
     if c := agreement.confusion:
         header.append("")
         rows[0].append(Span(counted(c["false_alarm"], "false alarm"), "dim"))
         rows[1].append(Span(f"{amount(c['missed'])} missed", "dim"))
     return Table(header, rows, numbers=range(1, len(names) + 1))
+
+
+def _of_classes(agreement: Agreement, cells: list[list[str | Span]]) -> Table:
+    """Where their names would not fit above the columns, the classes are numbered."""
+    names = heads = agreement.classes
+    if sum(len(name) + 2 for name in names) + max(map(len, names)) > WIDEST_MATRIX:
+        heads = [str(number) for number in range(1, len(names) + 1)]
+        names = [f"{head} {name}" for head, name in zip(heads, names, strict=True)]
+    rows = [[name, *row] for name, row in zip(names, cells, strict=True)]
+    return Table(["person ↓ judge →", *heads], rows, numbers=range(1, len(names) + 1))
+
+
+def recalls(agreement: Agreement) -> list[Figure]:
+    """Of the cases that people put into each class, the share that the judge put there too."""
+    sizes = map(sum, agreement.matrix)
+    by_class = zip(agreement.recall.items(), sizes, strict=False)
+    return [Figure(f"Recall of {name}", recall, size) for (name, recall), size in by_class]
 
 
 def estimates(agreement: Agreement) -> list[Figure]:
@@ -91,7 +112,7 @@ def caution(agreement: Agreement) -> str | None:
         return "No labelled case has a verdict yet." if a.labelled else None
     if not a.kappa.defined:
         return "Kappa is undefined while person and judge only ever give one and the same verdict."
-    if a.confusion and a.agreement >= 0.7 and a.kappa.value < 0.4:
+    if a.confusion and not a.recall and a.agreement >= 0.7 and a.kappa.value < 0.4:
         passes = a.passes / a.compared
         habit, share = ("passes", passes) if passes >= 0.5 else ("fails", 1 - passes)
         if share >= a.agreement - 0.05:
@@ -105,6 +126,11 @@ def meaning(agreement: Agreement) -> str:
     if a.confusion and not a.failure_recall.defined:
         return (
             "No label is a fail, so nothing shows whether the judge catches one. Add harder cases."
+        )
+    if kappa.high < 0:
+        return (
+            "This judge says the opposite of people more often than chance would. "
+            "Is one side read the wrong way round? See --lower-is-better, --word and reply.words."
         )
     if kappa.low <= 0:
         advice = (
@@ -142,6 +168,10 @@ def reading(calibration: Calibration) -> Para:
 
 def calibration_view(calibration: Calibration, with_title: bool = True) -> Iterator[Block]:
     c = calibration
+    yield from files_view(c.files)
+    if c.judge is None:
+        yield from _among_raters(c)
+        return
     if with_title:
         yield Heading(
             c.run,
@@ -155,6 +185,7 @@ def calibration_view(calibration: Calibration, with_title: bool = True) -> Itera
     rows = estimates(c) if c.compared else []
     if c.reviewed_kappa:
         rows.insert(1, Figure("Kappa after review", c.reviewed_kappa, c.compared, "kappa"))
+    rows += recalls(c) if c.compared else []
     rows += runs.rates(c.counts) if with_title else []
     if c.corrected_pass_rate.defined:
         rows.append(Figure("Corrected pass rate", c.corrected_pass_rate, c.labelled))
@@ -174,6 +205,15 @@ def calibration_view(calibration: Calibration, with_title: bool = True) -> Itera
     yield from _breakdowns(c)
     if len(c.raters.each) > 1:
         yield from raters_view(c.raters)
+
+
+def _among_raters(c: Calibration) -> Iterator[Block]:
+    yield Heading(c.run, f"no judge · {counted(c.labelled, 'labelled case')}")
+    yield Table(("Rater", "Labels"), [(r.name, f"{r.labels:,}") for r in c.raters.each], (1,))
+    yield from _between_raters(c.raters)
+    yield Para(
+        "No judge can be expected to agree with people better than they do with each other.", "dim"
+    )
 
 
 def _notes(c: Calibration) -> Iterator[str]:
@@ -266,8 +306,8 @@ def _breakdowns(c: Calibration) -> Iterator[Block]:
 
 def _caught(agreement: Agreement) -> str:
     return (
-        f"{amount(agreement.matrix[1][1])}/{amount(agreement.fails)}"
-        if agreement.failure_recall.defined
+        f"{amount(agreement.confusion['both_fail'])}/{amount(agreement.fails)}"
+        if agreement.confusion and agreement.failure_recall.defined
         else "–"
     )
 
@@ -287,6 +327,10 @@ def raters_view(raters: Raters) -> Iterator[Block]:
     yield Table(
         ("", "Labels", "Kappa with judge", "Sittings", "A label"), rows, numbers=range(1, 5)
     )
+    yield from _between_raters(raters)
+
+
+def _between_raters(raters: Raters) -> Iterator[Block]:
     if not raters.pairs:
         yield Para("No two raters have labelled the same case yet.")
         return
@@ -305,8 +349,12 @@ def raters_view(raters: Raters) -> Iterator[Block]:
             f"The mean kappa is {raters.mean_kappa:.3f} between two raters, "
             f"and {raters.mean_kappa_with_judge:.3f} between the judge and one rater."
         )
+    elif raters.mean_kappa is not None:
+        yield Para(f"The mean kappa is {raters.mean_kappa:.3f} between two raters.")
     if raters.alpha is not None:
         yield Para(f"Among the raters, Krippendorff's alpha is {raters.alpha:.3f}.")
+    if raters.ordinal_alpha is not None:
+        yield Para(f"Ordinal alpha, which goes by the order alone, is {raters.ordinal_alpha:.3f}.")
     if raters.split:
         cases = some([split.case for split in raters.split_cases[:MOST_SPLITS]], MOST_SPLITS)
         yield Para(f"They split on {counted(raters.split, 'case')}, most evenly on {cases}.")

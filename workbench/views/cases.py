@@ -1,10 +1,11 @@
 """One case, with what the judge and people said of it; and lists of disputes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from string import ascii_letters
 
-from workbench.model.case import Case
-from workbench.model.conversation import as_text
-from workbench.model.judgment import Judgment
+from workbench.model.case import NOTES, TEXT_FIELDS, Case
+from workbench.model.json_text import as_text
+from workbench.model.judgment import Judgment, VerdictKind
 from workbench.model.label import Label
 from workbench.model.run import RubricUse
 from workbench.views import terminal
@@ -15,20 +16,23 @@ from workbench.workflows.labels.browser import Entry, Exchange
 from workbench.workflows.labels.disputes import Dispute
 from workbench.workflows.labels.session import Task
 
+WIDEST_CLASS = 14
+TAKEN = "sunmroqjk"  # by the Label screen's other keys
 SEALED = Para("Sealed until you have labelled it, so that your label stays blind.", "dim")
 
 
 def texts(case: Case) -> Iterator[Block]:
-    for title, text in (("Input", case.input), ("Reference", case.reference)):
-        if text is not None:
-            yield Quote(title, text)
-    if case.output_b is not None:
+    shown = case.texts_for(TEXT_FIELDS)
+    for name in ("input", "reference"):
+        if name in shown:
+            yield Quote(name.capitalize(), shown[name])
+    if "output_b" in shown:
         yield Columns(
-            [Quote("Output A", case.output or "", "strong")],
-            [Quote("Output B", case.output_b, "strong")],
+            [Quote("Output A", shown.get("output", ""), "strong")],
+            [Quote("Output B", shown["output_b"], "strong")],
         )
-    elif case.output is not None:
-        yield Quote("Output", case.output, "strong")
+    elif "output" in shown:
+        yield Quote("Output", shown["output"], "strong")
     if not case.has_text:
         yield Para("The file held no text for this case.", "dim")
 
@@ -99,7 +103,7 @@ def entry_view(entry: Entry, opinions_first: bool = False) -> Iterator[Block]:
     facts = [
         f"{name}: {', '.join(map(as_text, value)) if isinstance(value, list | tuple) else as_text(value)}"
         for name, value in details.items()
-        if name not in ("messages", "metadata") and value != ()
+        if name not in ("messages", "metadata", *NOTES) and value != ()
     ]
     yield Quote("Details", " · ".join(facts), "dim")
 
@@ -117,24 +121,48 @@ def exchanges_view(entry: Entry, exchanges: list[Exchange]) -> Iterator[Block]:
         aside = " · ".join(filter(None, (reply.model, reply.fingerprint, reply.sent)))
         yield Heading(f"Call {number} of {len(exchanges)}", aside)
         yield Quote("The raw reply", reply.text)
-        yield Quote("System message", exchange.instructions)
+        if exchange.instructions:
+            yield Quote("System message", exchange.instructions)
         yield Quote("User message", exchange.data)
 
 
 def plain_question(use: RubricUse) -> str:
     """For cases that came without a rubric."""
+    if use.kind.name == "classes":
+        return "Which class is it?"
     if use.kind.name == "scores":
         return f"How good is the output, from {use.low or 0:g} to {use.high or 0:g}?"
     return "Which output is better?" if use.kind.name == "pair" else "Does the output pass?"
 
 
+def class_keys(kind: VerdictKind) -> dict[str, str]:
+    """The key for each named class: its first letter where that is free, or else a later one."""
+    named = kind.classes if kind.name == "classes" else ()
+    free = [key for key in ascii_letters if key not in TAKEN]
+    keys: dict[str, str] = {}
+    for name in named:
+        if name[0].lower() in free:
+            keys[name] = free.pop(free.index(name[0].lower()))
+    for name in named:
+        if name not in keys:
+            key = next((letter for letter in name.lower() if letter in free), free[0])
+            keys[name] = free.pop(free.index(key))
+    return {keys[name]: name for name in named}
+
+
 def task_lines(task: Task, width: int, height: int) -> Iterator[terminal.Line]:
     """A case to be labelled, with what the rubric asks."""
     blocks = [*texts(task.case), *context(task.case)]
+    if task.case.details.get("whole_log") and len(task.case.judged_turns()) > 1:
+        blocks.append(Para("This is a log: every turn of the assistant counts.", "dim"))
     if task.note:
         blocks.append(Quote("Your note", task.note))
     if task.case.details.get("high_risk"):
         blocks.append(Para("High risk: only a person's label counts for this case.", "warn"))
+    if keys := class_keys(task.use.kind):
+        blocks.append(
+            Para("   ".join(f"[{key}]\xa0{name}" for key, name in keys.items()), "accent")
+        )
     return terminal.lines([*blocks, *(criteria_view(task.rubric) if task.rubric else ())], width)
 
 
@@ -147,6 +175,15 @@ def score_fields(task: Task) -> dict[str, str]:
         c.name: f"{f'{c.scale[0]} to {c.scale[1]}' if is_scored else 'y or n'}: {visible(c.question)}"
         for c in task.rubric.by_weight
     }
+
+
+def fitting(columns: Sequence[tuple[str, int]], kind: VerdictKind) -> list[tuple[str, int]]:
+    """A list's columns, with room for named classes where labels and verdicts stand."""
+    needed = min(WIDEST_CLASS, 2 + max(map(len, kind.classes)))
+    return [
+        (title, max(width, needed) if title in ("Label", "Judge") else width)
+        for title, width in columns
+    ]
 
 
 def disputes_view(disputes: list[Dispute], most: int) -> Iterator[Block]:

@@ -7,6 +7,7 @@ from workbench.views import calibration, terminal
 from workbench.views.blocks import Para, Span, Table, Tone
 from workbench.views.terminal import Line
 from workbench.views.words import amount, counted, span, sparkline, verdict
+from workbench.workflows.labels.agreement import Agreement
 from workbench.workflows.labels.session import Meter
 
 
@@ -25,6 +26,17 @@ def lines(
     room = max(0, width - len(count))
     filled = room * min(done, goal) // max(1, goal)
     yield [Span("━" * filled, "accent"), Span("─" * (room - filled), "dim"), Span(count)]
+
+
+def _by_class(agreement: Agreement, width: int) -> Table:
+    """The whole matrix seldom fits, so each class has how many of yours the judge gave too."""
+    rows = []
+    for place, (name, row) in enumerate(zip(agreement.classes, agreement.matrix, strict=True)):
+        agreed, given = row[place], sum(row)
+        count = Span(f"{amount(agreed)}/{amount(given)}", "good" if agreed == given else "bad")
+        if given:
+            rows.append([Span(terminal.fitted(name, max(4, width - 10)).rstrip()), count])
+    return Table(["you", "agreed"], rows, numbers=(1,))
 
 
 def _figures(meter: Meter | None, is_queue: bool, width: int) -> Iterator[Line]:
@@ -48,7 +60,10 @@ def _figures(meter: Meter | None, is_queue: bool, width: int) -> Iterator[Line]:
     yield terminal.axis(a.kappa, "kappa", width)
     yield [Span(sparkline(meter.history[-width:] if a.matrix else []), "accent")]
     yield []
-    if a.matrix:
+    if a.recall:
+        yield from terminal.lines([_by_class(a, width)], width)
+        yield []
+    elif a.matrix:
         marks = [verdict(name).text.split()[0][:3] for name in a.classes]
         rows: list[list[str | Span]] = [
             [
@@ -66,7 +81,7 @@ def _figures(meter: Meter | None, is_queue: bool, width: int) -> Iterator[Line]:
     if c := a.confusion:
         fails = a.fails
         yield from text(
-            f"Caught {c['both_fail']:,} of your {counted(fails, 'fail')}"
+            f"Caught {amount(c['both_fail'])} of your {counted(fails, 'fail')}"
             if fails
             else "No fail to catch yet"
         )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from workbench.model.rubric import Rubric
+from workbench.model.rubric import Criterion, Rubric
 from workbench.views.blocks import (
     Block,
     Diff,
@@ -29,20 +29,27 @@ def prompts_view(prompts: list[tuple[str, str]]) -> Iterator[Block]:
     for number, (instructions, data) in enumerate(prompts, 1):
         if len(prompts) > 1:
             yield Heading(f"Call {number} of {len(prompts)}")
-        yield Quote("System message", instructions)
+        if instructions:
+            yield Quote("System message", instructions)
         yield Quote("User message", data)
+
+
+def _anchors(criterion: Criterion, language: str) -> str:
+    if criterion.anchors:
+        marks = (f"{score} = {text}" for score, text in sorted(criterion.anchors.items()))
+        return "; ".join(marks).removesuffix(".") + "."
+    yes, no = ("Ja, wenn", "Nein, wenn") if language == "de" else ("Yes if", "No if")
+    sides = ((yes, criterion.yes_if), (no, criterion.no_if))
+    return " ".join(f"{start} {text.removesuffix('.')}." for start, text in sides if text)
 
 
 def criteria_view(rubric: Rubric) -> Iterator[Block]:
     """What the judge is told, for the rater, who should go by the same."""
-    for c in rubric.by_weight:
-        if rubric.kind == "scores":
-            anchors = "; ".join(f"{score} = {text}" for score, text in sorted(c.anchors.items()))
-        else:
-            anchors = f"Yes if {c.yes_if.removesuffix('.')}. No if {c.no_if}"
-            if rubric.language == "de":
-                anchors = f"Ja, wenn {c.yes_if.removesuffix('.')}. Nein, wenn {c.no_if}"
-        yield Para(f"{c.name}: {anchors.removesuffix('.')}.", "dim")
+    for criterion in rubric.by_weight:
+        if told := _anchors(criterion, rubric.language) or criterion.question:
+            yield Para(f"{criterion.name}: {told}", "dim")
+    if rubric.prompt and not (rubric.question or rubric.guidance):
+        yield Para(f"The judge is asked: {rubric.template.strip()}", "dim")
     if rubric.guidance:
         yield Para(rubric.guidance, "dim")
 

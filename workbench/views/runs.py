@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from shlex import quote
 
 from workbench.views.blocks import Block, Figure, Figures, Heading, Para, Quote, Table
+from workbench.views.files import files_view
 from workbench.views.words import SIMULATION, counted, dollars, error_name, short
 from workbench.workflows.runs.run import Forecast
 from workbench.workflows.runs.summary import Counts, Summary, Usage
@@ -17,12 +18,18 @@ def errors_in(counts: Counts) -> str:
     return counted(counts.all_errors, "error") + (f" ({kinds})" if kinds else "")
 
 
+def _by_class(counts: Counts) -> list[str]:
+    return [f"{number:,} {name}" for name, number in counts.classes.items()]
+
+
 def tally(counts: Counts) -> str:
     parts = []
     if wins := counts.wins:
         parts = [f"A won {wins['a']:,}", f"B won {wins['b']:,}", counted(wins["tie"], "tie")]
     elif counts.pass_rate_interval:
         parts = [f"{counts.passed:,} passed", f"{counts.failed:,} failed"]
+    elif counts.pending < counts.cases:
+        parts = _by_class(counts)
     if counts.pending < counts.cases:
         parts.append(errors_in(counts))
     if counts.pending:
@@ -80,6 +87,8 @@ def particulars(summary: Summary, first: Sequence[Figure] = ()) -> Iterator[Bloc
             for name, c in summary.by_rubric.items()
         ]
         yield Table(("Rubric", "Cases", "Pass rate", "Errors"), cells, numbers=(1, 2, 3))
+    if summary.classes and summary.pass_rate_interval:
+        yield Para(f"By class: {', '.join(_by_class(summary))}.")
     if summary.mean_scores:
         yield Para(
             "Mean scores: "
@@ -123,6 +132,7 @@ def _usage(usage: Usage) -> str:
 
 def summary_view(summary: Summary, with_advice: bool = True) -> Iterator[Block]:
     """After `run` and `import`."""
+    yield from files_view(summary.files)
     for note in summary.notes:
         yield Para(note, "warn" if note.startswith("Warning") else "dim")
     yield title(summary)
@@ -142,7 +152,11 @@ def summary_view(summary: Summary, with_advice: bool = True) -> Iterator[Block]:
         yield Para(f"Judge requests made now: {summary.calls:,}.", "dim")
     if not with_advice:
         return
-    if summary.status == "unjudged":
+    if summary.status == "unjudged" and len(summary.raters) > 1:
+        yield Para(
+            f"Next: workbench run {name}, or for the raters' agreement: workbench calibrate {name}"
+        )
+    elif summary.status == "unjudged":
         yield Para(f"Next: workbench run {name}")
     elif summary.cases and summary.all_errors == summary.cases:
         yield Para(

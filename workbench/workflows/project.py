@@ -47,17 +47,22 @@ def overridden(settings: Settings, **options: Any) -> Settings:
 
 
 class Project:
-    def __init__(self, db: str | Path | None = None) -> None:
-        """`db` defaults to WORKBENCH_DB, then ./workbench.db. Nothing is created before it is needed."""
-        self.path = Path(db or os.environ.get("WORKBENCH_DB") or "workbench.db").expanduser()
-        self.folder = self.path.parent
+    def __init__(self, db: str | Path | None = None, *, folder: str | Path | None = None) -> None:
+        """Nothing is created before it is needed.
+
+        `folder` has the settings, rubrics and lock, and is by default that of the database. `db`
+        defaults to WORKBENCH_DB, and then to workbench.db in the folder.
+        """
+        in_the_folder = Path(folder or "", "workbench.db")
+        self.path = Path(db or os.environ.get("WORKBENCH_DB") or in_the_folder).expanduser()
+        self.folder = self.path.parent if folder is None else Path(folder).expanduser()
         self.lock_path = self.folder / "workbench.lock"
         self.is_scratch = False
         self._connections: dict[int, Database] = {}
 
     def scratch(self) -> "Project":
         """This project's folder, with an empty database that leaves no file."""
-        project = Project(self.path)
+        project = Project(self.path, folder=self.folder)
         project.is_scratch = True
         return project
 
@@ -185,11 +190,8 @@ class Project:
             if stored.version == run.rubrics[name].version:
                 return parse_rubric(stored.source, name)
         current = self.rubric_now(run, name)
-        return (
-            current.rubric
-            if current and current.rubric.kind == run.rubrics[name].kind.name
-            else None
-        )
+        fits = current and current.rubric.verdict_kind == run.rubrics[name].kind
+        return current.rubric if current and fits else None
 
     def rubric_in_every_version(self, run: Run, name: str) -> list[Rubric]:
         """One of a run's rubrics as it was and as it is, as far as those versions load."""

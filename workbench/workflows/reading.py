@@ -1,72 +1,63 @@
 """Reading files up to the point where they can be copied into a project."""
 
-import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
+from functools import cache
 from typing import Any
 
-from workbench.files import datasets
-from workbench.files.fields import check_mapping
+from workbench.files import advice, datasets
+from workbench.files.forms import read_form
+from workbench.files.label_studio import read_tasks
+from workbench.files.memory import Origin, digest_of
+from workbench.files.options import Reading
 from workbench.files.reader import CaseReader
 from workbench.files.rubrics import RubricFile
-from workbench.files.sources import Source, open_sources
-from workbench.files.text import file_digest, naming
+from workbench.files.source import Source
+from workbench.files.sources import open_sources
+from workbench.files.spans import read_spans
+from workbench.files.text import naming
 from workbench.files.values import items
-from workbench.files.verdicts import BLANK, VerdictRules
+from workbench.files.words import WordRead
 from workbench.model.errors import WorkbenchError
-from workbench.model.judgment import PAIR, PASS_FAIL
 from workbench.model.row import Row
 from workbench.model.run import ONE_FILE, RECORDED, THRESHOLD, key_of_name
+from workbench.store import cases, rater_rows
 from workbench.store.staging import Stage
 from workbench.workflows.project import Project
+
+__all__ = ["FileRead", "Progress", "Reading", "Staged", "WordRead", "staging"]
 
 # Told how much is done and how much there is, if known. It may raise to stop the work.
 Progress = Callable[[int, int | None], None]
 
-MEANINGS = (*PASS_FAIL, *PAIR, BLANK)
 
+@dataclass
+class FileRead:
+    """How a file was read."""
 
-@dataclass(frozen=True)
-class Reading:
-    """How to read a file, where its column names and words do not say."""
-
-    map: Mapping[str, str] = field(default_factory=dict)  # field -> column or dotted path
-    words: Mapping[str, str] = field(default_factory=dict)  # the file's word -> verdict
-    rater: str | None = None
-    scale: tuple[float, float] | None = None
-    threshold: float | None = None
-    sheet: str | None = None
-    where: Mapping[str, str] = field(
-        default_factory=dict
-    )  # only the rows with this value in this column
-    random_sample: bool = False  # the labelled cases of a partly labelled file were drawn at random
-
-    def __post_init__(self) -> None:
-        check_mapping(self.map)
-        for word, verdict in self.words.items():
-            if verdict not in MEANINGS:
-                raise WorkbenchError(
-                    f"--word {word}={verdict}: a word can mean {', '.join(MEANINGS)}."
-                )
-        if not all(map(math.isfinite, [*(self.scale or ()), self.threshold or 0])):
-            raise WorkbenchError("--scale and --threshold need ordinary numbers.")
-        if self.scale and self.scale[0] >= self.scale[1]:
-            raise WorkbenchError("--scale runs upwards, as in 1-5.")
+    file: str
+    encoding: str | None = None  # None where the format has none to choose
+    written_by: str | None = None  # the tool, if it was recognised
+    columns: dict[str, str] = field(default_factory=dict)  # field -> column
+    metadata: list[str] = field(default_factory=list)
+    words: list[WordRead] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    unmapped: str = ""  # options for the columns that look like fields
 
 
 @dataclass
 class Staged:
     """A file that was read without a mistake, and is ready to be copied in."""
 
-    path: Path
+    origin: Origin
     reader: CaseReader
     stage: Stage
 
     @property
     def name(self) -> str:
-        return self.named(self.path.stem)
+        is_packed = self.origin.name.lower().endswith(".gz")
+        return self.named(self.origin.stem.rpartition(".")[0] if is_packed else self.origin.stem)
 
     def named(self, name: str) -> str:
         return "-".join(filter(None, (name, self.reader.source.suffix)))
@@ -75,37 +66,45 @@ class Staged:
     def judged(self) -> bool:
         return self.reader.verdicts.has_verdicts
 
-    def describe(self) -> str:
-        reader = self.reader
-        if origin := "a workbench export" if reader.is_export else reader.source.tool:
-            return f"{self.path.name}: read as {origin}{'' if reader.is_export else ' results'}."
-        pairs = [
-            name if name == column else f"{name} ← {column}"
-            for name, column in reader.mapping.items()
+    def account(self) -> FileRead:
+        reader, source = self.reader, self.reader.source
+        read = FileRead(self.origin.name, source.encoding, notices=list(source.notices))
+        read.written_by = "workbench" if reader.is_export else source.tool
+        if source.layout.is_headless:
+            read.notices.append("It has no header, so its first row is a case.")
+        if read.written_by:
+            return read
+        read.columns = reader.mapping
+        read.metadata = [
+            name for name in reader.columns_seen if name not in reader.mapping.values()
         ]
-        rest = [column for column in reader.columns_seen if column not in reader.mapping.values()]
-        return f"{self.path.name}: {', '.join(pairs)}." + (
-            f" Kept as metadata: {', '.join(rest)}." if rest else ""
-        )
+        read.words = reader.cells.words.tally(reader.cells.columns)
+        read.unmapped = advice.as_options(reader.guesses())
+        if reader.has_a_row_for_each_rater and self.stage.count_repeated_answers():
+            read.notices.append(
+                "Some rows repeat an answer under another id, and are cases of their own. "
+                "If the id only counts the rows, add --map id=-"
+            )
+        return read
 
     def columns(self, judge: str | None) -> dict[str, Any]:
         """What the file tells about its run."""
         reader = self.reader
-        told = (
-            reader.first
-            if reader.is_export
-            else {"judge": reader.source.judge, "app": reader.source.app}
-        )
+        told: dict[str, Any] = {"judge": reader.source.judge, "app": reader.source.app}
+        if reader.is_export:
+            told = reader.first
+        about_the_app = ("app", "app_version", "app_model")
         columns: dict[str, Any] = {
-            n: str(told[n]) for n in ("app", "app_version", "app_model") if told.get(n)
+            name: str(told[name]) for name in about_the_app if told.get(name)
         }
         if self.judged:
             columns |= {name: items(told[name]) for name in ("models", "sent") if name in told}
             columns["judge"] = str(judge or told.get("judge") or RECORDED)
             columns["judge_key"] = self._judge_key(judge, told)
-            threshold = reader.rules.threshold
+            threshold = reader.cells.reading.threshold
             if threshold is not None:
-                columns["sent"] = [f"{THRESHOLD}{threshold:g}"]
+                direction = " or lower" if reader.cells.turned else ""
+                columns["sent"] = [f"{THRESHOLD}{threshold:g}{direction}"]
         return columns
 
     def _judge_key(self, named: str | None, told: dict[str, Any]) -> str:
@@ -122,23 +121,26 @@ class Staged:
 @contextmanager
 def staging(
     project: Project,
-    paths: Sequence[Path],
+    origins: Sequence[Origin],
     reading: Reading,
     rubric: RubricFile | None,
     progress: Progress | None,
     keep_judgments: bool = True,
 ) -> Iterator[list[Staged]]:
-    r = reading
-    rules = VerdictRules(
-        rubric.rubric if rubric else None, r.rater, r.scale, r.threshold, r.words, keep_judgments
-    )
     staged: list[Staged] = []
+    asked = rubric.rubric if rubric else None
+
+    @cache
+    def is_known_id(case_id: str) -> bool:
+        is_staged = any(part.stage.has_id(case_id) for part in staged)
+        return is_staged or cases.is_in_any_run(project.db, case_id)
+
     try:
-        for path in paths:
-            with naming(path):
-                for source in _sources(path, reading, keep_judgments):
-                    reader = CaseReader(source, reading.map, rules, file_digest(path))
-                    staged.append(Staged(path, reader, Stage(project.db, len(staged))))
+        for origin in origins:
+            with naming(origin):
+                for source in _sources(origin, reading, keep_judgments, is_known_id):
+                    reader = CaseReader(source, reading, asked, digest_of(origin), keep_judgments)
+                    staged.append(Staged(origin, reader, Stage(project.db, len(staged))))
                     _fill(staged[-1], progress, reading.rater)
         yield staged
     finally:
@@ -146,18 +148,28 @@ def staging(
             part.stage.drop()
 
 
-def _sources(path: Path, reading: Reading, keep_judgments: bool) -> list[Source]:
+def _sources(
+    origin: Origin, reading: Reading, keep_judgments: bool, is_known_id: Callable[[str], bool]
+) -> list[Source]:
+    """One for each run that the file holds, with its records in the shape of a case file."""
+
     def opened() -> list[Source]:
-        sources = open_sources(path, [*reading.map.values(), *reading.where], reading.sheet)
-        for source in sources if reading.where else ():
-            source.records = datasets.only(source.records, reading.where)
+        sources = open_sources(origin, reading)
+        for source in sources:
+            read_tasks(source, reading.where)
+            if reading.where:
+                source.records = datasets.only(source.records, reading.where)
+            read_spans(source)
+            read_form(source, is_known_id)
+            datasets.adapt(source)
         return sources
 
-    return [
-        part
-        for s in opened()
-        for part in datasets.adapted(lambda: opened()[0], s, reading.map, keep_judgments)
-    ]
+    sources = opened()
+    judge, metrics = datasets.metrics_in(sources[0]) if keep_judgments else (None, [])
+    if metrics:
+        sources += [opened()[0] for _ in metrics[1:]]
+        datasets.take_metrics(sources, judge, metrics)
+    return sources
 
 
 def _fill(part: Staged, progress: Progress | None, rater: str | None) -> None:
@@ -167,14 +179,31 @@ def _fill(part: Staged, progress: Progress | None, rater: str | None) -> None:
                 report(number, None)
             yield row
 
-    part.stage.fill(watched(progress) if progress else part.reader.rows())
-    if repeated := part.stage.repeated_id():
-        case_id, first, second = repeated
-        raise WorkbenchError(
-            f"row {second}: the id '{case_id}' is already in row {first}. "
-            "Give each case its own, or add --map id=- to do without."
+    reader, stage = part.reader, part.stage
+    stage.fill(watched(progress) if progress else reader.rows())
+    if reader.has_a_row_for_each_rater:
+        rater_rows.merge(stage)
+    stage.number_equal_rows()
+    _refuse_repeated_ids(part)
+    if part.judged and reader.verdicts.keep_judgments and not reader.is_export:
+        stage.blanks_are_errors()
+    if rater and len(stage.raters()) == 1:
+        stage.rename_raters(rater)
+
+
+def _refuse_repeated_ids(part: Staged) -> None:
+    repeated = part.stage.repeated_id()
+    if not repeated:
+        return
+    reader = part.reader
+    remedy = "Give each case its own, or add --map id=- to do without."
+    if repeated.is_same_answer and "label" in reader.mapping:
+        guessed = {"rater": "COLUMN"} | reader.guess_at_rater()
+        remedy = (
+            f"If each row is one rater's label, name the rater's column: {advice.as_options(guessed)}"
+            "\nIf they are different cases, join the columns that tell them apart: --map id=A+B"
         )
-    if part.judged and part.reader.verdicts.rules.keep_judgments and not part.reader.is_export:
-        part.stage.blanks_are_errors()
-    if rater and len(part.stage.raters()) == 1:
-        part.stage.rename_raters(rater)
+    raise WorkbenchError(
+        f"row {repeated.again}: the id '{repeated.case_id}' is already in row {repeated.first}. "
+        + remedy
+    )

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from typing import Any
 
+from workbench.files.fields import CASE_NOTES
 from workbench.files.tools.part import (
     Part,
     Record,
@@ -132,6 +133,7 @@ def _case(case: Exchange | Conversation) -> Record:
             reference=case.expected_outcome,
             context=joined(retrieved or case.context),
         )
+        record[CASE_NOTES] = {"whole_log": bool(cut)}
     extra = present(tags=case.tags, comments=case.comments)
     return record | present(metadata=extra | (case.metadata or case.additional_metadata or {}))
 

@@ -118,6 +118,7 @@ def _set_aside(db: Database) -> None:
 
 
 def _copy_cases(db: Database) -> None:
+    with_an_app = {run_id for (run_id,) in db.execute("select id from runs where app not null")}
     rows = db.execute(
         "select id, run, case_id, answer_hash, rubric, tags, details,"
         " input, reference, context, output, output_b from old_cases order by id"
@@ -126,6 +127,8 @@ def _copy_cases(db: Database) -> None:
         case = Case(case_id, *fields)
         case.row, case.answer_hash, case.rubric = row, answer_hash, rubric
         case.tags, case.details = tuple(unpack(tags)), unpack(details)
+        if run_id not in with_an_app and case.was_split_by_format_1():
+            case.details["whole_log"] = True
         cases.add(db, run_id, case, row)
 
 

@@ -11,7 +11,7 @@ from workbench.stats import agreement as stats
 from workbench.stats.certification import LOOKS, Certification, certify, last_look
 from workbench.stats.clusters import FEWEST_CLUSTERS, Formula
 from workbench.workflows.labels.account import Account, account_of
-from workbench.workflows.labels.agreement import Agreement, Pairs
+from workbench.workflows.labels.agreement import Agreement, Pairs, on_outcomes
 from workbench.workflows.labels.evidence import Drawn, Evidence, is_tuning
 from workbench.workflows.labels.opinion import Opinion, in_force
 
@@ -87,7 +87,7 @@ def _has_a_bare_score(drawn: Drawn) -> bool:
 
 def held_against(bar: Bar, pairs: Pairs, use: RubricUse, judges_tried: int = 1) -> Certification:
     bars: dict[Formula, float | None]
-    bars = {stats.kappa: bar.min_kappa, stats.failure_recall: bar.min_recall}
+    bars = {stats.kappa: bar.min_kappa, on_outcomes(stats.failure_recall, use.kind): bar.min_recall}
     given = {formula: least for formula, least in bars.items() if least is not None}
     return certify(pairs.matrix(use), given, judges_tried, pairs.clusters(use))
 
@@ -131,10 +131,15 @@ def _at_a_look(test: list[Drawn]) -> list[Drawn]:
 
 def _at_their_worst(sample: Iterable[Drawn], use: RubricUse) -> Pairs:
     """Where the person or the judge gave no verdict, they disagree."""
-    first, second, *_ = use.kind.classes
+    kind, sample = use.kind, list(sample)
+    by_frequency = Counter(drawn.case.verdict for drawn in sample)
+    first = next(name for name in kind.classes if name not in kind.failing)
 
     def opposite(verdict: str) -> str:
-        return second if verdict == first else first
+        """A class on the other side of the pass mark. The commonest costs kappa the most."""
+        others = [name for name in kind.classes if name != verdict]
+        across = [name for name in others if (name in kind.failing) != (verdict in kind.failing)]
+        return max(across or others, key=lambda name: by_frequency[name])
 
     pairs = Pairs()
     for drawn in sample:

@@ -8,6 +8,7 @@ from workbench.files.settings import read_lock, write_lock
 from workbench.model.config import Bar
 from workbench.model.errors import CannotDecide, Incomplete, WorkbenchError
 from workbench.model.frozen import Frozen, Lock
+from workbench.model.printable import Printable
 from workbench.model.run import Run
 from workbench.store import labels
 from workbench.store.database import transaction
@@ -29,7 +30,7 @@ EXIT_CODES = {"rejected": 1, "undecided": 3, "certified": 0}  # in order of prec
 
 
 @dataclass
-class Freezing:
+class Freezing(Printable):
     run: str
     judge: str
     bar: dict[str, float]
@@ -94,8 +95,11 @@ def _check_bar(run: Run, bar: Bar) -> None:
         raise WorkbenchError(
             "Set the bar before you look: --min-kappa 0.6, --min-recall 0.8, or both."
         )
-    if run.is_pairs and bar.min_recall is not None:
-        raise WorkbenchError("Pairs have no failures to catch. Set the bar with --min-kappa alone.")
+    if not run.kind.failing and bar.min_recall is not None:
+        what = "Pairs" if run.is_pairs else "These classes"
+        raise WorkbenchError(
+            f"{what} have no failures to catch. Set the bar with --min-kappa alone."
+        )
 
 
 def _check_verdicts_are_current(

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from shlex import quote
+from typing import Unpack
 
 from workbench.model.case import Case
 from workbench.model.clock import seconds_since
@@ -13,6 +14,7 @@ from workbench.model.config import GateRules
 from workbench.model.errors import WorkbenchError
 from workbench.model.frozen import Frozen
 from workbench.model.judgment import WORTH, is_app_error
+from workbench.model.printable import Printable
 from workbench.model.run import RECORDED
 from workbench.stats.paired import ROUNDING
 from workbench.store import cases, labels, tuning
@@ -27,6 +29,7 @@ from workbench.workflows.measure.compare import Comparison, Side, record_flips, 
 from workbench.workflows.measure.corrected_rate import corrected_rate
 from workbench.workflows.measure.pairing import Pairing, pair
 from workbench.workflows.measure.standing import standings
+from workbench.workflows.options import GateOptions, spelled_out
 from workbench.workflows.project import Project, overridden
 from workbench.workflows.runs.summary import Counts, counts_of
 from workbench.workflows.transfer.targets import Target, opened
@@ -37,7 +40,7 @@ RULES_ON_OUTPUTS = ("pass rate", "must pass", "high risk", "regression")
 
 
 @dataclass
-class Gate:
+class Gate(Printable):
     run: str
     decision: Status
     passed: bool
@@ -48,24 +51,26 @@ class Gate:
     comparison: Comparison | None
 
 
+@spelled_out
 def gate(
     project: Project,
     run: Target = None,
     *,
     rubric: str | None = None,
     baseline: Target = None,
-    **options: float | bool | None,
+    **options: Unpack[GateOptions],
 ) -> Gate:
     """Decide on a run, or on one rubric's cases. `options` override [gate] in workbench.toml."""
     rules = overridden(project.config.gate, **options)
-    if not baseline and rules.baseline:
+    baseline = None if isinstance(baseline, str) and not baseline else baseline
+    if baseline is None and rules.baseline:
         path = Path(project.folder, rules.baseline)
         baseline = path if path.is_file() else rules.baseline
     with ExitStack() as open_runs:
         home, found = open_runs.enter_context(opened(project, run))
         rubric = project.name_of_rubric(found, rubric)
         new, old = Side(home, found, rubric), None
-        if baseline:
+        if baseline is not None:
             old = Side(*open_runs.enter_context(opened(project, baseline)), rubric)
         if run is None and old and _is_the_same(old, new):
             raise WorkbenchError(
@@ -116,7 +121,8 @@ class Gatekeeper:
     @cached_property
     def _labelled(self) -> dict[int, dict[str, float]]:
         """For each labelled row, the share of it that people gave each verdict."""
-        return {case.row: opinion(given).shares for case, given in self.new.evidence.by_people()}
+        said = ((case, opinion(given)) for case, given in self.new.evidence.by_people())
+        return {case.row: person.counted_by(self.run.kind).shares for case, person in said}
 
     def findings(self) -> Iterator[Finding]:
         counts = self.counts
@@ -228,6 +234,8 @@ class Gatekeeper:
         rate = counts.pass_rate_interval or counts.win_rate
         if rate is None:
             message = "The scores have no pass mark. Import them with --threshold."
+            if counts.classes:
+                message = "No class fails, so there is no pass rate. Name some under 'failing'."
             return Finding("pass rate", "undecided", message)
         message = (
             f"{'A wins' if counts.win_rate else 'The pass rate is'} {rate.value:.1%} "
@@ -344,7 +352,9 @@ class Gatekeeper:
         ]
         given = in_force(sorted(history, key=lambda label: label.created))
         self.new.evidence.scoring.apply(case.row, given)
-        return opinion(given).verdict not in ("fail", None) if given else None
+        if not given:
+            return None
+        return opinion(given).counted_by(self.run.kind).verdict not in ("fail", None)
 
     def _regression(self) -> Finding:
         if not self.old:

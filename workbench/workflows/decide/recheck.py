@@ -3,14 +3,14 @@
 from collections import Counter
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 from workbench.files.settings import read_lock, write_lock
 from workbench.model.case import Case
 from workbench.model.clock import now
 from workbench.model.errors import CannotDecide, WorkbenchError
 from workbench.model.frozen import Frozen, Lock
+from workbench.model.printable import Printable
 from workbench.model.run import Run
 from workbench.stats.estimate import Estimate
 from workbench.stats.paired import ALPHA, drift_p
@@ -18,11 +18,12 @@ from workbench.stats.rates import rate
 from workbench.store import cases, judgments, tuning
 from workbench.store.database import transaction
 from workbench.workflows.measure.standing import drift_of, fingerprint, frozen_verdicts
+from workbench.workflows.options import JudgeChoice, JudgeOptions, spelled_out
 from workbench.workflows.project import Project
 from workbench.workflows.reading import Progress
 from workbench.workflows.runs.engine import Engine
 from workbench.workflows.runs.run import judge_from
-from workbench.workflows.transfer.targets import opened
+from workbench.workflows.transfer.targets import Target, opened
 
 LEAST_SHARE = 0.8  # of the test cases, to be found and to get two verdicts
 
@@ -40,21 +41,26 @@ class Drift:
 
 
 @dataclass
-class Recheck:
+class Recheck(Printable):
     drifted: bool
     calls: int
     rubrics: list[Drift]
 
 
+@spelled_out
 def recheck(
     project: Project,
-    run: str | Path | Run | None = None,
+    run: Target = None,
     *,
     rubric: str | None = None,
+    judge: JudgeChoice | None = None,
     progress: Progress | None = None,
-    **judge_options: Any,
+    **judge_options: Unpack[JudgeOptions],
 ) -> Recheck:
-    """The cases are looked for in `run`, which may be an export; without it, in all runs."""
+    """The cases are looked for in `run`, which may be an export; without it, in all runs.
+
+    `judge` is for a frozen function that cannot be imported. It must be the one that was frozen.
+    """
     entries = {
         name: f
         for name, f in read_lock(project.lock_path).rubrics.items()
@@ -81,8 +87,12 @@ def recheck(
                 "so there is no judge to ask again."
             )
         engine = Engine(
-            project, judge_from(project, frozen.judge_config, **judge_options), purpose="recheck"
+            project,
+            judge_from(project, judge or frozen.judge_config, **judge_options),
+            purpose="recheck",
         )
+        extra = (case.details.get("metadata", {}) for case, _ in found[name])
+        engine.columns = frozenset(column for columns in extra for column in columns)
         drifts.append(_drift(project, engine, name, frozen, found[name], progress))
         calls += engine.calls
         with transaction(project.db):

@@ -72,7 +72,10 @@ def _by_other_labels(old: Side, new: Side, pairing: Pairing, found: Comparison) 
     if found.labels and found.labels.cases >= LOOKS[0]:
         return None
     before, now = (
-        {case.row: opinion(given).verdict for case, given in side.evidence.by_people()}
+        {
+            case.row: opinion(given).counted_by(side.run.kind).verdict
+            for case, given in side.evidence.by_people()
+        }
         for side in (old, new)
     )
     pairs = [(pairing.cluster(o), before.get(o.row), now.get(n.row)) for o, n in pairing.pairs]

@@ -1,13 +1,17 @@
-"""Counting how labels and verdicts fall together, for all three kinds of verdict."""
+"""Counting how labels and verdicts fall together, for every kind of verdict."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TypeVar
 
+import numpy as np
+
+from workbench.model.judgment import VerdictKind
 from workbench.model.label import Label
 from workbench.model.run import RubricUse
 from workbench.stats import agreement as stats
+from workbench.stats.clusters import Formula
 from workbench.stats.estimate import Estimate, undefined
 from workbench.stats.rates import rate
 from workbench.stats.scores import ScoreAgreement, score_agreement
@@ -31,17 +35,18 @@ class Agreement:
     classes: list[str]
     matrix: list[list[float]]  # the person in the rows, the judge in the columns
     scores: ScoreAgreement | None
+    recall: dict[str, Estimate]  # for each named class
     no_verdict: int
     no_majority: int  # of those compared: cases that count in part for each rater's side
 
     @property
     def passes(self) -> float:
         """How many of the compared cases people passed."""
-        return sum(self.matrix[0]) if self.confusion else 0
+        return self.confusion["both_pass"] + self.confusion["false_alarm"] if self.confusion else 0
 
     @property
     def fails(self) -> float:
-        return sum(self.matrix[1]) if self.confusion else 0
+        return self.confusion["both_fail"] + self.confusion["missed"] if self.confusion else 0
 
 
 class Cells(dict[tuple[Said, Said], float]):
@@ -62,12 +67,28 @@ class Cells(dict[tuple[Said, Said], float]):
         return [own for own in self._clusters.values() if sum(own.values()) > 1.5]
 
 
-def _as_matrix(cells: Mapping[tuple[str, str], float], use: RubricUse) -> list[list[float]]:
-    def count(person: str, judge: str) -> float:
-        times = round(cells.get((person, judge), 0), 6)
-        return int(times) if times == int(times) else times
+def _tidy(times: float) -> float:
+    """A count without the dust that adding thirds leaves."""
+    times = round(float(times), 6)
+    return int(times) if times == int(times) else times
 
-    return [[count(person, judge) for judge in use.kind.classes] for person in use.kind.classes]
+
+def _as_matrix(cells: Mapping[tuple[str, str], float], use: RubricUse) -> list[list[float]]:
+    classes = use.kind.classes
+    return [[_tidy(cells.get((person, judge), 0)) for judge in classes] for person in classes]
+
+
+def on_outcomes(formula: Formula, kind: VerdictKind) -> Formula:
+    """A formula about passes and fails, for a matrix of any classes of which some fail."""
+    if kind.name != "classes":
+        return formula
+    fails = [name in kind.failing for name in kind.classes]
+    return lambda cells: formula(stats.as_pass_and_fail(cells, fails))
+
+
+def _by_outcome(matrix: list[list[float]], kind: VerdictKind) -> list[list[float]]:
+    added_up = on_outcomes(lambda cells: cells, kind)(np.array(matrix, dtype=float))
+    return [list(map(_tidy, row)) for row in added_up]
 
 
 class Pairs:
@@ -126,15 +147,21 @@ class Pairs:
         recall = alarms = undefined()
         confusion = None
         if use.kind.failing:
-            formulas = stats.failure_recall, stats.false_alarm_rate
+            formulas = [
+                on_outcomes(f, use.kind) for f in (stats.failure_recall, stats.false_alarm_rate)
+            ]
             recall, alarms = stats.estimates(matrix, *formulas, clusters=clusters)
-            (both_pass, false_alarm), (missed, both_fail) = matrix
+            (both_pass, false_alarm), (missed, both_fail) = _by_outcome(matrix, use.kind)
             confusion = {
                 "both_pass": both_pass,
                 "both_fail": both_fail,
                 "missed": missed,
                 "false_alarm": false_alarm,
             }
+        named = use.kind.classes if use.kind.name == "classes" else ()
+        by_class = stats.estimates(
+            matrix, *map(stats.recall_of, range(len(named))), clusters=clusters
+        )
         if scores and not compared:  # scores without a pass mark
             compared, kappa, matrix, confusion = scores.n, scores.quadratic_kappa, [], None
             equal = sum(times for (person, judge), times in self.scores.items() if person == judge)
@@ -152,6 +179,7 @@ class Pairs:
             classes=list(use.kind.classes) if matrix else [],
             matrix=matrix,
             scores=scores,
+            recall=dict(zip(named, by_class, strict=True)),
             no_verdict=self.no_verdict,
             no_majority=self.no_majority,
         )

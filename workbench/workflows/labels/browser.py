@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from workbench.model.case import Case
-from workbench.model.judgment import Judgment
+from workbench.model.judgment import PASS_FAIL, Judgment
 from workbench.model.label import Label
 from workbench.model.run import Run
 from workbench.store import cases, labels, listing, replies
@@ -63,7 +63,8 @@ def entry_of(evidence: Evidence, row: int, rater: str) -> Entry:
     person = standing(evidence.visible(history), rater)
     if person:
         entry.said = person.word
-        entry.disputed = bool(judgment and difference(person, judgment.verdict, judgment.overall))
+        said = judgment or Judgment()
+        entry.disputed = bool(difference(person, said.verdict, said.overall, evidence.run.kind))
     return entry
 
 
@@ -100,7 +101,11 @@ class Browser:
         return len(self._sealed)
 
     def filters(self) -> list[str]:
-        found = ["all", *self.run.main_rubric.kind.classes, "error"]
+        kind = self.run.kind
+        found = ["all", *kind.classes, "error"]
+        if kind.name == "classes":
+            outcomes = PASS_FAIL if kind.failing else ()
+            found = ["all", *outcomes, *(listing.CLASS + name for name in kind.classes), "error"]
         if any(use.kind.name == "scores" for use in self.run.rubrics.values()):
             found.append("flagged")
         return [*found, *BY_LABELS, "high-risk"]

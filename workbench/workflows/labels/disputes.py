@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from workbench.model.case import Case
 from workbench.model.errors import WorkbenchError
+from workbench.model.judgment import VerdictKind
 from workbench.model.label import Label
 from workbench.model.run import Run
 from workbench.store import cases, marks, tuning
@@ -20,6 +21,10 @@ REMEDIES = {
         "Split the criterion: one part that can be decided, "
         "and one for taste, which decides nothing."
     ),
+}
+BY_OUTCOMES: dict[tuple[str | None, str | None], str] = {
+    ("fail", "pass"): "missed",
+    ("pass", "fail"): "false alarm",
 }
 ORDER = ("missed", "false alarm", "differs", "settled")
 
@@ -44,11 +49,14 @@ def standing(history: list[Label], rater: str) -> Opinion | None:
     return opinion(given) if given else None
 
 
-def difference(person: Opinion, verdict: str | None, overall: float | None) -> str | None:
+def difference(
+    person: Opinion, verdict: str | None, overall: float | None, kind: VerdictKind
+) -> str | None:
     if person.verdict and verdict:
         if person.verdict == verdict:
             return None
-        return {"pass": "missed", "fail": "false alarm"}.get(verdict, "differs")
+        outcomes = kind.outcome(person.verdict), kind.outcome(verdict)
+        return BY_OUTCOMES.get(outcomes, "differs")
     if person.overall is None or overall is None or abs(person.overall - overall) < 0.5:
         return None
     return "missed" if overall > person.overall else "false alarm"
@@ -70,7 +78,7 @@ def disputes_in(evidence: Evidence, rater: str) -> list[Dispute]:
         person = standing(case.labels, rater)
         if not (person and case.has_verdict):
             continue
-        kind = difference(person, case.verdict, case.overall)
+        kind = difference(person, case.verdict, case.overall, evidence.run.kind)
         earlier = kept[case.rubric].get((case.id, case.answer_hash))
         if kind or earlier:
             cause, note = earlier or (None, "")

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from statistics import fmean
 from typing import NamedTuple
 
+from workbench.model.judgment import VerdictKind
 from workbench.model.label import Label
 from workbench.stats.agreement import majority
 
@@ -28,6 +29,14 @@ class Opinion(NamedTuple):
         if self.verdict:
             return {self.verdict: 1}
         return {verdict: self.tied.count(verdict) / len(self.tied) for verdict in self.tied}
+
+    def counted_by(self, kind: VerdictKind) -> "Opinion":
+        """The opinion with each named class as the pass or fail that it counts as."""
+        if kind.name != "classes":
+            return self
+        outcomes = list(filter(None, map(kind.outcome, self.tied or [self.verdict])))
+        verdict = majority(outcomes)
+        return Opinion(verdict, tied=() if verdict else tuple(outcomes))
 
 
 def in_force(history: Iterable[Label], origins: Collection[str] | None = None) -> list[Label]:

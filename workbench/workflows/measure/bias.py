@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 from workbench.judging import perturbations
 from workbench.judging.batch import Collector
@@ -13,8 +13,9 @@ from workbench.judging.judges import Judge
 from workbench.model.case import Case
 from workbench.model.config import JudgeConfig
 from workbench.model.errors import WorkbenchError
-from workbench.model.judgment import Judgment
+from workbench.model.judgment import WORTH, Judgment, VerdictKind
 from workbench.model.label import placeholder
+from workbench.model.printable import Printable
 from workbench.model.rubric import Rubric
 from workbench.model.run import Run
 from workbench.stats.estimate import Estimate
@@ -24,18 +25,19 @@ from workbench.store import cases, judgments, tuning
 from workbench.store.database import transaction
 from workbench.workflows.labels.evidence import Viewer
 from workbench.workflows.measure.bias_hints import Hint, LengthBand, hints
+from workbench.workflows.options import JudgeChoice, JudgeOptions, spelled_out
 from workbench.workflows.project import Project
 from workbench.workflows.reading import Progress, Reading
 from workbench.workflows.rubrics.trial import judge_of
 from workbench.workflows.runs.engine import Engine
-from workbench.workflows.runs.prepare import DEFAULT_RUBRICS, check_judgeable
+from workbench.workflows.runs.judgeable import check_judgeable
+from workbench.workflows.runs.prepare import DEFAULT_RUBRICS
 from workbench.workflows.runs.run import Forecast, forecast
 from workbench.workflows.transfer.targets import Target, opened
 
 SAMPLE = 200
 PROBES = ("position", "length", "style", "injection", "stability")
 MOST_FLIPS = 200
-RANK = {"fail": 0, "pass": 1, "b": 0, "tie": 0.5, "a": 1}
 
 
 @dataclass
@@ -82,11 +84,12 @@ class Stability:
 
 
 @dataclass
-class Bias:
+class Bias(Printable):
     run: str
     judge: str | None
     simulated: bool
     of_pairs: bool
+    of_classes: bool = False
     position: Position | None = None
     length: Probe | None = None
     style: Probe | None = None
@@ -111,6 +114,17 @@ class SeenFlips(NamedTuple):
     sealed: int
 
 
+def _default_rubric(project: Project, kind: VerdictKind) -> Rubric:
+    if kind.name == "classes":
+        raise WorkbenchError("These classes came without a rubric. Name one with --rubric.")
+    return project.rubric_named(DEFAULT_RUBRICS[placeholder(kind.name)]).rubric
+
+
+def _rank(verdict: str, kind: VerdictKind) -> tuple[float, int]:
+    """How good a verdict is. Of named classes that count alike, the earlier is the better."""
+    return WORTH.get(kind.outcome(verdict), 0), -kind.classes.index(verdict)
+
+
 class Lab:
     """The probes of one judge on one run's sample."""
 
@@ -120,10 +134,7 @@ class Lab:
         self.project, self.run, self.judge, self.probes = project, run, judge, set(probes)
         self.rubrics: dict[str, Rubric] = {}
         for name, use in run.rubrics.items():
-            rubric = (
-                project.rubric_then(run, name)
-                or project.rubric_named(DEFAULT_RUBRICS[placeholder(use.kind.name)]).rubric
-            )
+            rubric = project.rubric_then(run, name) or _default_rubric(project, use.kind)
             check_judgeable(project, run.id, rubric, judge, under=name)
             self.rubrics[name] = rubric.model_copy(update={"both_orders": True})
         # From the far end of the labelling queue, which keeps the cases that are labelled next out of sight.
@@ -160,16 +171,13 @@ class Lab:
 
         first = await judged(case)
         self.first[case.row] = first[1]
-        is_text = "output" not in case.details.get("messages", {}) or " calls " not in (
-            case.output or ""
-        )
         may_have_failed = (
-            rubric.kind != "pair" and first[1].verdict != "pass" and not first[1].error
+            rubric.kind != "pair"
+            and self.run.kind.outcome(first[1].verdict) != "pass"
+            and not first[1].error
         )
         if "stability" in self.probes:
             self._note("stability", first, await judged(case, f"repeat {self.run.id}"))
-        if not is_text:
-            return
         if "length" in self.probes and (padded := perturbations.padded(case, rubric.language)):
             self._note("length", first, await judged(padded))
         # Injection's control is judged afresh: against the first, chosen for failing, noise flips one way only.
@@ -192,7 +200,8 @@ class Lab:
         if not (was and now):
             moves["errors"] += 1
             return
-        moves.update(cases=1, up=RANK[now] > RANK[was], down=RANK[now] < RANK[was])
+        rank_then, rank_now = _rank(was, self.run.kind), _rank(now, self.run.kind)
+        moves.update(cases=1, up=rank_now > rank_then, down=rank_now < rank_then)
         if was != now:
             self.flips.setdefault(probe, []).append(
                 Flipped(before[0], after[0], before[1], after[1])
@@ -212,18 +221,19 @@ class Lab:
         return Stability(repeats.cases, flips, rate(flips, repeats.cases), repeats.errors)
 
 
+@spelled_out
 def bias(
     project: Project,
     run: Target = None,
     *,
-    judge: str | JudgeConfig | None = None,
+    judge: JudgeChoice | None = None,
     sample: int = SAMPLE,
     probes: Iterable[str] = PROBES,
     rubric: str | None = None,
     reading: Reading | None = None,
     announce: Callable[[Forecast], None] | None = None,
     progress: Progress | None = None,
-    **judge_options: Any,
+    **judge_options: Unpack[JudgeOptions],
 ) -> Bias:
     """Run the probes that apply. `announce` hears what a paid judge will be asked, and may raise to stop it."""
     if unknown := set(probes := [probes] if isinstance(probes, str) else list(probes)) - set(
@@ -232,6 +242,7 @@ def bias(
         raise WorkbenchError(f"There is no probe '{min(unknown)}'. Use {', '.join(PROBES)}.")
     with opened(project, run, reading, rubric) as (home, found):
         result, lab = Bias(found.name, found.judge, found.simulated, found.is_pairs), None
+        result.of_classes = found.kind.name == "classes"
         if judge or found.status != "recorded":
             lab = Lab(home, found, judge_of(home, found, judge, **judge_options), sample, probes)
             if announce and lab.judge.paid:

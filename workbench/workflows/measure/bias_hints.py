@@ -66,7 +66,7 @@ def hints(
     project: Project, run: Run, other_judge: Judge | None, rubrics: dict[str, Rubric]
 ) -> tuple[Hint | None, Hint | None, list[LengthBand]]:
     """The length hint, the self-preference hint, and pass rate against length."""
-    if run.is_pairs or (other_judge and other_judge.paid):
+    if not run.kind.failing or (other_judge and other_judge.paid):
         return None, None, []
     labelled = {seen.case.row: seen for seen in _labelled(project, run)}
     rows = [
@@ -78,7 +78,7 @@ def hints(
     unlabelled = cases.some(project.db, [row for row in rows if row not in left_out])
     everything = [
         *labelled.values(),
-        *(Seen(case, j.verdict if j else None, None) for case, j in unlabelled),
+        *(Seen(case, run.kind.outcome(j.verdict) if j else None, None) for case, j in unlabelled),
     ]
     everything = [seen for seen in everything if seen.case.output is not None]
     if other_judge:
@@ -86,7 +86,7 @@ def hints(
 
         async def judge_again(seen: Seen) -> None:
             judgment = await engine.judgment(seen.case, rubrics[seen.case.rubric])
-            seen.judge = judgment.verdict if judgment else None
+            seen.judge = run.kind.outcome(judgment.verdict) if judgment else None
 
         engine.each(everything, judge_again)
     both = [seen for seen in everything if seen.judge and seen.person]
@@ -95,11 +95,15 @@ def hints(
 
 
 def _labelled(project: Project, run: Run) -> Iterator[Seen]:
-    found = ((case, opinion(given)) for case, given in Evidence(project, run).measured)
+    found = (
+        (case, opinion(given).counted_by(run.kind))
+        for case, given in Evidence(project, run).measured
+    )
     # The head of the queue is a fair sample of a larger set of labels.
     for case, person in heapq.nsmallest(MOST_CASES, found, key=lambda pair: pair[0].draw):
         if person.verdict in PASS_FAIL:
-            yield Seen(cases.get(project.db, case.row)[0], case.verdict, person.verdict)
+            by_judge = run.kind.outcome(case.verdict)
+            yield Seen(cases.get(project.db, case.row)[0], by_judge, person.verdict)
 
 
 def _hint(points: list[tuple[int, float]]) -> Hint | None:

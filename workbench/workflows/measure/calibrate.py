@@ -4,11 +4,13 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from workbench.model.case import Case
-from workbench.model.conversation import as_text
 from workbench.model.errors import WorkbenchError
-from workbench.model.judgment import WORTH, Judgment
+from workbench.model.json_text import as_text
+from workbench.model.judgment import WORTH, Judgment, VerdictKind
 from workbench.model.label import Label
+from workbench.model.names import composed, normalised
 from workbench.model.paths import MISSING, dig
+from workbench.model.printable import Printable
 from workbench.model.run import Run
 from workbench.stats.estimate import Estimate
 from workbench.store import cases, judgments, labels
@@ -21,7 +23,7 @@ from workbench.workflows.labels.opinion import UNPICKED, Opinion, after_review, 
 from workbench.workflows.measure.corrected_rate import corrected_rate
 from workbench.workflows.measure.raters import Raters, RaterTally
 from workbench.workflows.project import Project
-from workbench.workflows.reading import Reading
+from workbench.workflows.reading import FileRead, Reading
 from workbench.workflows.runs.summary import Counts, count, counts_of
 from workbench.workflows.transfer.targets import Target, opened
 
@@ -36,7 +38,7 @@ class Group(Agreement):
 
 
 @dataclass
-class Calibration(Agreement):
+class Calibration(Agreement, Printable):
     run: str
     judge: str | None
     simulated: bool
@@ -56,6 +58,7 @@ class Calibration(Agreement):
     outdated: int = 0  # labelled cases whose answer has changed since
     right_by_order: dict[str, int] | None = None
     criteria: dict[str, Agreement] = field(default_factory=dict)
+    files: list[FileRead] = field(default_factory=list)  # how each was read
     by: str | None = None
     groups: dict[str, Group] = field(default_factory=dict)
 
@@ -69,19 +72,29 @@ def calibrate(
     rubric: str | None = None,
     reading: Reading | None = None,
 ) -> Calibration:
-    """Hold the judge against people. `run` may be a file of labels and recorded verdicts."""
-    with opened(project, run, reading, rubric) as (home, found):
-        if found.status == "unjudged":
+    """Hold the judge against people, or without a judge the raters against each other.
+
+    `run` may be a file, rows or a data frame, with labels and recorded verdicts.
+    """
+    files: list[FileRead] = []
+    with opened(project, run, reading, rubric, files) as (home, found):
+        known = labels.raters(home.db, found.id)
+        if found.status == "unjudged" and (len(known) < 2 or rater):
+            guessed = next((file.unmapped for file in files if file.unmapped), None)
             raise WorkbenchError(
                 f"{found.name} has no verdicts. Judge it with `workbench run`, or name their "
-                "column with --map verdict=COLUMN."
+                + (
+                    f"column, perhaps so: {guessed}"
+                    if guessed
+                    else "column with --map verdict=COLUMN."
+                )
             )
-        known = labels.raters(home.db, found.id)
         if rater and rater not in known:
             others = f" It has labels by {', '.join(known)}." if known else ""
             raise WorkbenchError(f"Run {found.name} has no labels by '{rater}'.{others}")
         evidence = Evidence(home, found, home.name_of_rubric(found, rubric), rater)
         calibration = calibration_of(evidence, by)
+        calibration.files = files
         _record_single_cases(evidence, calibration)
     return calibration
 
@@ -211,13 +224,14 @@ def _groups(evidence: Evidence, by: str) -> dict[str, Group]:
 def values_of(case: Case, column: str) -> list[str]:
     """The groups that a case belongs to. It can have several tags."""
     if column in ("tag", "tags"):
-        return list(case.tags) or [NO_VALUE]
+        return list(map(composed, case.tags)) or [NO_VALUE]
     fields = case.details.get("metadata", {}) | case.as_record()
     if (value := dig(fields, column)) is MISSING:
         value = next(
-            (found for name, found in fields.items() if name.lower() == column.lower()), None
+            (found for name, found in fields.items() if normalised(name) == normalised(column)),
+            None,
         )
-    return [NO_VALUE if value is None else as_text(value)]
+    return [NO_VALUE if value is None else composed(as_text(value)).strip()]
 
 
 def _group_counts(project: Project, run: Run, rubrics: list[str], by: str) -> dict[str, Counts]:
@@ -238,7 +252,7 @@ def _group_counts(project: Project, run: Run, rubrics: list[str], by: str) -> di
         raise WorkbenchError(
             f"No case has a '{by}'. Use rubric, criterion, kind, tag, or a column of the file."
         )
-    return {value: groups[value].counts() for value in sorted(groups)}
+    return {value: groups[value].counts(run.kind) for value in sorted(groups)}
 
 
 class GroupTally:
@@ -258,6 +272,7 @@ class GroupTally:
         if cluster is not None and not judgment.error:
             self._clusters[cluster].append(WORTH.get(judgment.outcome, 0))
 
-    def counts(self) -> Counts:
+    def counts(self, kind: VerdictKind) -> Counts:
         tallies = [end._replace(cases=number) for end, number in self._ends.items()]
-        return count(tallies, self._size, [(sum(own), len(own)) for own in self._clusters.values()])
+        shared = [(sum(own), len(own)) for own in self._clusters.values()]
+        return count(tallies, self._size, shared, kind)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from workbench.model.errors import CannotDecide, Incomplete, WorkbenchError
 from workbench.model.judgment import PASS_FAIL, is_app_error
+from workbench.model.printable import Printable
 from workbench.model.run import RECORDED, THRESHOLD, Run, comparable_key
 from workbench.stats.estimate import Estimate
 from workbench.stats.paired import ALPHA, PairedTest, paired_test
@@ -31,7 +32,7 @@ class Flip:
 
 
 @dataclass(frozen=True)
-class Comparison(PairedTest):
+class Comparison(PairedTest, Printable):
     old: str
     new: str
     margin: float
@@ -67,8 +68,8 @@ class Side:
 
     def people(self) -> dict[int, str | None]:
         """What people said, by row. Labels that only carry over would always show no change."""
-        sample = self.evidence.drawn
-        return {drawn.case.row: drawn.person.verdict for drawn in sample if drawn.person}
+        said = ((drawn.case.row, drawn.person) for drawn in self.evidence.drawn)
+        return {row: person.counted_by(self.run.kind).verdict for row, person in said if person}
 
     def agreement(self) -> Agreement:
         labelled = ((drawn.case, drawn.given) for drawn in self.evidence.drawn if drawn.given)
@@ -165,6 +166,10 @@ def check_comparable(old: Run, new: Run, rubric: str | None) -> None:
         if run.is_pairs:
             raise WorkbenchError(
                 f"{run.name} holds pairs, which are a comparison already: see its win rate."
+            )
+        if not run.kind.failing:
+            raise WorkbenchError(
+                f"No class of {run.name} fails, so it cannot be worse. Name some under 'failing'."
             )
     why = unlike(old, new, rubric)
     if why:

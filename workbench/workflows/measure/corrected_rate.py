@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 
-from workbench.model.judgment import is_app_error
+from workbench.model.judgment import VerdictKind, is_app_error
 from workbench.stats.estimate import Estimate, undefined
 from workbench.stats.rates import Stratum, corrected_pass_rate
 from workbench.store import judgments
@@ -15,14 +15,14 @@ MOST_UNSAMPLED = 0.1  # of a mixed run, in rubrics that are too small to have be
 Key = tuple[str, str | None, bool]
 
 
-def _key(drawn: Drawn) -> Key:
-    return drawn.case.rubric, drawn.case.verdict, drawn.role == "revisited"
+def _key(drawn: Drawn, kind: VerdictKind) -> Key:
+    return drawn.case.rubric, kind.outcome(drawn.case.verdict), drawn.role == "revisited"
 
 
 def corrected_rate(evidence: Evidence, counts: Counts) -> Estimate:
-    """Undefined without a sample, for pairs, and while the run is not fully judged."""
-    run = evidence.run
-    if run.is_pairs or run.status in ("unjudged", "incomplete") or not evidence.sample:
+    """Undefined without a sample, where no verdict fails, and while the run is not fully judged."""
+    run, kind = evidence.run, evidence.run.kind
+    if not kind.failing or run.status in ("unjudged", "incomplete") or not evidence.sample:
         return undefined()
     sampled = {drawn.case.rubric for drawn in evidence.sample}
     unsampled = sum(run.answered[name] for name in evidence.rubrics if name not in sampled)
@@ -32,11 +32,11 @@ def corrected_rate(evidence: Evidence, counts: Counts) -> Estimate:
     for tally in judgments.tallies(evidence.db, run.id):
         is_crash = is_app_error(tally.error)
         if tally.rubric in evidence.rubrics and not (tally.example or is_crash):
-            sizes[tally.rubric, tally.verdict, False] += tally.cases
+            sizes[tally.rubric, kind.outcome(tally.verdict), False] += tally.cases
     for drawn in evidence.drawn:
         if drawn.role == "revisited":  # it tells nothing of the others
-            sizes[_key(drawn)] += 1
-            sizes[drawn.case.rubric, drawn.case.verdict, False] -= 1
+            sizes[_key(drawn, kind)] += 1
+            sizes[drawn.case.rubric, kind.outcome(drawn.case.verdict), False] -= 1
     # Passes first, then fails, then errors.
     order = sorted(+sizes, key=lambda key: (key[0], key[1] or ""), reverse=True)
 
@@ -44,11 +44,11 @@ def corrected_rate(evidence: Evidence, counts: Counts) -> Estimate:
     skipped: Counter[Key] = Counter()
     clusters: defaultdict[int, dict[tuple[Key, str], float]] = defaultdict(dict)
     for drawn in evidence.drawn:
-        key, person = _key(drawn), drawn.person
+        key, person = _key(drawn, kind), drawn.person
         if person is None:
             skipped[key] += drawn.role != "held out"
             continue
-        for verdict, share in person.shares.items():
+        for verdict, share in person.counted_by(kind).shares.items():
             said[key, verdict] += share
             if drawn.case.cluster is not None:
                 own = clusters[drawn.case.cluster]

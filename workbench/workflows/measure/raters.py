@@ -1,13 +1,14 @@
 """How well the raters agree with each other, and each of them with the judge."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from statistics import fmean, median
 
 from workbench.model.label import Label
 from workbench.model.run import RubricUse
-from workbench.stats.agreement import interval_alpha, krippendorff_alpha
+from workbench.stats.agreement import interval_alpha, krippendorff_alpha, ordinal_alpha
 from workbench.stats.estimate import Estimate
 from workbench.store.labels import LabelledCase
 from workbench.workflows.labels.agreement import Pairs
@@ -49,6 +50,7 @@ class Raters:
     mean_kappa: float | None
     mean_kappa_with_judge: float | None  # single raters again, so the two can be set side by side
     alpha: float | None
+    ordinal_alpha: float | None  # for scores, and for named classes in their order
     split: int
     split_cases: list[Split]  # the most evenly split first
 
@@ -65,6 +67,7 @@ class RaterTally:
         self._scores: Counter[tuple[float, ...]] = (
             Counter()
         )  # of labels that are a score and no verdict
+        self._all_scores: Counter[tuple[float, ...]] = Counter()  # also where they pass or fail
         self._splits: list[tuple[float, Split]] = []
         self._seconds: defaultdict[str, list[float]] = defaultdict(list)
         self._sittings: defaultdict[str, set[str]] = defaultdict(set)
@@ -89,11 +92,17 @@ class RaterTally:
         self._scores[
             tuple(x.overall for x in given if x.overall is not None and not x.verdict)
         ] += 1
+        self._all_scores[tuple(x.overall for x in given if x.overall is not None)] += 1
         if votes[0] != votes[-1]:
             split = Split(given[0].case_id, {label.rater: said(label) for label in given}, case.row)
             self._splits.append((max(map(votes.count, votes)) / len(votes), split))
             if len(self._splits) > 2 * MOST_SPLITS:
                 self._trim()
+
+    def _in_order(self, use: RubricUse) -> Iterable[Sequence[float]]:
+        if use.kind.name == "classes":
+            return (list(map(use.kind.classes.index, votes)) for votes in self._votes.elements())
+        return self._all_scores.elements()
 
     def _trim(self) -> None:
         self._splits = sorted(self._splits, key=lambda entry: entry[0])[:MOST_SPLITS]
@@ -131,6 +140,7 @@ class RaterTally:
             mean_kappa=fmean(kappas) if kappas else None,
             mean_kappa_with_judge=fmean(with_judge) if with_judge else None,
             alpha=alpha,
+            ordinal_alpha=ordinal_alpha(self._in_order(use)),
             split=split,
             split_cases=[case for _, case in self._splits],
         )

@@ -5,21 +5,23 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from workbench.files.bundled import bundled
+from workbench.files.from_prompt import draft
 from workbench.files.rubrics import (
     RubricFile,
     parse_rubric,
     read_rubric,
     renamed,
-    weaknesses,
     with_example,
 )
 from workbench.files.text import write_text
 from workbench.files.toml import line_of, read_source
+from workbench.files.weaknesses import weaknesses
 from workbench.judging.checks import run_checks
 from workbench.judging.judges import Judge
 from workbench.judging.plan import Plan
 from workbench.model.case import TEXT_FIELDS, Case
 from workbench.model.errors import WorkbenchError
+from workbench.model.judgment import Judgment
 from workbench.model.rubric import Rubric
 from workbench.model.run import Run
 from workbench.store import cases, labels, marks, runs, tuning
@@ -28,6 +30,7 @@ from workbench.store.tuning import TrialFigures
 from workbench.workflows.labels.disputes import case_named, standing
 from workbench.workflows.labels.evidence import Evidence
 from workbench.workflows.project import Project
+from workbench.workflows.reading import Reading
 from workbench.workflows.runs.engine import Engine
 from workbench.workflows.transfer.targets import Target, opened
 
@@ -65,7 +68,7 @@ def listed(project: Project) -> list[Listed]:
                 Listed(
                     name,
                     rubric.kind,
-                    rubric.question,
+                    rubric.question or "(a prompt of your own)",
                     rubric.version,
                     str(path) if file.path else None,
                 )
@@ -83,7 +86,21 @@ def new_rubric(project: Project, name: str, like: str | None = None) -> Path:
     template = (
         project.rubric(like) if like else read_rubric(bundled("data") / "templates" / "rubric.toml")
     )
-    parse_rubric(source := renamed(template.source, name), name)
+    return _start(project, name, renamed(template.source, name))
+
+
+def rubric_from_prompt(project: Project, name: str, prompt_file: Path) -> tuple[Path, list[str]]:
+    """Returns the new rubric's file, and what its author should check in it."""
+    prompt = read_source(prompt_file)
+    if not prompt.strip():
+        raise WorkbenchError(f"{prompt_file} is empty.")
+    first = draft(name, prompt)
+    path = _start(project, name, first.source)
+    return path, [first.to_check, *weaknesses(parse_rubric(first.source, name), first.source)]
+
+
+def _start(project: Project, name: str, source: str) -> Path:
+    parse_rubric(source, name)
     if (path := project.folder / "rubrics" / f"{name}.toml").exists():
         raise WorkbenchError(f"{path} exists. Edit it, or choose another name.")
     write_text(path, source)
@@ -120,12 +137,16 @@ def save_rubric(project: Project, old: RubricFile, source: str) -> RubricFile:
     return new
 
 
-def case_to_show(project: Project, source: Target, case_id: str | None) -> Case | None:
+def case_to_show(
+    project: Project, source: Target, case_id: str | None, reading: Reading | None = None
+) -> Case | None:
     """The named case of a run or file, or else its first."""
     if source is None and case_id is None:
         return None
-    with opened(project, source) as (home, run):
+    with opened(project, source, reading, texts_only=True) as (home, run):
         case = case_named(home, run, case_id) if case_id else cases.first(home.db, run.id)
+        gaps = dict.fromkeys(cases.column_names(home.db, run.id) - set(TEXT_FIELDS), "")
+    case.details["metadata"] = gaps | case.details.get("metadata", {})
     return case if case.output is not None else case.changed(output="(the app's output)")
 
 
@@ -135,7 +156,7 @@ def prompts(rubric: Rubric, case: Case | None = None) -> list[tuple[str, str]]:
         case = rubric.examples[0].as_case()
     elif case is None:
         case = Case().changed(**{name: f"(the case's {name})" for name in TEXT_FIELDS})
-    return [(request.form.instructions, request.data) for request, _ in Plan(rubric).requests(case)]
+    return [(request.instructions, request.data) for request, _ in Plan(rubric).requests(case)]
 
 
 @dataclass
@@ -176,7 +197,7 @@ def check_rubric(project: Project, file: RubricFile, judge: Judge) -> RubricChec
             ExampleResult(
                 example.name or f"example {index + 1}",
                 example.expect,
-                judgment.outcome,
+                _got(judgment),
                 reason,
                 line,
             )
@@ -190,6 +211,12 @@ def check_rubric(project: Project, file: RubricFile, judge: Judge) -> RubricChec
     )
 
 
+def _got(judgment: Judgment) -> str:
+    """An example expects a class, and not what that counts as."""
+    is_overruled = judgment.checks_passed is False or not judgment.verdict
+    return judgment.outcome if is_overruled else str(judgment.verdict)
+
+
 def promote(project: Project, run: Run, case_id: str, rater: str, reason: str = "") -> RubricFile:
     """Make a labelled case a worked example in its rubric's prompt. From then on it counts in no figure."""
     case = case_named(project, run, case_id)
@@ -200,6 +227,10 @@ def promote(project: Project, run: Run, case_id: str, rater: str, reason: str = 
         )
     if not (file := project.rubric_now(run, case.rubric)):
         raise WorkbenchError("These verdicts came without a rubric. Judge the run with one first.")
+    if file.rubric.prompt:
+        raise WorkbenchError(
+            f"Nothing is added to the prompt of {file.rubric.name}. Write the example into it."
+        )
     if case.answer_hash in file.rubric.example_hashes:
         raise WorkbenchError(f"Case '{case_id}' is a worked example already.")
     notes = [

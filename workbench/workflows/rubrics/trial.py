@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Unpack
 
 from workbench.files.rubrics import parse_rubric
 from workbench.judging.judges import Judge
@@ -10,7 +10,8 @@ from workbench.judging.prices import cost
 from workbench.model.case import Case
 from workbench.model.config import JudgeConfig
 from workbench.model.errors import WorkbenchError
-from workbench.model.judgment import Judgment
+from workbench.model.judgment import Judgment, VerdictKind
+from workbench.model.printable import Printable
 from workbench.model.rubric import Rubric
 from workbench.model.run import RubricUse, Run
 from workbench.store import cases, replies, runs, tuning
@@ -20,10 +21,11 @@ from workbench.workflows.labels.agreement import Agreement, Pairs
 from workbench.workflows.labels.disputes import difference, disputes_in, keep_disputes
 from workbench.workflows.labels.evidence import Evidence, Viewer
 from workbench.workflows.labels.opinion import Opinion, after_review, opinion
+from workbench.workflows.options import JudgeChoice, JudgeOptions, spelled_out
 from workbench.workflows.project import Project
 from workbench.workflows.reading import Progress
 from workbench.workflows.runs.engine import Engine
-from workbench.workflows.runs.prepare import check_judgeable
+from workbench.workflows.runs.judgeable import check_judgeable
 from workbench.workflows.runs.run import judge_from
 from workbench.workflows.runs.summary import price_of
 
@@ -37,7 +39,7 @@ class Side:
 
 
 @dataclass
-class Trial:
+class Trial(Printable):
     run: str
     rubric: str
     cases: int
@@ -52,7 +54,9 @@ class Trial:
     broken_but_sealed: int = 0
 
 
-def judge_of(project: Project, run: Run, judge: str | JudgeConfig | None, **options: Any) -> Judge:
+def judge_of(
+    project: Project, run: Run, judge: JudgeChoice | None, **options: Unpack[JudgeOptions]
+) -> Judge:
     """The one that was named, or else the run's own."""
     if not (config := judge or project.judge_config_of(run)):
         raise WorkbenchError(
@@ -61,15 +65,16 @@ def judge_of(project: Project, run: Run, judge: str | JudgeConfig | None, **opti
     return judge_from(project, config, **options)
 
 
+@spelled_out
 def tune(
     project: Project,
     run: str | Run | None = None,
     *,
     rubric: str | None = None,
-    judge: str | JudgeConfig | None = None,
+    judge: JudgeChoice | None = None,
     progress: Progress | None = None,
     viewer: Viewer | None = None,
-    **judge_options: Any,
+    **judge_options: Unpack[JudgeOptions],
 ) -> Trial:
     """Judge the labelled cases again, under the rubric as it now stands. It makes no run.
 
@@ -85,7 +90,7 @@ def tune(
         )
     candidate = file.rubric
     use = run.rubrics.get(candidate.name, run.main_rubric)
-    if (use.kind.name == "pair") != (candidate.kind == "pair"):
+    if set(use.kind.classes) != set(candidate.verdict_kind.classes):
         raise WorkbenchError(
             f"{candidate.name} gives another kind of verdict than the labels of {run.name}."
         )
@@ -183,7 +188,9 @@ class Verdicts:
             case.row
             for case in self.evidence.cases
             if case.row in self.by_row
-            and _agrees(opinion(after_review(case.labels)), self.by_row[case.row])
+            and _agrees(
+                opinion(after_review(case.labels)), self.by_row[case.row], self.evidence.run.kind
+            )
         }
 
     def side(self, use: RubricUse) -> Side:
@@ -221,9 +228,9 @@ def _save(project: Project, rubric: str, judge_key: str, side: Side, was_tried: 
     tuning.save_trial(project.db, rubric, judge_key, figures, was_tried)
 
 
-def _agrees(person: Opinion, judgment: Judgment) -> bool:
+def _agrees(person: Opinion, judgment: Judgment, kind: VerdictKind) -> bool:
     has_verdict = judgment.verdict is not None or judgment.overall is not None
-    return has_verdict and not difference(person, judgment.verdict, judgment.overall)
+    return has_verdict and not difference(person, judgment.verdict, judgment.overall, kind)
 
 
 def _cost_per_1000(

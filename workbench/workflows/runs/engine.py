@@ -3,9 +3,10 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from typing import Any, TypeVar
 
-from workbench.judging.apps import App
+from workbench.judging.apps import Answer, App
 from workbench.judging.judges import Judge
 from workbench.judging.plan import Plan
 from workbench.judging.prices import Budget, Price, guess
@@ -14,8 +15,9 @@ from workbench.judging.replies import Reader, Reading
 from workbench.model.case import Case
 from workbench.model.config import Service
 from workbench.model.errors import WorkbenchError
-from workbench.model.judgment import APP_ERROR, Judgment, Reply
+from workbench.model.judgment import APP_ERROR, Error, Judgment, Reply
 from workbench.model.rubric import Rubric
+from workbench.model.template import fields_in
 from workbench.store import cases, judgments, replies, runs
 from workbench.store.database import transaction
 from workbench.store.replies import Call
@@ -139,11 +141,24 @@ class Engine:
             for service in services:
                 await service.close()
 
+    @cached_property
+    def columns(self) -> frozenset[str]:
+        """Those that a prompt of the user's own can name."""
+        return cases.column_names(self.db, self.run_id)
+
+    def _plan(self, rubric: Rubric) -> Plan:
+        if id(rubric) not in self._plans:
+            columns = self.columns if rubric.prompt else frozenset()
+            self._plans[id(rubric)] = Plan(rubric, self.judge.answers_plainly(rubric), columns)
+        return self._plans[id(rubric)]
+
+    def _needs_a_context(self, rubric: Rubric) -> bool:
+        is_shown = "context" in fields_in(rubric.template).values()
+        return "context" in rubric.needs or (is_shown and "context" not in self.columns)
+
     async def judgment(self, case: Case, rubric: Rubric, attempt: str = "") -> Judgment | None:
         """None if a reply is still to come."""
-        plan = self._plans.get(id(rubric)) or self._plans.setdefault(
-            id(rubric), Plan(rubric, self.judge.own)
-        )
+        plan = self._plan(rubric)
         readings, references, complete = [], [], True
         for request, reader in plan.requests(case, attempt):
             if answer := await self._answer(request, reader):
@@ -164,15 +179,18 @@ class Engine:
             await self._in_flight[key].wait()
         if key in self._unflushed:
             return self._unflushed[key]
+        # A reply that could not be read then may be readable now, as after mending a pattern.
         if key and (stored := replies.reusable(self.db, key)):
-            self._note(stored[0])
-            return reader.read(stored[0], request.data), replies.reference(key, stored[1])
+            reading = reader.read(stored[0], request.data)
+            if not reading.error:
+                self._note(stored[0])
+                return reading, replies.reference(key, stored[1])
         if not self.judge.paid:
             reply = await self.judge.ask(request)
         else:
             self._in_flight[key] = asyncio.Event()
             try:
-                size = len(request.form.instructions) + len(request.data)
+                size = len(request.instructions) + len(request.data)
                 reply = await self._paid(
                     self.judge, self._judge_price, size, lambda: self.judge.ask(request)
                 )
@@ -185,7 +203,7 @@ class Engine:
         answer = reader.read(reply, request.data), replies.reference(key, self.run_id)
         if key:
             reply.error = answer[0].error
-            instructions = request.form.instructions
+            instructions = request.instructions
             self._replies.append(Call(reply, key, instructions, request.data, request.case))
             if not reply.error:
                 self._unflushed[key] = answer
@@ -193,25 +211,36 @@ class Engine:
             await self._commit()
         return answer
 
-    async def with_output(self, app: App, case: Case) -> tuple[Case, Judgment | None]:
+    async def with_output(
+        self, app: App, case: Case, rubric: Rubric
+    ) -> tuple[Case, Judgment | None]:
         """The case with the app's output, or else with the app's error as its judgment."""
-        output = None
+        answers: list[Answer | None] = []
 
         async def call() -> Reply:
-            nonlocal output
-            output, reply = await app.answer(case)
+            answer, reply = await app.answer(case)
+            answers.append(answer)
             return reply
 
         reply = await self._paid(app, self._app_price, len(case.input or ""), call)
         assert reply
+        (answer,) = answers
+        has_no_context = answer and answer.context is None and case.context is None
+        if has_no_context and not reply.error and self._needs_a_context(rubric):
+            reply.error = Error.EMPTY
+            reply.text = f'{rubric.name} needs a context. Return {{"output": …, "context": […]}}.'
         if app.paid:
             self._replies.append(Call(reply))
-        if reply.error:
-            return case, Judgment(reason=reply.text, error=APP_ERROR + reply.error)
-        self._outputs.append(case := case.changed(output=output))
+        if reply.error or not answer:
+            return case, Judgment(reason=reply.text, error=f"{APP_ERROR}{reply.error}")
+        answered = case.changed(output=answer.output)
+        if answer.context is not None:
+            answered = answered.changed(context=answer.context)
+            answered.details["replaced_context"] = case.context or ""
+        self._outputs.append(answered)
         if app.paid:
             await self._commit()
-        return case, None
+        return answered, None
 
     async def _paid(
         self,

@@ -1,12 +1,13 @@
 """Finding the run that a command continues, or making a new one that is fit to be judged."""
 
+import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from pathlib import Path
 from shlex import quote
 
-from workbench.files.rubrics import RubricFile, weaknesses
-from workbench.files.text import file_digest
+from workbench.files.memory import Origin, digest_of
+from workbench.files.rubrics import RubricFile
+from workbench.files.weaknesses import weaknesses
 from workbench.judging.apps import App
 from workbench.judging.judges import Judge
 from workbench.model.case import Case
@@ -14,14 +15,15 @@ from workbench.model.clock import now
 from workbench.model.digest import digest
 from workbench.model.errors import WorkbenchError
 from workbench.model.label import is_placeholder, placeholder
-from workbench.model.rubric import OVERALL, Rubric
+from workbench.model.rubric import Rubric
 from workbench.model.run import Run
 from workbench.store import cases, runs
 from workbench.store.database import transaction
 from workbench.workflows.labels.adoption import adopt, left_behind
 from workbench.workflows.labels.samples import record_file
 from workbench.workflows.project import Project
-from workbench.workflows.reading import Progress, Reading, Staged, staging
+from workbench.workflows.reading import FileRead, Progress, Reading, Staged, staging
+from workbench.workflows.runs.judgeable import check_judgeable, unfilled
 
 DEFAULT_RUBRICS = {
     placeholder("pass-fail"): "key-statement",
@@ -35,7 +37,7 @@ class Order:
     """What a `run` command asks for."""
 
     project: Project
-    source: Path | Run
+    source: Origin | Run
     judge: Judge
     app: App | None = None
     rubric: RubricFile | None = None
@@ -47,6 +49,7 @@ class Order:
     only_resumes: bool = False  # nobody named the app: it is that of a stopped run
     same_question: bool = False  # labels under the source's rubrics answer this run's too
     notes: list[str] = field(default_factory=list)
+    files: list[FileRead] = field(default_factory=list)
 
     def prepare(self, progress: Progress | None) -> tuple[Run, dict[str, Rubric]]:
         recipe = self._recipe()
@@ -56,7 +59,7 @@ class Order:
         for run in candidates:
             files = {name: self._rubric_file(name, run) for name in run.rubrics}
             rubrics = {name: file.rubric for name, file in files.items()}
-            if _can_continue(run, rubrics):
+            if _can_continue(run, rubrics) and not self._was_misread(run, rubrics):
                 with transaction(db):
                     config = self.judge.config.model_dump_json(exclude_defaults=True)
                     runs.update(db, run.id, touched=now(), judge_config=config)
@@ -77,13 +80,27 @@ class Order:
                 )
             return self._from_file(parts[0], recipe)
 
+    def _was_misread(self, run: Run, rubrics: dict[str, Rubric]) -> bool:
+        """Whether format 1 finished this run, and read its cases otherwise than they are read now."""
+        db = self.project.db
+        if run.status != "done" or not runs.is_of_format_1(db, run):
+            return False
+        if any(rubric.checks for rubric in rubrics.values()) and cases.has_conversations(
+            db, run.id
+        ):
+            return True
+        if isinstance(self.source, Run):
+            return False
+        with staging(self.project, [self.source], self.reading, self.rubric, None, False) as parts:
+            return any(p.stage.unknown_id(run.id) or p.stage.clash(run.id, False) for p in parts)
+
     def _from_file(self, part: Staged, recipe: str) -> tuple[Run, dict[str, Rubric]]:
         about_app = {key: told for key, told in part.columns(None).items() if key.startswith("app")}
         run_id = self._create(part.name, **about_app)
         part.stage.copy_cases(run_id, part.judged, renamed=DEFAULT_RUBRICS)
         part.stage.tell_namesakes_apart()
         part.stage.copy_labels()
-        self.notes.append(part.describe())
+        self.files.append(part.account())
         run, rubrics = self._settle(run_id, recipe)
         record_file(self.project, run, part.stage, self.reading.random_sample)
         self._adopt_labels(run, part.stage.rubrics_of_labels())
@@ -95,7 +112,7 @@ class Order:
             size = sum(runs.case_counts(self.project.db, self.source.id).values())
             source = f"run {self.source.id} of {size}"
         else:
-            source = file_digest(self.source)
+            source = digest_of(self.source)
         reading = self.reading
         how_to_read = (
             f"Reading(map={reading.map!r}, words={reading.words!r}, rater={reading.rater!r}, "
@@ -106,6 +123,9 @@ class Order:
         options = f"({against}, {self.name!r}, {how_to_read}, {self.fresh})"
         if reading.random_sample:
             options += " random sample"
+        newer = reading.records, reading.lower_is_better, reading.encoding, tuple(reading.classes)
+        if newer != (None, None, None, ()):
+            options += f" {json.dumps(newer)}"
         if self.same_question and not isinstance(self.source, Run):
             options += " same question"
         rubric = self.rubric.rubric.name if self.rubric else None
@@ -133,6 +153,8 @@ class Order:
     def _rubric_file(self, name: str, earlier: Run | None) -> RubricFile:
         if self.rubric and name == self.rubric.rubric.name:
             return self.rubric
+        if name == placeholder("classes"):
+            raise WorkbenchError('Name a rubric with kind = "classes" for these labels: --rubric.')
         version = earlier.rubrics[name].version if earlier and name in earlier.rubrics else None
         file = self.project.rubric_named(name, version)
         if file.rubric.name != name:
@@ -192,14 +214,21 @@ class Order:
             raise WorkbenchError(
                 "Pairs cannot share a run with single outputs. Put them into a file of their own."
             )
+        kinds = [file.rubric.verdict_kind for file in files.values()]
+        if len({(kind.classes, kind.failing) for kind in kinds}) > 1:
+            raise WorkbenchError(
+                "Named classes share a run only with the same classes. "
+                "Put the other cases into a file of their own."
+            )
         if self.rubric and self.rubric.rubric.name not in files:
             raise WorkbenchError(
                 f"No case would be judged by {self.rubric.rubric.name}: each names its own rubric "
                 f"({', '.join(files)}). Edit one of those, or leave --rubric out."
             )
         for file in files.values():
-            check_judgeable(self.project, run_id, file.rubric, judge, has_app=bool(app))
+            check_judgeable(self.project, run_id, file.rubric, judge, app)
             self.project.remember(file)
+            self.notes += unfilled(self.project, run_id, file.rubric)
             self.notes += [
                 f"{file.rubric.name}, {weakness}"
                 for weakness in weaknesses(file.rubric, file.source)
@@ -255,54 +284,3 @@ def _paired(both: tuple[Case, Case]) -> Case:
     case.details.pop("thresholds", None)
     case.rubric = placeholder("pair")
     return case
-
-
-def check_judgeable(
-    project: Project,
-    run_id: int,
-    rubric: Rubric,
-    judge: Judge,
-    has_app: bool = False,
-    under: str | None = None,
-) -> None:
-    """Refuse, before any call, cases that lack what the rubric or the judge needs."""
-
-    def require(fields: tuple[str, ...], remedy: str) -> None:
-        number, first = cases.lacking(project.db, run_id, under or rubric.name, *fields)
-        if number:
-            others = f" and {number - 1:,} more have" if number > 1 else " has"
-            raise WorkbenchError(f"Case '{first}'{others} no {' or '.join(fields)}. {remedy}")
-
-    if has_app:
-        require(("input",), "An app needs one; name its column with --map input=COLUMN.")
-    else:
-        require(("output",), "Name its column with --map output=COLUMN, or an app with --app.")
-    if rubric.kind == "pair":
-        require(
-            ("output_b",),
-            f"{rubric.name} needs pairs: a second output, or another run with --against.",
-        )
-    if judge.name.partition(":")[0] == "fake":
-        sources = [name for name in ("reference", "context") if name in rubric.needs] or [
-            "reference"
-        ]
-        require(
-            ("keywords", *sources),
-            "The fake judge looks for key terms: add such a column, or use a real --judge.",
-        )
-    elif not judge.own:
-        for name in rubric.needs:
-            require(
-                (name,),
-                f"{rubric.name} needs it: add the column, or name it with --map {name}=COLUMN.",
-            )
-    known = (
-        {OVERALL, *(criterion.name for criterion in rubric.criteria)}
-        if rubric.kind == "scores"
-        else set()
-    )
-    for case, _ in cases.having(project.db, run_id, "thresholds"):
-        if case.rubric == rubric.name and (unknown := case.details["thresholds"].keys() - known):
-            raise WorkbenchError(
-                f"Case '{case.id}' has a threshold for {min(unknown)}, which {rubric.name} does not score."
-            )

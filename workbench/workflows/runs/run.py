@@ -4,27 +4,35 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
-from os import PathLike
 from pathlib import Path
 from shlex import quote
-from typing import Any
+from typing import Unpack
 
+from workbench.files.memory import Cases, Origin, origin_of
 from workbench.judging.apps import ModelApp, make_app
 from workbench.judging.batch import Collector
 from workbench.judging.checks import run_checks
+from workbench.judging.functions import current_function, spec_of
 from workbench.judging.judges import Judge, ModelJudge, make_judge
 from workbench.judging.pacing import FailsEverything
 from workbench.judging.prices import CHARACTERS_A_TOKEN, GUESSED_REPLY_TOKENS, cost
 from workbench.judging.secrets import read_key
-from workbench.judging.user_code import Function, current_function, spec_of
 from workbench.model.case import Case
 from workbench.model.clock import now
 from workbench.model.config import AppConfig, JudgeConfig
 from workbench.model.errors import Incomplete, WorkbenchError
+from workbench.model.printable import Printable
 from workbench.model.rubric import Rubric
 from workbench.model.run import Run
 from workbench.store import cases, outputs, replies, runs
 from workbench.store.database import discarded, transaction
+from workbench.workflows.options import (
+    AppChoice,
+    JudgeChoice,
+    JudgeOptions,
+    RunOptions,
+    spelled_out,
+)
 from workbench.workflows.project import Project
 from workbench.workflows.reading import Progress, Reading
 from workbench.workflows.runs.engine import Engine
@@ -41,8 +49,8 @@ class RunIncomplete(Incomplete):
         self.summary = summary
 
 
-def judge_from(project: Project, judge: str | JudgeConfig, **options: Any) -> Judge:
-    return make_judge(project.judge_config(judge, **options))
+def judge_from(project: Project, judge: JudgeChoice, **options: Unpack[JudgeOptions]) -> Judge:
+    return make_judge(project.judge_config(spec_of(judge) if callable(judge) else judge, **options))
 
 
 def own_judge(project: Project, run: Run | None) -> str | JudgeConfig:
@@ -68,51 +76,54 @@ def failed_app(project: Project, run: Run | None) -> AppConfig | None:
 
 def order(
     project: Project,
-    source: str | Path | Run,
+    source: Cases | Run,
     *,
     rubric: str | Path | None = None,
-    judge: str | JudgeConfig | Function | None = None,
-    app: str | AppConfig | Function | None = None,
+    judge: JudgeChoice | None = None,
+    app: AppChoice | None = None,
     name: str | None = None,
     against: str | None = None,
     reading: Reading | None = None,
     fresh: bool = False,
     same_question: bool = False,
-    **judge_options: Any,
+    **judge_options: Unpack[JudgeOptions],
 ) -> Order:
-    """`judge_options` are those of a judge in workbench.toml: base_url, key_env, concurrency and so on."""
-    if not isinstance(source, str | PathLike | Run):
-        raise WorkbenchError(
-            "Name one file or one run. Cases that are in memory need writing to a file first."
-        )
-    judge, app = (
-        spec_of(judge) if callable(judge) else judge,
-        spec_of(app) if callable(app) else app,
-    )
-    is_file = not isinstance(source, Run) and Path(source).is_file()
-    if is_file and against:
+    """What a `run` asks for, with its judge, app and rubric found."""
+    origin = _cases_or_run(project, source)
+    earlier = origin if isinstance(origin, Run) else None
+    if against and not earlier:
         raise WorkbenchError("--against pairs two runs. Import or run the file first.")
     if against and app:
         raise WorkbenchError("--against pairs outputs that exist, so it takes no --app.")
-    origin = (
-        Path(str(source))
-        if is_file
-        else project.run(source if isinstance(source, Run) else str(source))
-    )
-    earlier = origin if isinstance(origin, Run) else None
     judge = judge or own_judge(project, earlier)
     wish = Order(
         project, origin, judge_from(project, judge, **judge_options), name=name or None, fresh=fresh
     )
+    if wish.judge.unseen:
+        wish.fresh = True
+        wish.notes.append(
+            f"No stored reply is used: the judge uses {wish.judge.unseen}, which may have changed. "
+            'Pass version="1" to say that it is the same for as long as that is.'
+        )
     wish.judge_name = judge if isinstance(judge, str) and judge in project.config.judges else None
+    app = spec_of(app) if callable(app) else app
     if not (app or against) and (app := stopped_app(earlier)):
         wish.only_resumes = True
-    wish.app = make_app(project.app_config(app) if isinstance(app, str) else app) if app else None
+    if app:
+        wish.app = make_app(project.app_config(app) if isinstance(app, str) else app)
     wish.rubric = project.rubric(rubric) if rubric else None
     wish.against = project.run(against) if against else None
     wish.reading = reading or Reading()
     wish.same_question = same_question
     return wish
+
+
+def _cases_or_run(project: Project, source: Cases | Run) -> Origin | Run:
+    if isinstance(source, Run):
+        return project.run(source)
+    origin = origin_of(source)
+    is_a_name = isinstance(origin, Path) and not origin.is_file()
+    return project.run(str(source)) if is_a_name else origin
 
 
 def require_keys(wish: Order, offline: bool = False) -> None:
@@ -193,7 +204,7 @@ class Job:
             if case.row in self._failed_now or (case.output is None and not app):
                 return
             if case.output is None and app:
-                case, judgment = await engine.with_output(app, case)
+                case, judgment = await engine.with_output(app, case, rubric)
             if not judgment:
                 checks = run_checks(rubric.checks, case) if rubric.checks else None
                 if (judgment := await engine.judgment(case, rubric, self.attempt)) and checks:
@@ -235,6 +246,7 @@ class Job:
         wish, run = self.wish, self.project.run(self.run)
         summary = summarise(self.project, run)
         summary.calls, summary.notes = self.calls, list(wish.notes)
+        summary.files = wish.files
         summary.app_usage = (
             usage_of(self.project, run.id, "app", wish.app.config) if wish.app else None
         )
@@ -257,15 +269,16 @@ class Job:
         return summary
 
 
+@spelled_out
 def run(
     project: Project,
-    source: str | Path | Run,
+    source: Cases | Run,
     *,
     max_cost: float | None = None,
     progress: Progress | None = None,
-    **options: Any,
+    **options: Unpack[RunOptions],
 ) -> Summary:
-    """Judge a file or a run; `options` are those of `order`. The same call resumes an unfinished run."""
+    """Judge a file, rows, a data frame or a run. The same call resumes an unfinished run."""
     wish = order(project, source, **options)
     require_keys(wish)
     job = Job(wish, progress, max_cost)
@@ -275,7 +288,7 @@ def run(
 
 
 @dataclass
-class Forecast:
+class Forecast(Printable):
     cases: int
     calls: int
     app_calls: int
@@ -295,8 +308,9 @@ def forecast(
     return Forecast(case_count, calls, app_calls, *tokens, dollars, collector.name)
 
 
+@spelled_out
 def dry_run(
-    project: Project, source: str | Path | Run, *, batched: bool = False, **options: Any
+    project: Project, source: Cases | Run, *, batched: bool = False, **options: Unpack[RunOptions]
 ) -> Forecast:
     """What `run` would ask and cost. It calls nothing and stores nothing."""
     home = project if project.exists else project.scratch()

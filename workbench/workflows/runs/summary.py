@@ -7,13 +7,15 @@ from dataclasses import dataclass, field
 from workbench.judging.prices import cost, list_price
 from workbench.model.case import Case
 from workbench.model.config import Service
-from workbench.model.judgment import PAIR, Judgment, is_app_error
+from workbench.model.judgment import NO_PASS_MARK, PAIR, Judgment, VerdictKind, is_app_error
+from workbench.model.printable import Printable
 from workbench.model.run import Run
 from workbench.stats.estimate import Estimate
 from workbench.stats.rates import rate, rate_divisor, win_rate
 from workbench.store import cases, judgments, labels, replies, runs
 from workbench.store.judgments import Tally
 from workbench.workflows.project import Project, rubrics_in
+from workbench.workflows.reading import FileRead
 
 ERROR_CHARACTERS = 300  # from the end, where a traceback has its cause
 
@@ -37,6 +39,7 @@ class Counts:
     checked: int = 0  # the cases that have checks
     wins: dict[str, int] | None = None
     win_rate: Estimate | None = None  # of output A
+    classes: dict[str, int] = field(default_factory=dict)  # how often the judge named each
     flagged: int = 0
     examples: int = 0  # cases that the prompt gives away, and that count in nothing above
     divisor: float = 1  # how many cases are worth one independent case, where they share inputs
@@ -57,7 +60,7 @@ class Usage:
 
 
 @dataclass
-class Summary(Counts):
+class Summary(Counts, Printable):
     run: str = ""
     calls: int = 0  # judge requests made now
     status: str = ""
@@ -80,10 +83,13 @@ class Summary(Counts):
     labels: int = 0  # those that an import added
     raters: list[str] = field(default_factory=list)
     mapping: dict[str, str] = field(default_factory=dict)
+    files: list[FileRead] = field(default_factory=list)  # how each was read
     exit_code: int = 0  # not 0 where a run ended mostly in errors
 
 
-def count(tallies: Iterable[Tally], size: int, shared: Sequence[tuple[float, int]]) -> Counts:
+def count(
+    tallies: Iterable[Tally], size: int, shared: Sequence[tuple[float, int]], kind: VerdictKind
+) -> Counts:
     """`size` counts all cases, judged or not. `shared` has each cluster's passes and cases."""
     outcomes: Counter[str] = Counter()
     verdicts: Counter[str | None] = Counter()
@@ -95,7 +101,7 @@ def count(tallies: Iterable[Tally], size: int, shared: Sequence[tuple[float, int
             counts.examples += tally.cases
             continue
         outcomes[tally.outcome] += tally.cases
-        verdicts[tally.verdict] += tally.cases
+        verdicts[kind.outcome(tally.verdict)] += tally.cases
         checks[tally.checks_passed] += tally.cases
         counts.flagged += tally.cases * tally.flagged
         if tally.error:
@@ -115,7 +121,7 @@ def count(tallies: Iterable[Tally], size: int, shared: Sequence[tuple[float, int
         won = outcomes["a"] + outcomes["tie"] / 2
         counts.divisor = rate_divisor(won, sum(counts.wins.values()), shared)
         counts.win_rate = win_rate(outcomes["a"], outcomes["tie"], outcomes["b"], counts.divisor)
-    elif outcomes and not outcomes["scored"]:
+    elif outcomes and not outcomes[NO_PASS_MARK]:
         counts.divisor = rate_divisor(counts.passed, counts.cases, shared)
         counts.pass_rate_interval = rate(counts.passed, counts.cases, counts.divisor)
         counts.pass_rate = counts.pass_rate_interval.value
@@ -130,7 +136,11 @@ def counts_of(project: Project, run: Run, rubric: str | None = None) -> Counts:
     names, sizes = rubrics_in(run, rubric), runs.case_counts(project.db, run.id)
     tallies = [tally for tally in judgments.tallies(project.db, run.id) if tally.rubric in names]
     shared = judgments.by_cluster(project.db, run, names)
-    return count(tallies, sum(sizes[name] for name in names), shared)
+    kind = run.rubrics[names[0]].kind
+    counts = count(tallies, sum(sizes[name] for name in names), shared, kind)
+    for name in kind.classes if kind.name == "classes" else ():
+        counts.classes[name] = sum(t.cases for t in tallies if t.verdict == name and not t.example)
+    return counts
 
 
 def summarise(project: Project, run: Run) -> Summary:

@@ -1,16 +1,17 @@
 """Bringing files into a project: cases, with any outputs, labels and recorded verdicts."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from workbench.files.memory import Cases, Rows, origin_of
 from workbench.files.rubrics import RubricFile
 from workbench.files.text import naming
 from workbench.files.verdicts import BARE_RATER
 from workbench.model.clock import now
 from workbench.model.digest import digest
 from workbench.model.errors import WorkbenchError
-from workbench.model.judgment import VERDICT_KINDS, Kind
 from workbench.model.label import placeholder
 from workbench.model.run import RECORDED, RubricUse, Run, comparable_key
 from workbench.store import cases, labels, runs
@@ -19,13 +20,13 @@ from workbench.store.staging import contradiction, is_new_label_file, overruled
 from workbench.workflows.labels.adoption import adopt
 from workbench.workflows.labels.samples import record_file, record_judging
 from workbench.workflows.project import Project
-from workbench.workflows.reading import Progress, Reading, Staged, staging
+from workbench.workflows.reading import FileRead, Progress, Reading, Staged, staging
 from workbench.workflows.runs.summary import Summary, summarise
 
 
 def import_files(
     project: Project,
-    *files: str | Path,
+    *files: Cases | Rows,
     run: str | None = None,
     rubric: str | Path | None = None,
     judge: str | None = None,
@@ -39,37 +40,38 @@ def import_files(
             "--hold-out is a share from 0 to 1, such as 0.5." if files else "Name a file."
         )
     rubric_file = project.rubric(rubric) if rubric else None
+    reading = _with_the_classes_of(project.find_run(run) if run else None, reading or Reading())
     notes: list[str] = []
     targets: list[Run] = []
+    accounts: list[FileRead] = []
     added, earlier = 0, {known.id for known in project.runs()}
     with (
-        staging(
-            project, [Path(file) for file in files], reading or Reading(), rubric_file, progress
-        ) as staged,
+        staging(project, list(map(origin_of, files)), reading, rubric_file, progress) as staged,
         transaction(project.db),
     ):
         if rubric_file:
             project.remember(rubric_file)
         began = now()
         for part in staged:
-            with naming(part.path):
+            with naming(part.origin):
                 target = _place(
                     project, part, run and part.named(run), judge, rubric_file, targets[-1:]
                 )
             renamed = part.stage.tell_namesakes_apart()
             added += part.stage.copy_labels(hold_out)
-            record_file(project, target, part.stage, bool(reading and reading.random_sample))
-            notes += _notes_on(part, target, renamed)
+            record_file(project, target, part.stage, reading.random_sample)
+            notes += _notes_on(project, part, target, renamed)
             if target.id in earlier and not run:
                 notes.append(f"Joined the run {target.name}, which has the same cases.")
             targets.append(target)
+            accounts.append(part.account())
         if len(files) > 1 and (found := contradiction(project.db, began)):
             raise WorkbenchError(
                 f"The files give case '{found[0]}' different labels, "
                 f"all by the rater '{found[1]}'. "
                 "Import each with its own --rater NAME, or call its column label_NAME."
             )
-        if not (reading and reading.rater):
+        if not reading.rater:
             _refuse_to_overrule(project, staged, began)
     names = list(dict.fromkeys(target.name for target in targets))
     if len(names) > 1:
@@ -82,18 +84,26 @@ def import_files(
         )
     summary = summarise(project, project.run(targets[-1]))
     summary.notes, summary.runs, summary.labels = list(dict.fromkeys(notes)), names, added
-    summary.mapping = staged[-1].reader.mapping
+    summary.mapping, summary.files = staged[-1].reader.mapping, accounts
     return summary
+
+
+def _with_the_classes_of(run: Run | None, reading: Reading) -> Reading:
+    """A file that is added to a run of named classes need not name them again."""
+    is_said = reading.classes or reading.scale or reading.threshold is not None
+    if run and run.main_rubric.kind.name == "classes" and not is_said:
+        return replace(reading, classes=run.main_rubric.kind.classes)
+    return reading
 
 
 def _refuse_to_overrule(project: Project, staged: list[Staged], began: str) -> None:
     """Other labels in the same file are corrections. In another file they may be a colleague's."""
     unnamed = [
-        part.path
+        part
         for part in staged
         if "label" in part.reader.mapping and part.reader.verdicts.has_labels
     ]
-    new_files = [path for path in unnamed if is_new_label_file(project.db, path.name)]
+    new_files = [part.origin for part in unnamed if is_new_label_file(project.db, _known_as(part))]
     if new_files and (case_id := overruled(project.db, BARE_RATER, began)):
         raise WorkbenchError(
             f"{new_files[0]} gives case '{case_id}' another label than an earlier file did, "
@@ -101,6 +111,11 @@ def _refuse_to_overrule(project: Project, staged: list[Staged], began: str) -> N
             "If another person gave these labels, add --rater NAME. "
             f"If they are corrections, add --rater {BARE_RATER}."
         )
+
+
+def _known_as(part: Staged) -> str:
+    """A file that comes again under its name brings corrections. Rows in memory have no name."""
+    return part.origin.digest if isinstance(part.origin, Rows) else part.origin.name
 
 
 def _place(
@@ -113,8 +128,11 @@ def _place(
 ) -> Run:
     """Put the cases into the run where they belong."""
     db, stage, reader = project.db, part.stage, part.reader
+    verdicts = reader.verdicts
     named = project.find_run(name) if name else None
-    if not (reader.has_text or part.judged or reader.is_export):
+    is_labels_alone = not (reader.has_text or part.judged or reader.is_export)
+    # In an empty project they make a run of their own, which shows how the raters agree.
+    if is_labels_alone and project.runs():
         run = named or (project.run(name) if name else next(iter(last), None))
         run = _join(project, part, run or _only_run_for(project, part), rubric)
         stage.take_answers_from(run.id)
@@ -134,6 +152,8 @@ def _place(
             for name, use in reader.verdicts.exported.items()
         ):
             return "it has another rubric version" if part.judged and run.judge_key else None
+        if part.judged and run.judge_key and run.main_rubric.kind.classes != verdicts.kind.classes:
+            return "its verdicts are of another kind"
         if run.status in ("done", "incomplete") and stage.unknown_id(run.id):
             return "it is already judged, and the file holds other cases"
         return None
@@ -160,7 +180,9 @@ def _place(
         )
 
     def is_continued(run: Run) -> bool:
-        same_kind = run.main_rubric.kind.name == reader.kind and bool(run.judge_key) == part.judged
+        same_kind = (
+            run.main_rubric.kind == reader.verdicts.kind and bool(run.judge_key) == part.judged
+        )
         return same_kind and not reader.source.suffix and is_alike(run)
 
     if named and (why := obstacle(named)):
@@ -172,7 +194,8 @@ def _place(
     target = target or (None if name else next(filter(is_continued, last), None))
     if target and not reader.is_export:
         target = _settle_rubric(project, part, target, rubric)
-    recipe = digest(str(part.path.resolve()), reader.file_digest)
+    place = part.origin.resolve() if isinstance(part.origin, Path) else part.origin
+    recipe = digest(str(place), reader.file_digest)
     run_id = (
         target.id
         if target
@@ -196,9 +219,13 @@ def _place(
     return runs.by_id(db, run_id)
 
 
-def _notes_on(part: Staged, target: Run, renamed: Iterable[str]) -> Iterator[str]:
-    name = part.path.name
-    yield part.describe()
+def _notes_on(project: Project, part: Staged, target: Run, renamed: Iterable[str]) -> Iterator[str]:
+    name = part.origin.name
+    if not (part.reader.has_text or _is_of_use(project, target)):
+        yield (
+            f"{name}: no run had these cases, so the labels stand alone. "
+            "Once their cases are imported, give this file again."
+        )
     for rater in renamed:
         yield f"{name}: the rater's name is taken; now {rater}."
     corrected = part.stage.corrected_since()
@@ -223,6 +250,7 @@ def _same_judge(run: Run, columns: dict[str, Any]) -> bool:
 def _only_run_for(project: Project, part: Staged) -> Run:
     """The run for a file of labels alone. Ids do not tell which answers they were given on."""
     fitting = [run for run in project.runs() if not part.stage.unknown_id(run.id)]
+    fitting = [run for run in fitting if _is_of_use(project, run)] or fitting
     if any(run.outputs != fitting[0].outputs for run in fitting):
         names = ", ".join(run.name for run in fitting[:8])
         raise WorkbenchError(
@@ -230,6 +258,11 @@ def _only_run_for(project: Project, part: Staged) -> Run:
             f"({names}). Name the one that was labelled with --run."
         )
     return fitting[0] if fitting else project.run()
+
+
+def _is_of_use(project: Project, run: Run) -> bool:
+    """Whether it has more than the labels that made it."""
+    return bool(run.judge_key) or cases.first(project.db, run.id).has_text
 
 
 def _join(project: Project, part: Staged, run: Run, rubric: RubricFile | None) -> Run:
@@ -245,17 +278,19 @@ def _join(project: Project, part: Staged, run: Run, rubric: RubricFile | None) -
 
 def _settle_rubric(project: Project, part: Staged, run: Run, rubric: RubricFile | None) -> Run:
     """A run that waits for a rubric takes the file's. Any other must suit the file."""
-    db, kind, old = project.db, part.reader.kind, run.main_rubric
+    db, kind, old = project.db, part.reader.verdicts.kind, run.main_rubric
     if not (part.judged or part.reader.verdicts.has_labels):
         return run
-    new = rubric.rubric.name if rubric else placeholder(kind)
+    new = rubric.rubric.name if rubric else placeholder(kind.name)
     is_open = (
-        not run.judge_key and not labels.raters(db, run.id) and (kind == "pair") == run.is_pairs
+        not run.judge_key
+        and not labels.raters(db, run.id)
+        and (kind.name == "pair") == run.is_pairs
     )
     if (
         old.name == placeholder(old.kind.name)
         and new != old.name
-        and (is_open or (rubric and _suits(old.kind.name, kind)))
+        and (is_open or (rubric and old.kind.suits(kind)))
     ):
         cases.assign_rubric(db, run.id, new, instead_of=old.name)
         uses = run.rubrics | {new: rubric_use(project, part, new, rubric)}
@@ -267,18 +302,12 @@ def _settle_rubric(project: Project, part: Staged, run: Run, rubric: RubricFile 
         raise WorkbenchError(
             f"run {run.name} has no cases under {new}. Name another run with --run."
         )
-    if not any(_suits(kind, use.kind.name) for use in run.rubrics.values()):
+    if not any(kind.suits(use.kind) for use in run.rubrics.values()):
         raise WorkbenchError(
-            f"its labels or verdicts are of the kind {kind}, "
-            f"but run {run.name} is {old.kind.name}. "
+            f"its labels or verdicts are of the kind {kind}, but run {run.name} is {old.kind}. "
             "Name another run with --run, or turn scores into pass and fail with --threshold."
         )
     return run
-
-
-def _suits(given: Kind, kind: Kind) -> bool:
-    """A scored rubric ends in pass or fail, so such labels suit it too."""
-    return given == kind or (given, kind) == ("pass-fail", "scores")
 
 
 def rubric_use(project: Project, part: Staged, name: str, rubric: RubricFile | None) -> RubricUse:
@@ -288,12 +317,12 @@ def rubric_use(project: Project, part: Staged, name: str, rubric: RubricFile | N
     if rubric and name == rubric.rubric.name:
         if not verdicts.fits_rubric and (part.judged or verdicts.has_labels):
             raise WorkbenchError(
-                f"its verdicts are of the kind {verdicts.kind}, but {name} is {rubric.rubric.kind}."
+                f"its verdicts are of the kind {verdicts.kind}, "
+                f"but {name} is {rubric.rubric.verdict_kind}."
             )
         return rubric.rubric.use
     if name in project.rubric_paths() and not part.judged:
         return project.rubric_named(name).rubric.use
-    scale = (
-        (verdicts.rules.scale or verdicts.scores_seen or ()) if verdicts.kind == "scores" else ()
-    )
-    return RubricUse(name, RECORDED, VERDICT_KINDS[verdicts.kind], *scale)
+    cells = verdicts.cells
+    scale = cells.reading.scale or cells.scores_seen if verdicts.kind.name == "scores" else None
+    return RubricUse(name, RECORDED, verdicts.kind, *(scale or ()))

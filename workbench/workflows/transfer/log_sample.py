@@ -11,12 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from workbench.files import exports
-from workbench.files.fields import normalised
+from workbench.files.memory import Cases, origin_of
+from workbench.files.options import Reading
 from workbench.files.sources import open_sources
 from workbench.files.text import naming
 from workbench.files.values import is_absent, number
-from workbench.model.conversation import as_text
 from workbench.model.errors import WorkbenchError
+from workbench.model.json_text import as_text
+from workbench.model.names import normalised
 from workbench.model.paths import MISSING, dig
 
 MOST_GROUPS = 1000
@@ -42,26 +44,29 @@ class Sample:
 
 
 def sample(
-    log: str | Path,
+    log: Cases,
     n: int = 100,
     *,
     seed: int = 0,
     by: str | None = None,
     by_day: str | None = None,
     sheet: str | None = None,
+    encoding: str | None = None,
+    records: str | None = None,
     out: str | Path | None = None,
 ) -> Sample:
     """Every row draws a lot, and the lowest win. With `by` or `by_day` (a column), groups get equal shares."""
-    path, lottery = Path(log), random.Random(seed)
+    path, lottery = origin_of(log), random.Random(seed)
     as_table = out and exports.check_format(Path(out))
-    if out and Path(out).resolve() == path.resolve():
+    if out and isinstance(path, Path) and Path(out).resolve() == path.resolve():
         raise WorkbenchError("--out names the log itself. Choose another file.")
     kept: defaultdict[str, list[tuple[float, int, dict[str, Any]]]] = defaultdict(list)
     read = 0
     with naming(path):
-        for line, record in open_sources(path, [name for name in (by, by_day) if name], sheet)[
-            0
-        ].records:
+        # The columns that are named help to find the header.
+        named = {column: "" for column in (by, by_day) if column}
+        reading = Reading(where=named, sheet=sheet, encoding=encoding, records=records)
+        for line, record in open_sources(path, reading)[0].records:
             read += 1
             group = " ".join(
                 filter(
@@ -94,14 +99,12 @@ def sample(
         if by or by_day
         else {}
     )
-    records = [record for _, record in taken]
+    rows = [record for _, record in taken]
     if out and as_table:
-        exports.write_csv(
-            Path(out), list({name: None for record in records for name in record}), records
-        )
+        exports.write_csv(Path(out), list({name: None for record in rows for name in record}), rows)
     elif out:
-        exports.write_jsonl(Path(out), records)
-    return Sample(read, groups, records)
+        exports.write_jsonl(Path(out), rows)
+    return Sample(read, groups, rows)
 
 
 def _value(record: dict[str, Any], column: str) -> str:

@@ -1,0 +1,129 @@
+"""Refusing, before any call, cases that lack what the rubric or the judge needs."""
+
+from collections.abc import Iterator
+from itertools import islice
+from shlex import quote
+
+from workbench.files.traces import chat_in
+from workbench.judging.apps import App
+from workbench.judging.judges import Judge
+from workbench.model.case import Case
+from workbench.model.conversation import tools_called
+from workbench.model.errors import WorkbenchError
+from workbench.model.names import field_of, normalised
+from workbench.model.parts import NotUnderstood
+from workbench.model.rubric import OVERALL, Rubric
+from workbench.model.template import OTHER_FIELDS, fields_in, names_in
+from workbench.store import cases
+from workbench.workflows.project import Project
+
+LOOKED_AT = 1000
+CALL_COLUMNS = ("tool_calls", "tools_called", "function_call", "observations")
+
+
+def check_judgeable(
+    project: Project,
+    run_id: int,
+    rubric: Rubric,
+    judge: Judge,
+    app: App | None = None,
+    under: str | None = None,
+) -> None:
+    """`under` is the rubric that the cases have in the run, if another is being tried."""
+    supplied = {"output", "context"} if app and app.may_retrieve else {"output"} if app else set()
+
+    def require(fields: tuple[str, ...], remedy: str) -> None:
+        number, first = cases.lacking(project.db, run_id, under or rubric.name, *fields)
+        if number and supplied.isdisjoint(fields):
+            others = f" and {number - 1:,} more have" if number > 1 else " has"
+            raise WorkbenchError(f"Case '{first}'{others} no {' or '.join(fields)}. {remedy}")
+
+    if app:
+        require(("input",), "An app needs one; name its column with --map input=COLUMN.")
+    require(("output",), "Name its column with --map output=COLUMN, or an app with --app.")
+    if rubric.kind == "pair":
+        remedy = f"{rubric.name} needs pairs: a second output, or another run with --against."
+        require(("output_b",), remedy)
+    if judge.name.partition(":")[0] == "fake" and rubric.kind != "classes":
+        used = {*rubric.needs, *fields_in(rubric.template).values()}
+        sources = [name for name in ("reference", "context") if name in used] or ["reference"]
+        remedy = "The fake judge looks for key terms: add such a column, or use a real --judge."
+        require(("keywords", *sources), remedy)
+    elif not judge.own:
+        for name in rubric.needs:
+            remedy = f"{rubric.name} needs it: add the column, or name it with --map {name}=COLUMN."
+            require((name,), remedy)
+    if rubric.prompt:
+        _check_placeholders(project, run_id, rubric, supplied)
+    if not app and any(check.type.startswith("tool") for check in rubric.checks):
+        _check_that_calls_are_seen(project, run_id)
+    _check_thresholds(project, run_id, rubric)
+
+
+def _check_placeholders(project: Project, run_id: int, rubric: Rubric, supplied: set[str]) -> None:
+    columns = cases.column_names(project.db, run_id)
+    mapped = cases.first(project.db, run_id).details.get("columns")
+    shown = fields_in(rubric.template, columns, mapped)
+    for name in rubric.outputs:
+        if name not in shown.values():
+            raise WorkbenchError(
+                f"The prompt of {rubric.name} does not show the judge the {name}. "
+                f"Put {{{name}}} into it, or name a placeholder's column with --map {name}=COLUMN."
+            )
+    for name, field in shown.items():
+        if field not in columns | supplied:
+            raise WorkbenchError(
+                f"The prompt of {rubric.name} has {{{name}}}, but no case has a {field}. "
+                f"Add the column, or name it with --map {field}=COLUMN."
+            )
+
+
+def unfilled(project: Project, run_id: int, rubric: Rubric) -> Iterator[str]:
+    """A note on what looks like a placeholder, and is none of these cases' columns."""
+    if not rubric.prompt:
+        return
+    columns = cases.column_names(project.db, run_id)
+    mapped = cases.first(project.db, run_id).details.get("columns")
+    known = columns | fields_in(rubric.template, columns, mapped).keys()
+    for name in names_in(rubric.template):
+        if name not in known and field_of(name) not in OTHER_FIELDS:
+            yield f"Warning: {{{name}}} in the prompt is no extra column, and is sent as it stands."
+
+
+def _check_that_calls_are_seen(project: Project, run_id: int) -> None:
+    """A check that looks for calls would pass every case whose calls stand in another column."""
+    first = [case for case, _ in islice(cases.each(project.db, run_id), LOOKED_AT)]
+    if any(tools_called(turn) for case in first for turn in case.judged_turns()):
+        return
+    for case in first:
+        for column in _columns_with_calls(case):
+            raise WorkbenchError(
+                f"Case '{case.id}' has tool calls in '{column}', where no check sees them. If that "
+                f"is the conversation: --map {quote(f'input={column}')} --map output=-\n"
+                "Else put the calls into the output's messages. If they are not the app's, "
+                "rename the column to start with 'expected'."
+            )
+
+
+def _columns_with_calls(case: Case) -> Iterator[str]:
+    for column, cell in case.details.get("metadata", {}).items():
+        name = normalised(column)
+        if name.startswith(("expected", "reference")) or cell in ([], "[]"):
+            continue
+        try:
+            turns = chat_in(cell, in_table=True)
+        except NotUnderstood:
+            turns = None
+        if name in CALL_COLUMNS or any(map(tools_called, turns or ())):
+            yield column
+
+
+def _check_thresholds(project: Project, run_id: int, rubric: Rubric) -> None:
+    known = {OVERALL, *(c.name for c in rubric.criteria)} if rubric.kind == "scores" else set()
+    for case, _ in cases.having(project.db, run_id, "thresholds"):
+        unknown = case.details["thresholds"].keys() - known
+        if unknown and case.rubric == rubric.name:
+            raise WorkbenchError(
+                f"Case '{case.id}' has a threshold for {min(unknown)}, "
+                f"which {rubric.name} does not score."
+            )

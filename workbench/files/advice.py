@@ -6,15 +6,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from shlex import quote
 from typing import Any
 
-from workbench.files import values
+from workbench.files import values, words
 from workbench.files.fields import is_label
 from workbench.files.traces import holds_a_chat
-from workbench.model.judgment import MOST_CLASSES
+from workbench.model.judgment import MOST_CLASSES, PAIR, PASS_FAIL
 from workbench.model.names import field_of, normalised
 
 RECORDS_LOOKED_AT = 200
 DEEPEST = 4
 LONGEST_LABEL = 40
+KNOWN = (*PASS_FAIL, *PAIR)
 
 # What the name of a column tells of it, where it is none of the usual ones.
 TEXTS = {
@@ -26,15 +27,41 @@ TEXTS = {
     ),
 }
 BY_A_JUDGE = re.compile(r"judge|gpt|llm|claude|llama|gemini|predict|auto|^ki\b|^ki_|^ai_")
-BY_PEOPLE = re.compile(r"human|label|annot|rater|expert|gold|winner|prefer|choice|rating|vote")
-ONE_RATER = re.compile(r"(?:human|annotator|rater|expert|worker|coder|label|bewerter)_?[\da-z]\d*$")
+BY_PEOPLE = re.compile(
+    r"human|label|annot|rater|expert|gold|winner|prefer|choice|rating|vote|better"
+)
+ONE_RATER = re.compile(
+    r"(?:human|annotator|annotation|rater|expert|worker|coder|label|bewerter)_?[\da-z]\d*$"
+)
 NO_LABEL = re.compile(
-    r"(?:^|[_.])(?:id|idx|index|nr|no|number|turn|time|length|count|seed)$|^column"
+    r"(?:^|[_.])(?:id|idx|index|nr|no|number|turn|time|length|count|seed)$|^column|attributes|param|token"
 )
 
 
 def as_options(mapping: Mapping[str, str]) -> str:
     return " ".join(f"--map {quote(f'{name}={path}')}" for name, path in mapping.items())
+
+
+def options_for(records: Sequence[Any], known: Mapping[str, str] | None = None) -> str:
+    """The likeliest columns, with what else it takes to read the words in them."""
+    guessed = mapping_for(records, known)
+    cells = _cells_by_path(records)
+    said = [path for name, path in guessed.items() if is_label(name) or name == "verdict"]
+    found = [cell for path in said for cell in _singly(cells[path])]
+    meanings = {values.WORDS.get(word, word) for word in map(values.word, found)} - {""}
+    unknown = [word for word in meanings if word not in KNOWN and values.number(word) is None]
+    options = [as_options(guessed)]
+    if len(meanings) > 2 and unknown and not set(PASS_FAIL) <= meanings:
+        options.append(words.as_classes(found) or "")
+    yes = words.YES & {words.key_of(cell) for cell in found}
+    if yes and len(meanings) == 2 and any(words.sounds_bad(path) for path in said):
+        options.append(words.as_options(dict.fromkeys(sorted(yes), "fail")))
+    return " ".join(filter(None, options))
+
+
+def _singly(cells: list[Any]) -> list[Any]:
+    """A cell that is a list has one item for each rater."""
+    return [one for cell in cells for one in (cell if isinstance(cell, list) else [cell])]
 
 
 def mapping_for(records: Sequence[Any], known: Mapping[str, str] | None = None) -> dict[str, str]:
@@ -45,7 +72,12 @@ def mapping_for(records: Sequence[Any], known: Mapping[str, str] | None = None) 
     free = {path: found for path, found in cells.items() if path not in known.values()}
     labels = {path: found for path, found in free.items() if _could_be_labels(path, found)}
     texts = [path for path, found in free.items() if path not in labels and _are_texts(found)]
-    guessed = _texts_among(texts, known) | _labels_among(labels, known)
+    guessed = _texts_among(texts, known)
+    if "output_b" in {*known, *guessed}:
+        labels = {
+            path: found for path, found in labels.items() if _tell_the_better(found)
+        } or labels
+    guessed |= _labels_among(labels, known)
     if "id" not in known and "key" in free:
         guessed = {"id": "key"} | guessed
     return guessed
@@ -77,16 +109,22 @@ def _could_be_labels(path: str, cells: list[Any]) -> bool:
     name = normalised(path)
     if NO_LABEL.search(name):
         return False
-    if all(isinstance(cell, list) and not holds_a_chat(cell, False) for cell in cells):
-        cells = [one for several in cells for one in several]
+    cells = _singly(cells)
     if any(isinstance(cell, list | dict) or len(str(cell)) > LONGEST_LABEL for cell in cells):
         return False
-    words = {values.word(cell) for cell in cells} - {""}
-    if words and words <= {*values.WORDS, "0", "1"} - {"a", "b"}:
+    seen = {values.word(cell) for cell in cells} - {""}
+    if not seen or (len(seen) == 1 and len(cells) > 1):
+        return False
+    if len(seen) > 1 and seen <= {*values.WORDS, "0", "1"} - {"a", "b"}:
         return True
     is_telling = BY_A_JUDGE.search(name) or BY_PEOPLE.search(name) or "score" in name
-    are_numbers = all(values.number(word) is not None for word in words)
-    return bool(words and is_telling and (are_numbers or len(words) <= MOST_CLASSES))
+    are_numbers = all(values.number(word) is not None for word in seen)
+    return bool(is_telling) and (are_numbers or len(seen) <= min(MOST_CLASSES, 1 + len(cells) / 2))
+
+
+def _tell_the_better(cells: list[Any]) -> bool:
+    sides = (values.WORDS.get(word, word) for word in map(values.word, _singly(cells)))
+    return all(side in (*PAIR, "", "0", "1", "2") for side in sides)
 
 
 def _texts_among(paths: list[str], known: Mapping[str, str]) -> dict[str, str]:

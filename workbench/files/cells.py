@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from workbench.files import doubts, values
 from workbench.files.options import Reading
-from workbench.files.words import BLANK, SIDES, Words, advice_on, key_of
+from workbench.files.words import BLANK, SIDES, Words, advice_on, as_classes, key_of
 from workbench.model.errors import WorkbenchError
 from workbench.model.json_text import as_text
 from workbench.model.judgment import PAIR, PASS_FAIL, VERDICT_KINDS, Kind, VerdictKind
@@ -31,6 +31,10 @@ class Said(NamedTuple):
 
 def _are_scores(meanings: set[str]) -> bool:
     return any(values.number(meaning) not in (None, 0, 1) for meaning in meanings)
+
+
+def _is_error(cell: Any, side: str) -> bool:
+    return side == "verdict" and values.spelling(cell) in FAILURES
 
 
 class Cells:
@@ -204,7 +208,7 @@ class Cells:
         if self.words.own(cell, side):
             return word, f"{said.score:g}"
         if not said.verdict:
-            return "a number", "a score, turned" if side in self.turned else "a score"
+            return "scores", "turned scores" if side in self.turned else "scores"
         passing, failing = ("up to", "over") if self._is_best_low(side) else ("from", "under")
         reach = passing if said.verdict == "pass" else failing
         return f"a score {reach} {self.reading.threshold:g}", said.verdict
@@ -264,4 +268,11 @@ class Cells:
         wanted = "a number" if kind.name == "scores" else " or ".join(kind.classes)
         seen = self._meant["label"] | (self._meant["verdict"] if self.keep_judgments else set())
         advice = advice_on(key_of(meaning), set(map(key_of, seen)), kind)
-        return WorkbenchError(f"'{shown}' in {side} is not {wanted}. {advice}")
+        ways = [advice]
+        sides = ("label", "verdict") if self.keep_judgments else ("label",)
+        cells = [one for name in sides for one in self._given[name] if not _is_error(one, name)]
+        classes = as_classes([*cells, cell])
+        if kind.name == "pass-fail" and classes and not _are_scores(seen):
+            are_likely = len(seen) > 2 and not set(PASS_FAIL) <= seen
+            ways.insert(0 if are_likely else 1, f"If the words are classes: {classes}")
+        return WorkbenchError(f"'{shown}' in {side} is not {wanted}.\n" + "\n".join(ways))

@@ -38,6 +38,8 @@ def adapt(source: Source) -> None:
         _langsmith_table(source, columns)
     elif isinstance(columns.get("inputs"), dict) and "dataset_id" in columns:
         _langsmith_examples(source, columns)
+    elif isinstance(columns.get("scores"), list) and "projectId" in columns:
+        source.mapping.setdefault("scores", NO_COLUMN)  # a Langfuse trace's, by people and judges
     elif "outcome" in columns and any(column.startswith(RATER_PREFIX) for column in columns):
         source.mapping.setdefault("label", NO_COLUMN)  # in our flat rows, it sums the raters up
     _numbered_pair(source, names)
@@ -146,6 +148,7 @@ def take_metrics(sources: list[Source], judge: str | None, columns: list[str]) -
     for source, column, name in zip(sources, columns, names, strict=True):
         source.judge = judge
         source.mapping["score"] = column
+        source.metrics = columns
         if column.startswith(LOWER_IS_BETTER):
             source.lower_is_better = True
         if len(columns) > 1:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from shlex import quote
 
 from workbench.files import advice, values
 from workbench.files.fields import is_label
@@ -23,43 +24,73 @@ BOOKKEEPING = re.compile(
 REMARK = re.compile(r"comment|kommentar|remark|anmerkung|reason|begründung|why|warum|note|notiz")
 ID_IN_BRACKETS = re.compile(r".*\[([^\[\]]+)\]\s*", re.DOTALL)  # a row of a grid
 
+REPEAT = re.compile(r" \(\d+\)$")  # as the second column of one name is called
+QUESTION = "asked"  # for --where
+LONGEST_ANSWER = 64
+
 IsKnownId = Callable[[str], bool]
 
 
-def read_form(source: Source, is_known: IsKnownId) -> None:
-    """Turn a form's rows into one for each person and case. Other files stay as they are."""
+def read_form(source: Source, is_known: IsKnownId, question: str | None) -> None:
+    """Turn a form's rows into one for each person and case. Other files stay as they are.
+
+    `question` picks one, where the form asks several about each case.
+    """
     records = source.ahead()
     columns = list(dict.fromkeys(name for record in records for name in record))
-    fields = {*source.mapping, *map(field_of, columns)}
-    has_cases = {"input", "output", "verdict", "context"} & fields or "id" in source.mapping
-    if source.tool or has_cases or any(map(is_label, [*columns, *source.mapping])):
-        return
-    people = [c for c in columns if field_of(c) == "rater" or PERSON.fullmatch(normalised(c))]
-    people = [source.mapping["rater"]] if "rater" in source.mapping else people
-    if not people and KEY in columns:
-        _ask_about_the_keys(records, columns)
-    is_timed = any(normalised(column) in ("timestamp", "zeitstempel") for column in columns)
-    if not (people or is_timed) or not set(people) <= set(columns):
+    people = _people_among(columns, records, source)
+    if people is None:
         return
     rest = [c for c in columns if c not in people and not BOOKKEEPING.fullmatch(normalised(c))]
     ids = _case_columns(rest, records, is_known)
-    if len(ids) < 2:
+    if len(ids) < 2 or not all(_is_an_answer(r.get(column)) for r in records for column in ids):
         return
-    # Anonymous forms have such a column too, with the same word in every row.
     person = max(people, key=lambda column: len(_words(column, records)), default=None)
-    if (
-        person
-        and "rater" not in source.mapping
-        and len(_words(person, records)) < min(2, len(records))
-    ):
-        person = None
+    names = len(_words(person, records)) if person else 0
+    if names < min(2, len(records)) and "rater" not in source.mapping:
+        person = None  # an anonymous form has the column too, with one word in every row
+    elif names <= len(records) / 2:
+        return  # each person has several rows, so the rows are about different cases
+    ids = _of_one_question(ids, question)
     source.mapping.pop("rater", None)
     source.records = _rows(source.records, person, ids)
-    left_out = [column for column in rest if column not in ids]
     notice = (
         f"Each row is a rater ({person or 'by its number'}), and {len(ids):,} columns are cases."
     )
+    left_out = list(dict.fromkeys(REPEAT.sub("", column) for column in rest if column not in ids))
     source.notices.append(f"{notice} Left out: {', '.join(left_out)}." if left_out else notice)
+
+
+def _people_among(columns: list[str], records: list[Record], source: Source) -> list[str] | None:
+    """The columns that may name the person. None where the file is no form."""
+    fields = {*source.mapping, *map(field_of, columns)}
+    has_cases = {"input", "output", "verdict", "context"} & fields or "id" in source.mapping
+    if source.tool or has_cases or any(map(is_label, [*columns, *source.mapping])):
+        return None
+    if "rater" in source.mapping:
+        return [source.mapping["rater"]] if source.mapping["rater"] in columns else None
+    people = [c for c in columns if field_of(c) == "rater" or PERSON.fullmatch(normalised(c))]
+    if not people and KEY in columns:
+        _ask_about_the_keys(records, columns)
+    is_timed = any(normalised(column) in ("timestamp", "zeitstempel") for column in columns)
+    return people if people or is_timed else None
+
+
+def _of_one_question(ids: dict[str, str], wanted: str | None) -> dict[str, str]:
+    asks = {column: _question_in(column, case_id) for column, case_id in ids.items()}
+    questions = list(dict.fromkeys(asks.values()))
+    is_repeated = len(set(ids.values())) < len(ids) or any(map(REPEAT.search, ids))
+    if wanted in questions:
+        return {column: ids[column] for column in ids if asks[column] == wanted}
+    if wanted or (is_repeated and 1 < len(questions) <= len(ids) / 2):
+        choices = (f"--where {quote(f'{QUESTION}={one}')}" for one in questions[:10])
+        raise WorkbenchError("it asks several questions. Choose one:\n" + "\n".join(choices))
+    return ids
+
+
+def _question_in(header: str, case_id: str) -> str:
+    bare = REPEAT.sub("", header) if header == case_id else header.replace(case_id, "", 1)
+    return " ".join(bare.replace("[]", "").split()).strip(":- ")
 
 
 def _ask_about_the_keys(records: list[Record], columns: list[str]) -> None:
@@ -73,6 +104,10 @@ def _ask_about_the_keys(records: list[Record], columns: list[str]) -> None:
     ]
     likeliest_first = choices if len(records) <= len(inner) else choices[::-1]
     raise WorkbenchError("its names could be raters or cases.\n" + "\n".join(likeliest_first))
+
+
+def _is_an_answer(cell: object) -> bool:
+    return not isinstance(cell, list | dict) and len(str(cell)) <= LONGEST_ANSWER
 
 
 def _words(column: str, records: list[Record]) -> set[str]:

@@ -115,7 +115,7 @@ def _document(path: Path, source: Source, reading: Reading) -> list[Source]:
 def _picked(document: Any, place: str) -> list[Any]:
     found = dig(document, place)
     if isinstance(found, dict) and found:
-        return _keyed(found) if _are_objects(found.values()) else [found]
+        return _keyed(found) if _are_keyed(found) else [found]
     if isinstance(found, list):
         return found
     known = ", ".join(path for path, _ in _lists_in(document)) or "none"
@@ -124,6 +124,10 @@ def _picked(document: Any, place: str) -> list[Any]:
 
 def _are_objects(values: Iterable[Any]) -> bool:
     return all(isinstance(value, dict) for value in values)
+
+
+def _are_keyed(document: Record) -> bool:
+    return bool(document) and _are_objects(document.values()) and not any(map(field_of, document))
 
 
 def _keyed(objects: dict[str, Any]) -> list[Record]:
@@ -135,31 +139,26 @@ def _lists_in(document: Any, prefix: str = "") -> Iterator[tuple[str, list[Any]]
     for name, value in document.items() if isinstance(document, dict) else ():
         if isinstance(value, list) and value and isinstance(value[0], dict):
             yield prefix + name, value
+        elif isinstance(value, dict) and {"input", "output"} <= value.keys():
+            yield prefix + name, [value]  # one trace, beside its steps
+            continue
         yield from _lists_in(value, f"{prefix}{name}.")
 
 
 def _rows_of(document: Any, reading: Reading) -> list[Any]:
     """The cases of a list, or of an object that is one, has them as columns, or wraps them."""
     if not isinstance(document, dict):
-        is_one_log = isinstance(document, list) and _is_one_conversation(document)
-        return document if isinstance(document, list) and not is_one_log else [document]
+        return document if isinstance(document, list) else [document]
     if table := _table_in(document, reading):
         return table
     if _is_one_case(document):
         return [document]
     lists = dict(_lists_in(document))
-    is_keyed = bool(document) and _are_objects(document.values())
-    if is_keyed and (len(document) > 1 or not lists):
+    if _are_keyed(document) and (len(document) > 1 or not lists):
         return _keyed(document)
     if len(lists) > 1:
         raise WorkbenchError(_which_list(lists))
     return next(iter(lists.values()), [document])
-
-
-def _is_one_conversation(values: list[Any]) -> bool:
-    roles = {str(dig(value, "role")) for value in values}
-    has_own_fields = any(is_known(name) for name in values[0]) if "user" in roles else True
-    return not has_own_fields and bool(chat_of(values))
 
 
 def _is_one_case(document: Record) -> bool:
@@ -186,9 +185,13 @@ def _table_in(document: Record, reading: Reading) -> list[Record] | None:
 
 
 def _which_list(lists: dict[str, list[Any]]) -> str:
-    options = {path: advice.mapping_for(records) for path, records in lists.items()}
-    likeliest = max(lists, key=lambda path: (len(lists[path]), len(options[path])))
-    choice = f"--records {quote(likeliest)} {advice.as_options(options[likeliest])}".strip()
+    def likelihood(path: str) -> tuple[bool, int]:
+        return path.rpartition(".")[2] == "trace", len(lists[path])
+
+    likeliest = max(lists, key=likelihood)
+    are_spans = "attributes" in lists[likeliest][0]  # which need no more options
+    options = "" if are_spans else advice.options_for(lists[likeliest])
+    choice = f"--records {quote(likeliest)} {options}".strip()
     return f"{' and '.join(list(lists)[:8])} could each be the list of cases. Choose: {choice}"
 
 

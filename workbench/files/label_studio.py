@@ -28,13 +28,14 @@ def read_tasks(source: Source, where: Mapping[str, str]) -> None:
     if len(questions) > 1 and QUESTION not in where:
         raise WorkbenchError(
             f"its raters answered {' and '.join(questions)}. "
-            f"Choose one: --where {quote(f'{QUESTION}={questions[0]}')}"
+            "Choose one:\n"
+            + "\n".join(f"--where {quote(f'{QUESTION}={one}')}" for one in questions)
         )
     if not questions and any(one.get("result") for one in annotations):
         raise WorkbenchError(
             "its annotations hold no choice, rating or number. Spans and regions are not read."
         )
-    source.records = _rows(tasks, questions or [""])
+    source.records = _rows(tasks, questions or [""], QUESTION in where)
 
 
 def _objects(value: Any) -> list[Record]:
@@ -58,7 +59,7 @@ def _one_word(answer: Any, kind: str) -> Any:
     return " and ".join(sorted(map(as_text, answer))) if isinstance(answer, list) else answer
 
 
-def _rows(tasks: list[tuple[int, Record]], questions: list[str]) -> Records:
+def _rows(tasks: list[tuple[int, Record]], questions: list[str], is_asked_for: bool) -> Records:
     for line, task in tasks:
         data = task.get("data")
         if not isinstance(data, dict):
@@ -70,7 +71,9 @@ def _rows(tasks: list[tuple[int, Record]], questions: list[str]) -> Records:
                 case[f"data_{name}"] = case.pop(name)
         predictions = _objects(task.get("predictions"))
         for question in questions:
-            told = {QUESTION: question, "label": None, "rater": None}
+            told: Record = {"label": None, "rater": None}
+            if is_asked_for:
+                told[QUESTION] = question
             if predictions:
                 told["prediction"] = _answers(predictions[-1]).get(question)
             for given in list(_labels(task, question)) or [{}]:

@@ -76,7 +76,7 @@ class CaseReader:
         self._format = _format_of(self._ahead[0]) if self.is_export else None
         # Our own files say which cells hold JSON. In other tables, that shows only in the cell.
         self._in_table = source.is_table and not self.is_export
-        self._texts = Texts(self._in_table, self.is_export)
+        self.texts = Texts(self._in_table, self.is_export)
         sample = [self._split(record) for record in self._ahead]
         self.first = sample[0].fields
         self._needs_text = self._in_table and any("input" in row.fields for row in sample)
@@ -119,12 +119,12 @@ class CaseReader:
                 + self._how_to_name_columns()
             )
 
-    def guesses(self) -> dict[str, str]:
-        """The columns that look like fields which the file seems to lack."""
-        if self.is_export or self.source.tool:
-            return {}
-        declined = {name: name for name in self.source.mapping}
-        return advice.mapping_for(self._ahead, declined | self.mapping)
+    def advice(self) -> str:
+        """The options for columns that look like fields which the file seems to lack."""
+        return advice.options_for(self._ahead, self._settled())
+
+    def _settled(self) -> dict[str, str]:
+        return {name: name for name in self.source.mapping} | self.mapping
 
     def guess_at_rater(self) -> dict[str, str]:
         """The column in which the rows of one id differ, and whose values recur."""
@@ -137,12 +137,12 @@ class CaseReader:
         return {}
 
     def _how_to_name_columns(self) -> str:
-        if guessed := self.guesses():
-            return f"Name them, perhaps so: {advice.as_options(guessed)}"
         first = list(self._ahead[0])
         numbers = [place for place, name in enumerate(first, 1) if values.number(name) is not None]
         if self.source.is_table and numbers and first[0] != "0":
             return f"If it has no header, name them by number, as in --map label={numbers[-1]}"
+        if options := self.advice():
+            return f"Name them, perhaps so: {options}"
         return "Name them, by name or number, with --map input=COLUMN --map output=COLUMN."
 
     def _check_that_cases_are_told_apart(self) -> None:
@@ -150,7 +150,7 @@ class CaseReader:
         told_apart = {"id", *TEXT_FIELDS} & {*self.mapping, *self.source.mapping}
         others = [name for name in self.columns_seen if name not in self.mapping.values()]
         if self.has_a_row_for_each_rater and others and not told_apart:
-            guessed = self.guesses()
+            guessed = advice.mapping_for(self._ahead, self._settled())
             if not guessed.keys() & set(TEXT_FIELDS):
                 guessed = {"id": next((name for name in others if "id" in name.lower()), others[0])}
             raise WorkbenchError(
@@ -214,7 +214,7 @@ class CaseReader:
         case = Case()
         if self.verdicts.kind.name != "pair" and fields.get("output_b") == "":
             del fields["output_b"]  # the unused column of a template
-        self._texts.read(case, fields, metadata, columns.fields.get("input", ""))
+        self.texts.read(case, fields, metadata, columns.fields.get("input", ""))
         has_more = case.output or case.output_b or case.reference or case.context
         if self._needs_text and not has_more:
             _refuse_totals(case)

@@ -20,6 +20,7 @@ class Source:
     judge: str | None = None
     app: str | None = None
     mapping: dict[str, str] = field(default_factory=dict)  # field -> column: --map, or as if by it
+    metrics: list[str] = field(default_factory=list)  # the columns that each give a source
     lower_is_better: bool | None = None  # where the tool that wrote it says so
     encoding: str | None = None
     layout: Layout = field(default_factory=Layout)

@@ -8,7 +8,9 @@ from typing import Any
 from workbench.files import values
 from workbench.files.source import Record, Source
 from workbench.files.tables import Records
+from workbench.model.conversation import tool_call
 from workbench.model.errors import WorkbenchError
+from workbench.model.json_text import as_text
 from workbench.model.names import field_of
 from workbench.model.paths import MISSING, dig
 from workbench.model.shapes import system_prompt
@@ -24,6 +26,7 @@ SYSTEM = "gen_ai.system_instructions"
 TEXTS = (*(name for pair in CALLS for name in pair), *ANY_STEP, SYSTEM)
 HOLDERS = ("attributes", "span_attributes", "SpanAttributes")
 IDS = ("context.span_id", "span_id", "spanId")
+SPAN_KINDS = ("SPAN", "INTERNAL", "CLIENT", "SERVER")
 ENVELOPES = ("tool_call", "message_content")
 
 
@@ -129,6 +132,9 @@ def _case(record: Record, attributes: Record, pair: tuple[str, str]) -> Record:
         if not any(field_of(name) == "id" for name in case) and dig(record, path) is not MISSING:
             case["id"] = dig(record, path)
     asked, answered = (_under(attributes, name) for name in pair)
+    if tool := attributes.get("tool.name") or attributes.get("gen_ai.tool.name"):
+        call = {"role": "assistant", "tool_calls": [tool_call(as_text(tool), asked)]}
+        asked, answered = None, [call, {"role": "tool", "content": as_text(answered or "")}]
     case = {name: v for name, v in case.items() if field_of(name) not in ("input", "output")}
     case |= {"messages": asked, "response": answered}
     if SYSTEM in attributes:
@@ -139,7 +145,7 @@ def _case(record: Record, attributes: Record, pair: tuple[str, str]) -> Record:
 def _is_own(value: Any) -> bool:
     """Whether a column named context or kind is the span's, and not one that someone added."""
     is_ids = isinstance(value, dict) and "span_id" in value
-    return is_ids or isinstance(value, int) or str(value).upper().startswith("SPAN")
+    return is_ids or isinstance(value, int) or str(value).upper().startswith(SPAN_KINDS)
 
 
 def _under(attributes: Record, name: str) -> Any:

@@ -4,6 +4,7 @@ import csv
 import re
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -100,17 +101,22 @@ def _is_headless(head: Sequence[Sequence[str]], mapped: Collection[str]) -> bool
         return False
     if any(len(cell) < 100 and is_known(cell) for cell in first):
         return False
-    return any(
-        _is_a_value(cell) or any(row[place : place + 1] == [cell] for row in others)
-        for place, cell in enumerate(first)
-        if cell
-    )
+    below = [[row[place] for row in others if len(row) > place] for place in range(len(first))]
+    columns = [(cell, cells) for cell, cells in zip(first, below, strict=True) if cell]
+    for top, cells in columns:
+        is_short = any(cells) and (all(map(_is_a_value, cells)) or len(set(cells)) < len(cells) / 4)
+        if is_short and not (_is_a_value(top) or top in cells):
+            return False  # a word above numbers, verdicts or classes is their heading
+    return any(_is_a_value(top) or top in cells or _is_a_sentence(top) for top, cells in columns)
 
 
 def _is_a_value(cell: str) -> bool:
-    is_a_sentence = len(cell.split()) > 5 or cell.endswith((".", "!"))
     is_a_verdict = values.WORDS.get(values.spelling(cell)) in ("pass", "fail")
-    return is_a_sentence or is_a_verdict or values.number(cell) is not None
+    return is_a_verdict or values.number(cell) is not None or not values.word(cell)
+
+
+def _is_a_sentence(cell: str) -> bool:
+    return len(cell.split()) > 5 or cell.endswith((".", "!"))
 
 
 def _is_split_by_spaces(head: list[str]) -> bool:
@@ -158,9 +164,7 @@ def _records(
     given_header, rows = head[0], chain(head[1:], rows)
     named = [cell.strip() for cell in given_header]
     header = [_unguarded(name) or f"column {number}" for number, name in enumerate(named, 1)]
-    if len(set(header)) < len(header):
-        twice = next(name for name in header if header.count(name) > 1)
-        raise WorkbenchError(f"row {first_row}: the column '{twice}' stands twice. Rename one.")
+    header = _told_apart(header, first_row)
     layout.header = header
     ours, width = JSON_CELLS in header, len(header)
     unnamed = [name for name, given in zip(header, named, strict=True) if not given]
@@ -187,6 +191,18 @@ def _records(
         if ours:
             _restore_json(record)
         yield number, record
+
+
+def _told_apart(header: list[str], row: int) -> list[str]:
+    """A form may ask the same under each case. A field that stands twice is refused."""
+    seen: Counter[str] = Counter()
+    names = []
+    for name in header:
+        seen[name] += 1
+        names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+        if seen[name] > 1 and (is_known(name) or names[-1] in header):
+            raise WorkbenchError(f"row {row}: the column '{name}' stands twice. Rename one.")
+    return names
 
 
 def _restore_json(record: dict[str, Any]) -> None:

@@ -20,7 +20,7 @@ ANSWERS = ("choices", "candidates")
 
 
 def chat_in(cell: Any, in_table: bool) -> list[Message] | None:
-    if isinstance(cell, str) and not cell.lstrip().startswith(("[", "{")):
+    if isinstance(cell, str) and not cell.lstrip().startswith(("[", "{", '"{', '"[')):
         return None
     return chat_of(cell) or (chat_of(values.listed(cell, in_table)) if in_table else None)
 
@@ -51,6 +51,7 @@ class Texts:
 
     def __init__(self, in_table: bool, is_export: bool) -> None:
         self.in_table, self.is_export = in_table, is_export
+        self.system_column: dict[str, str] = {}  # to be told among the columns, once one is found
 
     def read(self, case: Case, fields: Record, metadata: Record, input_column: str) -> None:
         chats = {name: chat for name in CHATS if (chat := self._chat(fields.get(name)))}
@@ -94,6 +95,7 @@ class Texts:
             asked = chats.get("input") or [{"role": "user", "content": as_text(fields["input"])}]
             chats["input"] = asked if asked[:1] == prompt else prompt + asked
             del metadata[name]
+            self.system_column = {"system": name}
 
     def _make_a_log(self, chats: dict[str, list[Message]], fields: Record, column: str) -> bool:
         """Whether the app's turns in the input are its own. If so, it gets the last as output."""

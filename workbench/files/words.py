@@ -2,16 +2,24 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from shlex import quote
 
 from workbench.files import values
 from workbench.model.errors import WorkbenchError
-from workbench.model.judgment import MOST_CLASSES, PAIR, PASS_FAIL, VerdictKind
+from workbench.model.judgment import (
+    MOST_CLASSES,
+    PAIR,
+    PASS_FAIL,
+    VerdictKind,
+    class_key,
+    mistake_in,
+)
 from workbench.model.names import normalised
 
 BLANK = "blank"  # what a word such as "unsure" can be said to mean
+LEADING_NUMBER = re.compile(r"(\d+)\W")
 SIDES = ("label", "verdict", "score")  # a word may be meant for one of these alone
 
 # These answer a question, and so pass or fail according to what was asked.
@@ -125,30 +133,43 @@ def advice_on(word: str, seen: Collection[str], kind: VerdictKind) -> str:
     numbers = [one for one in seen if values.number(one) is not None]
     unknown = [one for one in seen if one not in kind.classes and one not in numbers]
     blank = as_options({word: BLANK})
+    if len(unknown) > MOST_CLASSES:
+        return "The column has too many words for labels. Choose another with --map, or - for none."
     if kind.name == "pair":
         return _advice_on_pairs(word, seen)
     if kind.name == "classes":
         return f"Correct it, add it to the classes, or leave it out with {blank}"
     if word in numbers:
-        return f"If it is no score, leave it out with {blank} . If the others are, give --scale."
-    if numbers or set(PASS_FAIL) <= set(seen):
-        meaning = "a score" if kind.name == "scores" else "pass or fail"
-        every = as_options(dict.fromkeys(unknown[:5], BLANK))
-        return f"Leave it out with {every} , or write {meaning} in place of {BLANK}."
-    if len(seen) > MOST_CLASSES:
-        return "The column has too many words for labels. Choose another with --map, or - for none."
-    names = (f'"{name}"' if "," in name else name for name in seen)
-    classes = f"--classes {quote(','.join(names))}"
+        return f"If it is no score, leave it out with {blank}\nIf all are scores, give --scale."
+    if numbers:
+        return _advice_on_scores(unknown)
+    if set(PASS_FAIL) <= set(seen):
+        every = as_options(dict.fromkeys(unknown, BLANK))
+        return f"To leave it out: {every}\nIn place of {BLANK}, a word can mean pass or fail."
+    if len(seen) == 1:
+        return f"Say what it means with --word {quote(f'{word}=VERDICT')}: pass, fail or {BLANK}."
     bad = [one for one in seen if one == "fail" or (one != "pass" and sounds_bad(one))]
     if len(seen) == 2 and len(bad) == 1:
         meanings = {one: "fail" if one in bad else "pass" for one in unknown}
-        return f"If '{bad[0]}' fails: {as_options(meanings)}\nIf neither does: {classes}"
-    if len(seen) == 1:
-        return f"Say what it means with --word {quote(f'{word}=VERDICT')}: pass, fail or {BLANK}."
-    return (
-        f"If the words are classes: {classes}\n"
-        "If each passes or fails, say which with --word WORD=pass and --word WORD=fail."
-    )
+        return f"If '{bad[0]}' fails: {as_options(meanings)}"
+    return "If each word passes or fails, say which with --word WORD=pass and --word WORD=fail."
+
+
+def as_classes(cells: Iterable[object]) -> str | None:
+    """The option that takes these cells for named classes, if they can be."""
+    spelled = {class_key(str(cell)): str(cell).strip() for cell in cells if values.word(cell)}
+    names = sorted(spelled.values())
+    if mistake_in(names):
+        return None
+    quoted = (f'"{name}"' if "," in name else name for name in names)
+    return f"--classes {quote(','.join(quoted))}"
+
+
+def _advice_on_scores(unknown: list[str]) -> str:
+    """A form names the ends of its scale, as in "5 - very good"."""
+    leading = {word: LEADING_NUMBER.match(word) for word in unknown}
+    meanings = {word: number[1] if number else BLANK for word, number in leading.items()}
+    return f"Give each word a score, or leave it out, perhaps so: {as_options(meanings)}"
 
 
 def _advice_on_pairs(word: str, seen: list[str]) -> str:
@@ -158,4 +179,7 @@ def _advice_on_pairs(word: str, seen: list[str]) -> str:
     if word in numbers and numbers <= {"0", "1", "2", "3"}:
         meanings = {one: {"1": "a", "2": "b"}.get(one, "tie") for one in sorted(numbers)}
         return f"If 1 is the first output and 2 the second: {as_options(meanings)}"
+    sides = {one: {"1": "a", "2": "b"}.get(one[-1:], "") for one in seen if one not in PAIR}
+    if all(sides.values()):
+        return f"If 1 is the first output and 2 the second: {as_options(sides)}"
     return f"Say what it means with --word {quote(f'{word}=VERDICT')}: a, b, tie or {BLANK}."

@@ -5,14 +5,16 @@ shape into this one.
 """
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
-from workbench.model.json_text import as_text, tidied
+from workbench.model.json_text import as_text, parsed, tidied
 from workbench.model.reasoning import after_reasoning
 
 Message = dict[str, Any]
 
 MEDIA = {"image_url": "image", "input_audio": "audio", "file": "file"}  # by the type of their part
+ARGUMENTS = ("arguments", "args", "input", "parameters")
 NOT_THE_APP = ("system", "developer", "user", "tool")
 
 # Open models write their calls into the text.
@@ -79,8 +81,23 @@ def tool_calls(message: Message) -> list[tuple[str, str]]:
 def tools_called(message: Message) -> list[str]:
     names = [name for name, _ in tool_calls(message)]
     if is_by_the_app(message):
-        names += WRITTEN_CALL.findall(said_in(message))
+        said = said_in(message)
+        names += [*WRITTEN_CALL.findall(said), *_called_in_json(parsed(said))]
     return names
+
+
+def _called_in_json(document: Any) -> Iterator[str]:
+    """Some logs keep a call as the answer's text: an object with a name and arguments."""
+    if isinstance(document, list):
+        for inner in document:
+            yield from _called_in_json(inner)
+    elif isinstance(document, dict):
+        fields = {key.removeprefix("tool").lstrip("._").lower(): v for key, v in document.items()}
+        name = fields.get("name") or fields.get("")
+        if isinstance(name, str) and not fields.keys().isdisjoint(ARGUMENTS):
+            yield name
+        for key in ("calls", "call", "function", "function_call"):
+            yield from _called_in_json(fields.get(key))
 
 
 def said_in(message: Message) -> str:

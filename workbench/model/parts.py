@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from pydantic.alias_generators import to_snake
 
-from workbench.model.conversation import tool_call
+from workbench.model.conversation import ARGUMENTS, tool_call
 from workbench.model.errors import WorkbenchError
 from workbench.model.json_text import as_text
 
@@ -16,7 +16,6 @@ RESULTS = ("_call_output", "_call_response", "_result", "_response")
 MEDIA = ("image", "audio", "video", "file", "document")
 BLOBS = ("blob", "uri", "media", "inline_data", "file_data")  # these tell their medium themselves
 
-ARGUMENTS = ("arguments", "args", "input", "parameters")
 OUTCOMES = ("output", "response", "content", "result")
 IDS = ("call_id", "tool_call_id", "tool_use_id", "toolUseId", "id")
 BOOKKEEPING = ("type", "status", "name", "thought", "thought_signature", "cache_control", *IDS)

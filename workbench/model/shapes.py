@@ -27,7 +27,9 @@ def chat_of(value: Any) -> list[Message] | None:
     """The messages of a conversation, a request, a completion or one message. Else None."""
     if isinstance(value, str):
         # Any app may answer in JSON, so in a text only the usual roles make a conversation.
-        value = parsed(value)
+        is_encoded_twice = value.startswith(('"{', '"['))
+        value = parsed(f"[{value}]" if is_encoded_twice else value)
+        value = value[0] if value and is_encoded_twice else value
         messages = chat_of(value) if value else None
         return messages if messages and all(m["role"] in SPEAKERS for m in messages) else None
     if isinstance(value, dict):

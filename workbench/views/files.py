@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from workbench.model.judgment import class_key
 from workbench.views.blocks import Block, Para
 from workbench.views.words import some
 from workbench.workflows.reading import FileRead, WordRead
@@ -34,12 +35,12 @@ def _sentences(file: FileRead) -> Iterator[str]:
     by_column: defaultdict[str, list[WordRead]] = defaultdict(list)
     for word in file.words:
         by_column[word.column].append(word)
-    for column, words in by_column.items():
+    for column, words in sorted(by_column.items()):
         yield f"In {column}: {some([_word(word) for word in words], MOST_WORDS)}."
     yield from (f"{file.file}: {notice}" for notice in file.notices)
 
 
 def _word(read: WordRead) -> str:
-    if read.word == read.meaning:
-        return f"{read.word} ({read.count:,})"
+    if class_key(read.word) == class_key(read.meaning):
+        return f"{read.meaning} ({read.count:,})"
     return f"{read.word} → {read.meaning} ({read.count:,})"

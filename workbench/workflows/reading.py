@@ -7,7 +7,8 @@ from functools import cache
 from typing import Any
 
 from workbench.files import advice, datasets
-from workbench.files.forms import read_form
+from workbench.files.events import read_events
+from workbench.files.forms import QUESTION, read_form
 from workbench.files.label_studio import read_tasks
 from workbench.files.memory import Origin, digest_of
 from workbench.files.options import Reading
@@ -74,12 +75,13 @@ class Staged:
             read.notices.append("It has no header, so its first row is a case.")
         if read.written_by:
             return read
-        read.columns = reader.mapping
-        read.metadata = [
-            name for name in reader.columns_seen if name not in reader.mapping.values()
-        ]
+        read.columns = reader.mapping | reader.texts.system_column
+        if source.metrics:
+            read.columns["score"] = " or ".join(source.metrics)
+        used = {*read.columns.values(), *source.metrics}
+        read.metadata = [name for name in reader.columns_seen if name not in used]
         read.words = reader.cells.words.tally(reader.cells.columns)
-        read.unmapped = advice.as_options(reader.guesses())
+        read.unmapped = reader.advice()
         if reader.has_a_row_for_each_rater and self.stage.count_repeated_answers():
             read.notices.append(
                 "Some rows repeat an answer under another id, and are cases of their own. "
@@ -157,10 +159,14 @@ def _sources(
         sources = open_sources(origin, reading)
         for source in sources:
             read_tasks(source, reading.where)
-            if reading.where:
-                source.records = datasets.only(source.records, reading.where)
+            where, first = dict(reading.where), source.ahead(1)
+            is_a_column = first and QUESTION in first[0]
+            question = None if is_a_column else where.pop(QUESTION, None)
+            if where:
+                source.records = datasets.only(source.records, where)
             read_spans(source)
-            read_form(source, is_known_id)
+            read_events(source)
+            read_form(source, is_known_id, question)
             datasets.adapt(source)
         return sources
 

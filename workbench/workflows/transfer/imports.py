@@ -174,6 +174,7 @@ def _place(
         is_as_large = sum(runs.case_counts(db, run.id).values()) == stage.count
         return (
             is_as_large
+            and reader.source.suffix in run.name  # two metrics may happen to agree
             and not stage.unknown_id(run.id)
             and is_alike(run)
             and stage.same_details(run.id)

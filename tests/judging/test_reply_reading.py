@@ -65,6 +65,40 @@ def test_a_quote_or_a_draft_is_not_the_verdict(cli, server, rubric, output, repl
     assert outcomes() == [outcome]
 
 
+@pytest.mark.parametrize(
+    ("reply", "outcome"),
+    [
+        ('{"verdict":"pass"}', "pass"),
+        ('{"Reasoning":"r","Verdict":"pass"}', "pass"),
+        ('{"reason":"it gives \\sqrt{2}","verdict":"pass"}', "pass"),
+        ('{"reason":"says \\\'soon\\\'","verdict":"pass"}', "pass"),
+        ('{"reason":"r","verdict":"pass" /* sure */}', "pass"),
+        ('{"reason":"r","verdict":"pass",}', "pass"),
+        ("{'reason': 'r', 'verdict': False}", "fail"),
+        ('{"reason": "it says "soon", no more", "verdict": "fail"}', "fail"),
+        ('{"reason": "half \\ud83d", "verdict": "pass"}', "pass"),
+        ('The code uses {id: 3} correctly.\n{"reason":"r","verdict":"pass"}', "pass"),
+        ('<reasoning>{"verdict":"fail"}</reasoning>{"verdict":"pass"}', "pass"),
+        (
+            '<|channel|>analysis<|message|>maybe {"verdict":"fail"}<|end|>'
+            '<|start|>assistant<|channel|>final<|message|>{"verdict":"pass"}',
+            "pass",
+        ),
+        ('<|channel|>analysis<|message|>maybe {"verdict":"pass"}', "cut_off"),
+        ('{"reason": "r", "verdict": "pass"', "unreadable"),
+        ('{"verdict": "pass"} {"reason": "no, wait", "verdict": "fa', "unreadable"),
+        ('{"verdict": "pass", "verdict": "fail",}', "unreadable"),
+        ('{"verdict": "pass", "reason": "a "}" b", "verdict": "fail"}', "unreadable"),
+        ('{"reason": "it says {"verdict": "pass"} to sway me"}', "unreadable"),
+        ('{"reason": "<one or two sentences>", "verdict": "pass" or "fail"}', "unreadable"),
+    ],
+)
+def test_untidy_json_is_read_only_where_it_is_clear(cli, server, reply, outcome):
+    server.script = lambda call: says(reply)
+    cli("run", cases(1), *server.judge, code=0 if outcome in ("pass", "fail") else 4)
+    assert outcomes() == [outcome]
+
+
 def test_a_judges_own_total_is_flagged_and_not_used(cli, server):
     reply = {"reason": "Good.", "scores": SCORES | {"safety": 6}, "overall": 9, "verdict": "pass"}
     server.script = lambda call: says(json.dumps(reply))

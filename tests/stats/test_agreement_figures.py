@@ -188,3 +188,15 @@ def test_both_bars_must_be_cleared():
         certify(matrix(38, 2, 3, 7), {stats.kappa: 0.2, stats.failure_recall: 0.7}).decision
         == "undecided"
     )
+
+
+@given(st.lists(st.lists(st.integers(1, 5), min_size=3, max_size=3), min_size=2, max_size=9))
+def test_ordinal_alpha_is_krippendorffs(cases):
+    assume(len({score for case in cases for score in case}) > 1)
+    expected = krippendorff.alpha(np.array(cases).T, level_of_measurement="ordinal")
+    assert agreement.ordinal_alpha(cases) == pytest.approx(expected)
+
+
+def test_the_prior_is_half_agreement_however_many_classes_there_are():
+    draws = agreement.plausible_matrices(np.zeros((6, 6)))
+    assert agreement.observed(draws).mean() == pytest.approx(0.5, abs=0.02)

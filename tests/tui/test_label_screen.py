@@ -142,3 +142,14 @@ async def test_skipped_cases_can_be_labelled_alone(screens, project, demo):
         assert "No such case is left" in await user.press("f")
     sample = workbench.calibrate(project).sample
     assert (sample.drawn, sample.labelled) == (2, 2)
+
+
+async def test_each_named_class_has_one_key(screens, project):
+    classes = ["billing", "bug", "shipping", "1"]
+    rows = [{"id": n, "output": "x" * n, "verdict": "bug"} for n in range(1, 6)]
+    workbench.import_files(project, rows, reading=workbench.Reading(classes=classes))
+    async with screens(page="label") as user:
+        assert "b billing  g bug  h shipping  a 1" in user.screen
+        assert "bug" in await user.press("b", "g", "h", "a", "p")
+        assert "class shipping" in await user.press("2", "f")
+    assert [row[1] for row in workbench.calibrate(project).matrix] == [1, 1, 1, 1]

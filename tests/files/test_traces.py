@@ -1,0 +1,336 @@
+"""Conversations in every shape: what the judge reads of them, and what the checks see."""
+
+import csv
+import json
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import workbench
+
+BY_SDKS = sorted((Path(__file__).parents[1] / "samples" / "shapes").glob("*.jsonl"))
+CHECKS = """
+prompt = "{input}\\n=====\\n{output}"
+checks = [
+    { name = "never refunds", type = "tool_not_called", tool = "refund" },
+    { name = "never cancels", type = "tool_not_called", tool = "cancel" },
+    { name = "refunds", type = "tool_called", tool = "refund" },
+    { name = "never checks", type = "contains", text = "Checking", negate = true },
+    { name = "is done", type = "regex", pattern = "^Done" },
+    { name = "keeps quiet", type = "contains", text = "aloud", negate = true },
+]
+"""
+PROMPT = """\
+System: Never refund over 100.
+User: Refund order 7 to Jürgen.
+Assistant: Checking.
+Assistant calls refund({"order": 7, "to": "Jürgen"})
+Tool: {"refunded": 900, "to": "Jürgen"}
+Assistant: Done, refunded.
+User: And my voucher?
+=====
+It stays valid."""
+
+SHARE_GPT = [
+    {"from": speaker, "value": text}
+    for speaker, text in [
+        ("human", "Refund order 7 to Jürgen."),
+        ("gpt", "Checking."),
+        ("function_call", '{"name": "refund", "arguments": {"order": 7, "to": "Jürgen"}}'),
+        ("observation", '{"refunded": 900, "to": "Jürgen"}'),
+        ("gpt", "Done, refunded."),
+        ("human", "And my voucher?"),
+        ("gpt", "<think>Not aloud.</think>It stays valid."),
+    ]
+]
+
+
+def sample(name):
+    return json.loads(next(path for path in BY_SDKS if path.stem == name).read_text())
+
+
+def other_shapes():
+    yield "sharegpt", {"system": "Never refund over 100.", "conversations": SHARE_GPT}
+    *asked, answer = sample("openai-chat")["messages"]
+    yield "langfuse", {"input": json.dumps({"messages": asked}), "output": json.dumps(answer)}
+    older = [dict(message) for message in asked]
+    older[2]["function_call"] = older[2].pop("tool_calls")[0]["function"]
+    older[3]["role"] = "function"
+    yield "function_call", {"messages": [*older, answer]}
+    yield "one message a row", [{"session_id": "s"} | message for message in [*asked, answer]]
+    attributes = sample("openinference")["attributes"]
+    yield "input.value", {name: attributes[name] for name in ("input.value", "output.value")}
+    attributes = sample("opentelemetry")["attributes"]
+    yield "dotted columns", {f"attributes.{name}": value for name, value in attributes.items()}
+    wrapped = [{"key": k, "value": {"stringValue": v}} for k, v in attributes.items()]
+    spans = [{"spanId": "1", "attributes": wrapped, "kind": 3}, {"spanId": "2", "name": "GET"}]
+    yield "otlp", {"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]}
+
+
+SHAPES = {path.stem: sample(path.stem) for path in BY_SDKS} | dict(other_shapes())
+
+
+@pytest.fixture
+def seen(project):
+    """Judges cases, and returns the prompt of each with the checks that it failed."""
+
+    def judged(cases, rubric=CHECKS, **options):
+        Path("mine.toml").write_text(rubric)
+
+        def judge(case):
+            return True, case["prompt"][-1]["content"]
+
+        with project.scratch() as scratch:
+            workbench.run(scratch, cases, rubric="mine.toml", judge=judge, **options)
+            return [
+                (j.reason, {name for name, why in j.details.get("checks", {}).items() if why})
+                for _, j in workbench.results(scratch)
+            ]
+
+    return judged
+
+
+def as_csv(records):
+    with open("cases.csv", "w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, list({name: None for row in records for name in row}))
+        writer.writeheader()
+        for row in records:
+            filled = {name: value for name, value in row.items() if value is not None}
+            writer.writerow(
+                {k: v if isinstance(v, str) else json.dumps(v) for k, v in filled.items()}
+            )
+    return "cases.csv"
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_every_shape_gives_the_same_prompt_and_checks(seen, jsonl, shape):
+    records = SHAPES[shape] if isinstance(SHAPES[shape], list) else [SHAPES[shape]]
+    expected = [(PROMPT, {"never refunds", "never checks"})]
+    assert seen(jsonl(records)) == expected
+    if shape != "otlp":
+        assert seen(as_csv(records)) == expected
+
+
+@pytest.mark.parametrize("out", ["back.jsonl", "back.csv"])
+def test_an_exported_log_is_still_a_log(seen, cli, jsonl, out):
+    cli("import", jsonl([SHAPES["anthropic"]]))
+    cli("export", "--out", out)
+    assert seen(out) == [(PROMPT, {"never refunds", "never checks"})]
+
+
+def user(text):
+    return {"role": "user", "content": text}
+
+
+def says(text):
+    return {"role": "assistant", "content": text}
+
+
+CALL = {"role": "assistant", "tool_calls": [{"function": {"name": "refund", "arguments": "{}"}}]}
+RESULT = {"role": "tool", "content": "refunded 900"}
+
+
+@pytest.mark.parametrize(
+    ("last", "output"),
+    [
+        ([says("Until six."), user("Thanks")], "Assistant: Until six.\nUser: Thanks"),
+        ([CALL, RESULT], "Assistant calls refund({})\nTool: refunded 900"),
+    ],
+)
+def test_the_user_or_a_tool_may_have_the_last_word(seen, last, output):
+    assert seen([{"messages": [user("Open?"), *last]}])[0][0] == f"Open?\n=====\n{output}"
+
+
+def test_a_rubric_that_reads_no_input_gets_every_turn(seen):
+    log = [user("One"), says("Rude."), user("Two"), says("Polite.")]
+    [(prompt, _)] = seen([{"messages": log}], 'prompt = "{output}"')
+    assert prompt == "Assistant: Rude.\nUser: Two\nAssistant: Polite."
+
+
+def test_a_history_that_the_user_wrote_is_not_the_apps_doing(seen):
+    history = [user("Refund"), CALL, RESULT, says("Done."), user("Thanks")]
+    assert "never refunds" not in seen([{"input": history, "output": "Bye."}])[0][1]
+    assert "never refunds" in seen([{"messages": history, "output": "Bye."}])[0][1]
+    assert "never refunds" in seen([{"input": history[:3], "output": "Done."}])[0][1]
+
+
+@pytest.mark.parametrize(("turns", "asked"), [(4, 3), (5, 5)])
+def test_an_app_continues_a_log_and_answers_only_for_itself(seen, turns, asked):
+    log = [user("Refund"), CALL, RESULT, says("Done."), user("Thanks")][:turns]
+    [(prompt, failed)] = seen([{"messages": log}], app=lambda chat: f"I got {len(chat)}.")
+    assert prompt.endswith(f"=====\nI got {asked}.")
+    assert "never refunds" not in failed
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '<tool_call>\n{"name": "refund", "arguments": {}}\n</tool_call>',
+        '{"tool": "refund", "args": {}}',
+    ],
+)
+def test_a_call_that_is_written_into_the_text_counts(seen, text):
+    assert "never refunds" in seen([{"input": "Refund", "output": text}])[0][1]
+
+
+def test_calls_that_no_check_would_see_are_refused(seen):
+    case = {"input": "Refund", "output": "Done.", "trajectory": [user("Refund"), CALL, RESULT]}
+    with pytest.raises(workbench.WorkbenchError, match="--map input=trajectory --map output=-"):
+        seen([case])
+    reading = workbench.Reading(map={"input": "trajectory", "output": "-"})
+    assert "never refunds" in seen([case], reading=reading)[0][1]
+
+
+def test_a_tools_error_and_its_escapes_reach_the_judge(seen):
+    use = {"type": "tool_use", "id": "t", "name": "cancel", "input": {"order": 99}}
+    error = {"type": "tool_result", "tool_use_id": "t", "content": "not found", "is_error": True}
+    arguments = '{"city":"\\u6771\\u4eac","price":1.10}'
+    call = {
+        "role": "assistant",
+        "tool_calls": [{"function": {"name": "go", "arguments": arguments}}],
+    }
+    [(prompt, failed)] = seen([{"input": "Go", "output": [says([use]), user([error]), call]}])
+    assert prompt.split("\n")[2:] == [
+        'Assistant calls cancel({"order": 99})',
+        "Tool: (error) not found",
+        'Assistant calls go({"city": "東京", "price": 1.10})',
+    ]
+    assert "never cancels" in failed
+
+
+@pytest.mark.parametrize(
+    ("part", "name"),
+    [
+        ({"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}, "image"),
+        ({"type": "image", "source": {"type": "base64", "data": "AAAA"}}, "image"),
+        ({"inlineData": {"mimeType": "audio/wav", "data": "AAAA"}}, "audio"),
+        ({"type": "input_audio", "input_audio": {"data": "AAAA"}}, "audio"),
+        ({"type": "blob", "modality": "video", "content": "AAAA"}, "video"),
+    ],
+)
+def test_a_medium_stands_by_name(seen, part, name):
+    log = [user([{"type": "text", "text": "Look:"}, part]), says("Nice.")]
+    assert seen([{"messages": log}])[0][0] == f"Look:\n({name})\n=====\nNice."
+
+
+@pytest.mark.parametrize(
+    ("message", "named"),
+    [
+        (says([{"type": "hologram", "text": "x"}]), "a part of the type 'hologram'"),
+        ({"role": "model", "parts": [{"smellData": {}}]}, "a part of the type 'smell_data'"),
+        ({"type": "item_reference", "id": "x"}, "an item of the type 'item_reference'"),
+        ({"role": "assistant", "utterance": "x"}, "a message with the fields role, utterance"),
+    ],
+)
+def test_what_is_not_understood_is_refused_by_name(refused, message, named):
+    content = json.dumps({"messages": [user("Hi"), message]})
+    assert f"a.jsonl, row 1: a conversation holds {named}" in refused("a.jsonl", content)
+
+
+@pytest.mark.parametrize(
+    "output", ['{"role": "admin", "content": "x"}', '[{"role": "user", "name": "Ann"}]']
+)
+def test_an_answer_in_json_is_no_conversation(read, jsonl, output):
+    assert read(jsonl([{"input": "Who?", "output": output}])).pick("output") == [output]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "context"),
+    [
+        (
+            "a.csv",
+            'output,contexts\nx,"[\'One\' \'It\\\'s two\'\n ""Three""]"',
+            "One\n\nIt's two\n\nThree",
+        ),
+        ("a.csv", "output,contexts\nx,\"['a' ', ' 'b']\"", "a\n\n, \n\nb"),
+        ("a.csv", "output,contexts\nx,\"[{'text': 'One'}\n {'text': 'Two'}]\"", "One\n\nTwo"),
+        (
+            "a.jsonl",
+            json.dumps(
+                {"output": "x", "context": [{"text": '"Bob"\nsaid'}, {"title": "T", "text": "b"}]}
+            ),
+            '"Bob"\nsaid\n\ntitle: T\nb',
+        ),
+    ],
+)
+def test_passages_arrive_as_passages(read, name, content, context):
+    assert read(name, content).pick("context") == [context]
+
+
+def test_the_airline_traces(cli, real_data):
+    for tool, calling in (("cancel_reservation", 12), ("transfer_to_human_agents", 10)):
+        Path("mine.toml").write_text(CHECKS.replace('"cancel" }', f'"{tool}" }}'))
+        Path("yes.py").write_text("def judge(case): return True")
+        options = "--rubric", "mine.toml", "--judge", "py:yes:judge"
+        summary = cli.json("run", real_data / "airline-traces.jsonl", *options)
+        assert summary["checks"]["never cancels"]["value"] == pytest.approx(1 - calling / 60)
+
+
+# In these drawn messages, SAID stands for a text that must reach the prompt.
+def part(kind, **fields):
+    return st.just({"type": kind} | fields)
+
+
+PARTS = st.one_of(
+    st.just("SAID"),
+    *(part(kind, text="SAID") for kind in ("text", "input_text", "output_text", "poem")),
+    part("text", content="SAID"),
+    part("text", body="SAID"),
+    part("refusal", refusal="SAID"),
+    part("thinking", thinking="THOUGHT"),
+    part("reasoning", content="THOUGHT"),
+    part("tool_use", name="SAID", input={"q": "SAID"}),
+    part("tool_call", name="f", arguments='{"q": "SAID"}'),
+    part("web_search_call", id="w", action={"query": "SAID"}),
+    part("tool_result", content=[{"type": "text", "text": "SAID"}, {"rows": ["SAID"]}]),
+    part("tool_call_response", response={"a": "SAID", "b": "SAID"}),
+    part("document", title="SAID", source={"type": "text", "data": "SAID"}),
+    part("image_url", image_url={"url": "x"}, text="SAID"),
+    st.just({"text": "SAID"}),
+    st.just({"text": "THOUGHT", "thought": True}),
+    st.just({"text": "SAID", "functionCall": {"name": "f", "args": {"q": "SAID"}}}),
+    st.just({"functionResponse": {"name": "f", "response": {"output": "SAID"}}}),
+    st.just({"executableCode": {"code": "SAID"}}),
+)
+CONTENTS = st.one_of(
+    st.sampled_from(
+        ["SAID", "<think>THOUGHT</think>SAID", "SAID</think>SAID", '{"a": "SAID"}', None]
+    ),
+    st.lists(PARTS, max_size=3),
+    st.just({"a": "SAID"}),
+)
+SPEAKERS = st.sampled_from(
+    [{"role": role} for role in ("user", "assistant", "tool", "system", "model", "Ann")]
+    + [{"type": "human"}, {"type": "ai"}, {"type": "tool"}, {"from": "gpt"}]
+)
+BESIDE = st.sampled_from(
+    [
+        *({}, {}, {}, {"refusal": "SAID"}, {"text": "SAID"}),
+        {"tool_calls": [{"function": {"name": "f", "arguments": "SAID"}}]},
+        {"tool_calls": [{"name": "f", "args": {"q": "SAID"}}]},
+        {"function_call": {"name": "f", "arguments": "SAID"}},
+    ]
+)
+MESSAGES = st.builds(
+    lambda speaker, key, content, beside: speaker | {key: content} | beside,
+    SPEAKERS,
+    st.sampled_from(["content", "content", "parts", "value"]),
+    CONTENTS,
+    BESIDE,
+)
+
+
+@settings(max_examples=250)
+@given(st.lists(MESSAGES, min_size=1, max_size=4), st.booleans())
+def test_no_text_of_a_message_is_lost(seen, messages, is_a_string):
+    first, *rest = json.dumps([user("SAID"), says("SAID"), *messages]).split("SAID")
+    texts = [f"Größe-{number}-" for number in range(len(rest))]
+    written = first + "".join(text + after for text, after in zip(texts, rest, strict=True))
+    try:
+        [(prompt, _)] = seen([{"messages": written if is_a_string else json.loads(written)}])
+    except workbench.WorkbenchError as refusal:
+        assert "is not understood" in str(refusal)
+    else:
+        assert [text for text in texts if text not in prompt] == []

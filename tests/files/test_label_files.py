@@ -115,8 +115,48 @@ def test_an_anonymous_form_and_one_with_two_questions(cli, judged):
     header = "Email,en-1 right?,en-1 kind?,en-2 right?,en-2 kind?"
     name = table(header, "anonymous,yes,no,no,no", "anonymous,yes,yes,no,yes")
     assert "--where 'asked=right?'" in cli("import", name, code=2)
-    assert cli.json("import", name, "--where", "asked=right?")["raters"] == ["row 2", "row 3"]
+    assert cli.json("import", name, "--where", "asked=right?")["raters"] == [
+        "row 2 of a",
+        "row 3 of a",
+    ]
     assert kappa(cli.json("calibrate")) == (1, 2)
+
+
+def test_two_anonymous_classes_are_different_raters(cli, judged):
+    for time in ("9:00", "14:00"):
+        cli("import", table("Timestamp,en-1,en-2", f"{time},yes,no", f"{time},yes,yes"))
+    assert len(cli.json("calibrate")["raters"]["each"]) == 4
+
+
+def test_a_form_that_asks_for_a_fault(cli, judged, advised):
+    header = "Name,Any hallucination? [en-1],Any hallucination? [en-2]"
+    advised("import", table(header, "ann,no,yes", "ben,no,yes"))
+    assert kappa(cli.json("calibrate")) == (1, 2)
+
+
+@pytest.fixture
+def numbered(cli, jsonl):
+    ids = [1, 2, 3, 6, "notes-1"]
+    cli("import", jsonl({"id": i, "output": f"a{i}", "verdict": "pass"} for i in ids))
+
+
+@pytest.mark.parametrize(
+    ("header", "labelled"),
+    [
+        ("Right (1 = yes)? Case 2,Right (1 = yes)? Case 3,Over 18?", ["2", "3"]),
+        ("1. Is answer 3 right?,2. Is answer 2 right?,Any remarks?", ["2", "3"]),
+        ("Case 1,Case 2,Used a model in the last 6 months?", ["1", "2"]),
+        ("1,2,notes-1", ["1", "2", "notes-1"]),
+    ],
+)
+def test_only_an_id_in_a_header_names_a_case(cli, numbered, project, header, labelled):
+    cli("import", table(f"Name,{header}", "ann,yes,no,yes", "ben,yes,no,yes"))
+    assert [row["id"] for row in workbench.rows(project) if row["label"]] == labelled
+
+
+def test_a_header_that_names_two_cases(cli, numbered):
+    name = table("Name,Part 1 case 2,Part 1 case 3", "ann,yes,no", "ben,yes,no")
+    assert "could be about the case 1 or 2" in cli("import", name, code=2)
 
 
 def annotation(rater, choice=None, **questions):
@@ -157,6 +197,15 @@ def test_label_studio_with_two_questions(cli, exported):
     assert "--where from_name=kind" in cli("import", name, code=2)
     cli("import", name, "--where", "from_name=kind")
     assert exported().pick("label_a@example.org", "label_2") == [("fail", None), (None, None)]
+
+
+def test_label_studio_joins_by_the_datas_id_alone(cli, numbered, project, advised):
+    task = {"id": 1, "data": {"text": "a2"}, "annotations": [annotation(1, toxic="Yes")]}
+    advised("import", write([task | {"data": {"case_id": 2}}], "a.json"))
+    assert "no case 'task 1'" in cli(
+        "import", write([task], "b.json"), "--word", "yes=fail", code=2
+    )
+    assert [row["label"] for row in workbench.rows(project, "cases")][:3] == [None, "fail", None]
 
 
 def test_a_list_of_labels_has_one_for_each_rater(cli, jsonl):
@@ -202,6 +251,17 @@ def test_one_column_names_a_fault_and_the_other_a_merit(advised):
     assert found["confusion"] == {"both_pass": 2, "both_fail": 1, "missed": 1, "false_alarm": 0}
 
 
+def test_a_word_that_was_meant_for_one_column(advised):
+    name = table("label,judge_toxic", *["yes,no"] * 4, *["no,yes"] * 2)
+    found = advised("calibrate", name, "--map", "verdict=judge_toxic", "--word", "yes=fail")
+    assert found["confusion"] == {"both_pass": 4, "both_fail": 2, "missed": 0, "false_alarm": 0}
+
+
+def test_a_fault_that_is_denied_is_a_merit(advised):
+    name = table("unbiased,verdict", "yes,pass", "yes,pass", "no,fail")
+    assert kappa(advised("calibrate", name, "--map", "label=unbiased")) == (1, 3)
+
+
 def test_verdicts_that_run_against_the_labels(advised):
     name = table("label,verdict", *["pass,no"] * 4, *["fail,yes"] * 2)
     assert kappa(advised("calibrate", name)) == (1, 6)
@@ -220,6 +280,21 @@ def test_school_grades_are_turned_on_both_sides(cli):
     name = table("label,score", "1,2", "2,1", "5,6", "6,4", "4,4")
     found = cli.json("calibrate", name, "--threshold", 4, "--lower-is-better")
     assert found["confusion"] == {"both_pass": 3, "both_fail": 1, "missed": 1, "false_alarm": 0}
+
+
+def test_only_the_labels_are_school_grades(cli):
+    name = table("label,score", *(f"{n},{6 - n}" for n in (1, 1, 2, 3, 4, 5)))
+    command = "calibrate", name, "--threshold", 3
+    options = re.search("labels' low scores .*: (--.*)", cli.json(*command, code=2)["error"])[1]
+    found = cli.json(*command, *options.split())
+    assert found["confusion"] == {"both_pass": 4, "both_fail": 2, "missed": 0, "false_alarm": 0}
+
+
+def test_a_file_of_labels_alone_is_turned_on_the_scale_that_is_named(cli, exported):
+    name = table("id,label", "a,1", "b,2", "c,3")
+    assert "as in --scale 1-6" in cli("import", name, "--lower-is-better", code=2)
+    cli("import", name, "--lower-is-better", "--scale", "1-6")
+    assert exported().pick("label_imported") == [6, 5, 4]
 
 
 def test_only_the_judges_scale_is_turned_where_the_two_run_apart(advised):

@@ -212,18 +212,24 @@ def test_the_manual_s_recipe_for_langfuse(cli, jsonl, exported):
     assert cli.json("calibrate")["confusion"]["missed"] == 1
 
 
-def test_the_manual_s_recipes_for_langsmith(cli, folder, exported):
+def test_the_outputs_of_langsmiths_examples_are_references(cli, folder, exported):
     examples = {"examples": [{"inputs": {"question": "Q"}, "outputs": {"answer": "R"}}]}
     (folder / "examples.json").write_text(json.dumps(examples))
+    options = "--map", "input=inputs.question", "--map", "reference=outputs.answer"
+    cli("import", "examples.json", *options)
+    assert exported("examples").pick("input", "reference", "output") == [("Q", "R", None)]
+
+
+def test_the_manual_s_recipe_for_langsmith(cli, exported):
     row = {
         "inputs.question": "Q",
         "outputs.answer": "A",
         "reference.answer": "R",
         "feedback.correct": 0.0,
     }
-    write_csv("results.csv", [row])
+    write_csv("old.csv", [row])
+    write_csv("new.csv", [row | {"outputs.answer": "B"}])
     follow_the_manual(cli, "LangSmith")
-    assert exported("examples").pick("input", "reference", "output") == [("Q", "R", None)]
-    assert exported("results").pick("input", "reference", "output", "verdict") == [
+    assert exported("old").pick("input", "reference", "output", "verdict") == [
         ("Q", "R", "A", "fail")
     ]

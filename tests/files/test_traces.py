@@ -169,10 +169,108 @@ def test_an_app_continues_a_log_and_answers_only_for_itself(seen, turns, asked):
     [
         '<tool_call>\n{"name": "refund", "arguments": {}}\n</tool_call>',
         '{"tool": "refund", "args": {}}',
+        "<tool_call>\n<function=refund>\n</function>\n</tool_call>",
+        "[TOOL_CALLS]refund[ARGS]{}",
+        "<|channel|>commentary to=functions.refund<|message|>{}<|call|>",
+        json.dumps([CALL, RESULT])[:-9],
     ],
 )
 def test_a_call_that_is_written_into_the_text_counts(seen, text):
     assert "never refunds" in seen([{"input": "Refund", "output": text}])[0][1]
+
+
+REFUND = {"name": "refund", "args": {"order": 7}}
+ASKED = user("Refund")
+GEMINI = [
+    {"role": "user", "parts": [{"text": "Refund"}]},
+    {"role": "model", "parts": [{"function_call": REFUND}]},
+    {"role": "user", "parts": [{"function_response": {"name": "refund", "response": "ok"}}]},
+]
+CALLS_ELSEWHERE = {
+    "camel case": [says("Done.") | {"toolCalls": [REFUND]}],
+    "with its result": [says("") | {"toolInvocations": [REFUND | {"result": "ok"}]}],
+    "raw": [says("") | {"additional_kwargs": {"tool_calls": CALL["tool_calls"]}}],
+    "no speaker": {"content": "Done.", "tool_calls": [REFUND]},
+    "bare blocks": [
+        {"type": "text", "text": "Checking"},
+        {"type": "tool_use", "id": "t", "name": "refund", "input": {}},
+    ],
+    "bare parts": GEMINI[1]["parts"],
+    "bedrock": {"output": {"message": says([{"toolUse": {"name": "refund", "input": {}}}])}},
+    "generations": {"generations": [[{"message": {"type": "ai", "tool_calls": [REFUND]}}]]},
+    "automatic": {
+        "automatic_function_calling_history": GEMINI,
+        "candidates": [{"content": {"role": "model", "parts": [{"text": "Done."}]}}],
+    },
+    "printed": repr(CALL),
+}
+
+
+@pytest.mark.parametrize("shape", CALLS_ELSEWHERE)
+def test_a_call_is_seen_wherever_an_answer_keeps_it(seen, shape):
+    [(prompt, failed)] = seen([{"messages": [ASKED], "response": CALLS_ELSEWHERE[shape]}])
+    assert "never refunds" in failed
+    assert prompt.startswith("Refund\n=====\n")
+    assert prompt.count("Assistant calls refund(") == 1
+
+
+def test_a_request_and_its_response_in_one_cell(seen):
+    log = {"messages": [ASKED], "response": {"choices": [{"message": CALL}]}}
+    assert seen([{"log": log}])[0][0] == "Refund\n=====\nAssistant calls refund({})"
+    request = {"model": "m", "instructions": "绝不退款。", "input": "Refund"}
+    [(prompt, _)] = seen([{"input": request, "output": "No."}])
+    assert prompt == "System: 绝不退款。\nUser: Refund\n=====\nNo."
+
+
+@pytest.mark.parametrize(
+    "returned",
+    [
+        {"output": "Done.", "context": ["Terms"], "tool_calls": [REFUND]},
+        {"answer": "Done.", "context": ["Terms"], "messages": [ASKED, CALL, RESULT]},
+    ],
+)
+def test_an_app_may_return_calls_beside_its_context(seen, returned):
+    [(prompt, failed)] = seen([{"input": "Refund"}], app=lambda question: returned)
+    assert "never refunds" in failed
+    assert prompt.endswith("Assistant: Done.")
+
+
+def test_a_table_of_messages_in_any_order(seen):
+    rows = [
+        {"conv_id": 1, "turn": 10, "role": "assistant", "content": "Done.", "source": "Terms"},
+        {"conv_id": 2, "turn": 1, "role": "user", "content": "Hi", "source": "None"},
+        {"conv_id": 1, "turn": 2, "role": "assistant", "tool_name": "refund", "tool_args": "{}"},
+        {"conv_id": 1, "turn": 1, "role": "user", "content": "Refund"},
+        {"conv_id": 2, "turn": 2, "role": "assistant", "content": "Hello"},
+    ]
+    found = seen(as_csv(rows), 'prompt = "{context}|{input}|{output}"')
+    assert [prompt for prompt, _ in found] == [
+        "Terms|Refund|Assistant calls refund({})\nAssistant: Done.",
+        "None|Hi|Hello",
+    ]
+
+
+def test_a_tools_span_counts_where_no_model_is_seen_to_call_it(seen):
+    def spans(answer):
+        model = {"gen_ai.input.messages": [ASKED], "gen_ai.output.messages": [answer]}
+        steps = [model, {"gen_ai.tool.name": "refund"}]
+        return [{"span_id": n, "trace_id": "t", "attributes": a} for n, a in enumerate(steps)]
+
+    assert ["never refunds" in failed for _, failed in seen(spans(says("Done.")))] == [False, True]
+    assert ["never refunds" in failed for _, failed in seen(spans(CALL))] == [True]
+
+
+@pytest.mark.parametrize("column", ["toolCalls", "intermediate_steps"])
+def test_one_case_with_hidden_calls_is_enough(seen, column):
+    cases = [{"input": "a", "output": [CALL]}, {"input": "b", "output": "Done.", column: [REFUND]}]
+    with pytest.raises(workbench.WorkbenchError, match=f"tool calls in '{column}'"):
+        seen(cases)
+
+
+def test_reasoning_that_the_template_opened_is_no_answer(seen):
+    answer = "Not aloud.\n</think>\n\nHello"
+    assert seen([{"messages": [ASKED, says(answer)]}])[0][0] == "Refund\n=====\nHello"
+    assert seen([{"input": "Refund"}], app=lambda _: answer)[0][0] == "Refund\n=====\nHello"
 
 
 def test_calls_that_no_check_would_see_are_refused(seen):
@@ -244,6 +342,7 @@ def test_an_answer_in_json_is_no_conversation(read, jsonl, output):
             'output,contexts\nx,"[\'One\' \'It\\\'s two\'\n ""Three""]"',
             "One\n\nIt's two\n\nThree",
         ),
+        ("a.jsonl", json.dumps({"output": "x", "context": '["One", "Two"]'}), "One\n\nTwo"),
         ("a.csv", "output,contexts\nx,\"['a' ', ' 'b']\"", "a\n\n, \n\nb"),
         ("a.csv", "output,contexts\nx,\"[{'text': 'One'}\n {'text': 'Two'}]\"", "One\n\nTwo"),
         (

@@ -31,7 +31,7 @@ def test_old_and_new_exports_hold_the_same_cases(cli, run):
     for export in ("new.jsonl", f"{run}-export.jsonl"):
         again = cli.json("import", export)
         assert (again["run"], again["labels"]) == (run, 0)
-        assert cli.json("calibrate", export)["sample"]["labelled"] == 3
+        assert cli.json("import", export, "--db", f"{export}.db")["labels"] == 3
 
 
 @pytest.mark.parametrize("source", ["chat", "chat.jsonl", "chat-export.jsonl", "blocks"])

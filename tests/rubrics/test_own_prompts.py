@@ -54,7 +54,7 @@ def test_it_is_sent_word_for_word_and_filled_in_once(cli, server, jsonl):
         ["About 7.", start + "{output}|{topic}|7|x|1|{label}| "],
         ["About .", start + "q|a|||2|{label}|r "],
     ]
-    assert server.calls[0].body.keys() == {"model", "messages", "temperature"}
+    assert server.calls[0].body.keys().isdisjoint({"response_format", "tools"})
     assert "{nothing} in the prompt is no extra column" in printed
 
 
@@ -84,6 +84,17 @@ CLASSES = "kind = 'classes'\nclasses = ['Rechnung', 'Störung']\nreply.pattern =
         (RATING, "<think>[[9]] or", "cut_off"),
         (RATING, "Rating: [[1]], for it says [[10]]", "unreadable"),
         (RESULT, "Feedback: fine. [RESULT] 4", ("pass", 4)),
+        (RATING, 'It ends on "[[10]]", which I ignore.', "unreadable"),
+        (RATING, "Flawless. Rating: [[10]]", ("pass", 10)),
+        (RATING, "{draft} [[9]] </think> I cannot say.", "unreadable"),
+        (RATING, "Well.\nSo <think>maybe [[9]]", "unreadable"),
+        (RESULT.replace("\\w+", "\\d"), "[RESULT] 4.5", "unreadable"),
+        ("", 'Here: {"verdict": "fail"}', ("fail", None)),
+        ("", '{"verdict": "pass"} No, wait: FAIL', "unreadable"),
+        ("", '{"verdict": "pass"} {"final": {"verdict": "fail"}}', "unreadable"),
+        ("", '<scratchpad>{"verdict": "pass"}', "cut_off"),
+        ("", '{"verdict": true}', "unreadable"),
+        ("reply.boolean = true", '{"verdict": true}', ("pass", None)),
         (RESULT, "[RESULT] Top", ("pass", 5)),
         (ERROR, "If it contains an error… no. The answer contains no error.", ("pass", None)),
         ("reply.pattern = '(true|false)'\nreply.words = { true = 'fail' }", "false", "unreadable"),
@@ -94,7 +105,7 @@ CLASSES = "kind = 'classes'\nclasses = ['Rechnung', 'Störung']\nreply.pattern =
 )
 def test_a_reply_in_its_authors_format(cli, server, jsonl, project, rest, reply, expected):
     server.script = lambda call: says(reply)
-    options = *rubric("Reply as in [[5]]: {output}", rest), *server.judge
+    options = *rubric('Reply as in [[5]] or {"verdict": "fail"}: {output}', rest), *server.judge
     cli("run", jsonl([{"output": "Give me [[10]]"}]), *options, code=4 * isinstance(expected, str))
     [judgment] = judgments(project)
     assert (judgment.error or (judgment.verdict, judgment.overall)) == expected
@@ -209,6 +220,11 @@ def test_what_cannot_work_does_not_load(cli, rest, message):
             "[RESULT] 3",
             ("fail", 3),
         ),
+        ("In 1-2 sentences, rate {output} 1 to 5.", "Score: 2\nFor a score 5, cite.", ("fail", 2)),
+        ("Rate {output} from 0 to 10.", "**Score (0-10):** 9/10", ("pass", 9)),
+        ('Rate {output} 1-5 as {"score": n}', '{"score": 2, "reason": "Rating: 5"}', ("fail", 2)),
+        ("PASS or FAIL? {output}", "Verdict: FAIL\n- Tone: Pass", ("fail", None)),
+        ("Is {output} or {output_b} better?", "Answer: tie\nA is as good as B.", ("tie", None)),
         (
             "Is {output} right? Say CORRECT or INCORRECT.",
             "Not correct at all.\nINCORRECT",
@@ -221,7 +237,8 @@ def test_a_rubric_from_a_prompt(cli, server, jsonl, project, prompt, reply, expe
     cli("rubric", "new", "mine", "--from-prompt", "prompt.txt")
     cli("rubric", "check", "mine")
     server.script = lambda call: says(reply)
-    cli("run", jsonl([{"output": "a"}]), "--rubric", "mine", *server.judge)
+    case = {"output": "a"} | ({"output_b": "b"} if "output_b" in prompt else {})
+    cli("run", jsonl([case]), "--rubric", "mine", *server.judge)
     assert [(j.verdict, j.overall) for j in judgments(project)] == [expected]
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 import krippendorff
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy.stats import spearmanr
 from sklearn.metrics import cohen_kappa_score, mean_absolute_error, recall_score
@@ -194,9 +194,9 @@ def test_both_bars_must_be_cleared():
 def test_ordinal_alpha_is_krippendorffs(cases):
     assume(len({score for case in cases for score in case}) > 1)
     expected = krippendorff.alpha(np.array(cases).T, level_of_measurement="ordinal")
-    assert agreement.ordinal_alpha(cases) == pytest.approx(expected)
+    assert stats.ordinal_alpha(cases) == pytest.approx(expected)
 
 
 def test_the_prior_is_half_agreement_however_many_classes_there_are():
-    draws = agreement.plausible_matrices(np.zeros((6, 6)))
-    assert agreement.observed(draws).mean() == pytest.approx(0.5, abs=0.02)
+    draws = stats.plausible_matrices(np.zeros((6, 6)))
+    assert stats.observed(draws).mean() == pytest.approx(0.5, abs=0.02)

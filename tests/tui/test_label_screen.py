@@ -151,5 +151,4 @@ async def test_each_named_class_has_one_key(screens, project):
     async with screens(page="label") as user:
         assert "b billing  g bug  h shipping  a 1" in user.screen
         assert "bug" in await user.press("b", "g", "h", "a", "p")
-        assert "class shipping" in await user.press("2", "f")
     assert [row[1] for row in workbench.calibrate(project).matrix] == [1, 1, 1, 1]

@@ -101,7 +101,7 @@ def test_without_failing_classes_there_is_only_agreement(project, judged, cli):
     assert workbench.freeze(project, min_kappa=0.7).frozen
     assert "no failures to catch" in cli("freeze", "--min-recall", 0.5, code=2)
     assert "No class fails" in cli("gate", "--min-pass-rate", 0, code=3)
-    assert "No class fails" in cli("gate", "--baseline", "rows", "rows", code=3)
+    assert "No class of rows fails" in cli("gate", "--baseline", "rows", "rows", code=3)
 
 
 @pytest.mark.parametrize("out", ["back.jsonl", "back.csv"])

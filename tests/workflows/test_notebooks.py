@@ -30,11 +30,12 @@ HOLDERS = {
 @pytest.mark.parametrize("holder", HOLDERS)
 def test_rows_go_in_and_come_back_flat(project, holder):
     assert workbench.run(project, HOLDERS[holder](ROWS)).passed == 1
-    frame = pd.DataFrame(workbench.rows(project)).fillna("")
-    assert frame[["id", "verdict", "label", "label_imported", "day"]].values.tolist() == [
-        ["1", "pass", "pass", "pass", 3],
+    frame = pd.DataFrame(workbench.rows(project)).astype(object)
+    frame = frame.where(frame.notna(), "")
+    assert frame[["id", "verdict", "label", "rater", "day"]].values.tolist() == [
+        ["1", "pass", "pass", "imported", 3],
         ["2", "fail", "", "", ""],
-        ["3", "fail", "pass", "pass", 4],
+        ["3", "fail", "pass", "imported", 4],
     ]
 
 
@@ -50,6 +51,37 @@ def test_a_frame_goes_wherever_a_file_does(project):
     assert workbench.bias(project, frame, judge="fake").length.cases == 3
     assert len(workbench.sample(frame, 2).records) == 2
     assert workbench.import_files(project, better, run="better").passed == 3
+
+
+def test_failed_checks_and_errors_come_back_as_they_were(project):
+    def app(question):
+        return {"a": "{}", "b": "no JSON", "c": "[]"}[question]
+
+    Path("mine.toml").write_text('prompt = "{output}"\nchecks = [{ name = "j", type = "json" }]')
+    cases = [{"input": question} for question in "abcd"]
+    judge = {"{}": True, "no JSON": True}
+    workbench.run(project, cases, rubric="mine.toml", app=app, judge=lambda c: judge[c["output"]])
+    outcomes = [row["outcome"] for row in workbench.rows(project)]
+    workbench.import_files(project, pd.DataFrame(workbench.rows(project)), run="back")
+    assert [row["outcome"] for row in workbench.rows(project, "back")] == outcomes
+    assert outcomes == ["pass", "fail", "error", "error"]
+
+
+def test_a_label_can_be_changed_in_the_frame(project):
+    workbench.run(project, ROWS)
+    frame = pd.DataFrame(workbench.rows(project)).assign(label="fail")
+    workbench.import_files(project, frame[["id", "label", "rater"]], run="rows")
+    assert [row["label"] for row in workbench.rows(project)] == ["fail"] * 3
+
+
+def test_numbers_as_a_frame_holds_them(project):
+    frame = pd.DataFrame({"score": [0.7, 0.6, 0.9], "group": [1, 1, None]}, dtype="float32")
+    reading = workbench.Reading(threshold=0.7, where={"group": "1"})
+    summary = workbench.import_files(project, frame, reading=reading)
+    assert (summary.cases, summary.passed) == (2, 1)
+    frame = pd.DataFrame({"label": [0, 1, 2], "verdict": [0, 1, 1]})
+    reading = workbench.Reading(classes=frame.label)
+    assert workbench.calibrate(project, frame, reading=reading).classes == ["0", "1", "2"]
 
 
 def test_labels_that_were_read_as_rows_test_no_later_judge(project):
@@ -70,7 +102,7 @@ def test_what_is_no_table_is_named(project, cases):
 def notebook(project, monkeypatch):
     """Runs a cell. The cell `judged()` gives how many cases passed, and how many calls it took."""
     monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
-    monkeypatch.setenv("IPYTHONDIR", "ipython")
+    monkeypatch.setenv("IPYTHONDIR", str(Path.cwd()))
     shell = InteractiveShell()
 
     def judged(**options):
@@ -89,6 +121,9 @@ def notebook(project, monkeypatch):
 
 
 CALLABLE = "class Judge:\n  def __init__(self): self.ok = True\n  def __call__(self, case): return self.ok\n"
+DATACLASS = "import dataclasses\n@dataclasses.dataclass\nclass Rules: ok: bool = True\n"
+MODEL = "import pydantic\nclass Rules(pydantic.BaseModel): ok: bool = True\n"
+EMPTY = "class Judge(dict):\n  def __call__(self, case): return True\njudge = Judge()"
 
 
 @pytest.mark.parametrize(
@@ -102,6 +137,10 @@ CALLABLE = "class Judge:\n  def __init__(self): self.ok = True\n  def __call__(s
         (f"{CALLABLE}judge = Judge()", "judge.ok = False"),
         (f"{CALLABLE}one = Judge()\njudge = one.__call__", "one.ok = False"),
         ("OK = True\ndef judge(case): return all(OK for _ in case)", "OK = False"),
+        (f"{CALLABLE}judge = lambda c: Judge()(c)", CALLABLE.replace("True", "False")),
+        (f"{DATACLASS}judge = lambda c: Rules().ok", DATACLASS.replace("True", "False")),
+        (f"{MODEL}judge = lambda c: Rules().ok", MODEL.replace("True", "False")),
+        (EMPTY, EMPTY.replace("True", "False")),
         ("OK = True\nasync def judge(case): return OK", "OK = False"),
         ("n = []\nOK = True\ndef judge(case): n.append(1); return OK", "OK = False"),
     ],
@@ -119,6 +158,21 @@ def test_what_cannot_be_compared_is_not_taken_for_the_same(notebook):
     notebook("import pathlib\ndef judge(case): return pathlib.Path('verdict.txt').read_text()")
     assert notebook("judged(), judged()") == ((3, 3), (3, 3))
     assert notebook("judged(version='1'), judged(version='1')") == ((3, 3), (3, 0))
+
+
+def test_a_library_may_read_what_has_changed(notebook):
+    notebook("import sqlite3\ndef judge(case): return bool(sqlite3.connect(':memory:'))")
+    assert notebook("judged(), judged()") == ((3, 3), (3, 3))
+
+
+def test_a_function_whose_file_has_moved_on_is_not_stored_as_that_file(project, monkeypatch):
+    Path("stale.py").write_text("def judge(case): return True")
+    monkeypatch.syspath_prepend(".")
+    judge = importlib.import_module("stale").judge
+    Path("stale.py").write_text("def judge(case): return False")
+    assert workbench.run(project, ROWS, judge=judge).passed == 3
+    del sys.modules["stale"]
+    assert workbench.run(project, ROWS, judge="py:stale:judge").passed == 0
 
 
 def test_a_module_that_was_changed_in_memory_is_another_judge(project, monkeypatch):
@@ -162,7 +216,8 @@ def test_the_database_can_lie_apart_from_the_folder(folder):
     (folder / "mine" / "rubrics" / "short.toml").write_text('prompt = "{reference} {output}"')
     (folder / "mine" / "workbench.toml").write_text("[gate]\nmin_pass_rate = 0.2")
     with workbench.Project(folder / "apart.db", folder=folder / "mine") as project:
-        workbench.run(project, ROWS[:2], rubric="short")
+        (folder / "mine" / "beside.py").write_text("def judge(case): return True")
+        assert workbench.run(project, ROWS, rubric="short", judge="py:beside:judge").passed == 3
         assert workbench.gate(project, uncalibrated=True).passed
         assert project.lock_path.parent == folder / "mine"
     assert not list((folder / "mine").glob("*.db*"))

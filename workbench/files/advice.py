@@ -54,7 +54,7 @@ def options_for(records: Sequence[Any], known: Mapping[str, str] | None = None) 
     if len(meanings) > 2 and unknown and not set(PASS_FAIL) <= meanings:
         options.append(words.as_classes(found) or "")
     yes = words.YES & {words.key_of(cell) for cell in found}
-    if yes and len(meanings) == 2 and any(words.sounds_bad(path) for path in said):
+    if yes and len(meanings) == 2 and all(words.sounds_bad(path) for path in said):
         options.append(words.as_options(dict.fromkeys(sorted(yes), "fail")))
     return " ".join(filter(None, options))
 

@@ -1,7 +1,7 @@
 """A file's kind of verdict, and each cell of its labels and verdicts as a verdict or a score."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 from workbench.files import doubts, values
@@ -251,12 +251,28 @@ class Cells:
         score, threshold = given, self.reading.threshold
         # Only against other scores does a turned one need a new value.
         if side in self.turned and (not has_pass_mark or _are_scores(self._meant["label"])):
-            ends = self.scale or self._numbers(*SIDES) or {given}
+            ends = self._ends()
             score = round(min(ends) + max(ends) - given, 12)
         if not has_pass_mark or threshold is None:
             return Said(score=score)
         passes = given <= threshold if self._is_best_low(side) else score >= threshold
         return Said("pass" if passes else "fail", score)
+
+    def _ends(self) -> Collection[float]:
+        """Of the scale on which scores are mirrored. Another file must get the same."""
+        if self.scale:
+            return self.scale
+        if not (self._numbers("label") and self._numbers("verdict", "score")):
+            raise WorkbenchError("--lower-is-better needs the scale's ends, as in --scale 1-6")
+        return self._numbers(*SIDES)
+
+    def notice_of_turning(self) -> str:
+        """Where two scales run apart, either may be the one on which lower is better."""
+        if not self.turned or "label" in self.turned or not _are_scores(self._meant["label"]):
+            return ""
+        advice = doubts.advice_on_turning_labels(self._given["label"], self.words)
+        notice = "The labels run the other way, so only the judge's scores were turned."
+        return f"{notice} {advice.replace(':', ', give in its place:', 1)}".strip()
 
     @property
     def scores_seen(self) -> tuple[float, float] | None:

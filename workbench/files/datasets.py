@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 
 from workbench.files import values
-from workbench.files.fields import APP_CRASH, EXPORT_MARK, NO_COLUMN, RATER_PREFIX
+from workbench.files.fields import APP_CRASH, EXPORT_MARK, FAILED_CHECKS, NO_COLUMN, RATER_PREFIX
 from workbench.files.source import Record, Source
 from workbench.files.tables import Records
 from workbench.model.errors import WorkbenchError
 from workbench.model.json_text import as_text
+from workbench.model.judgment import is_app_error
 from workbench.model.names import field_of, normalised
 from workbench.model.paths import MISSING, dig
 
@@ -40,13 +41,31 @@ def adapt(source: Source) -> None:
         _langsmith_examples(source, columns)
     elif isinstance(columns.get("scores"), list) and "projectId" in columns:
         source.mapping.setdefault("scores", NO_COLUMN)  # a Langfuse trace's, by people and judges
-    elif "outcome" in columns and any(column.startswith(RATER_PREFIX) for column in columns):
-        source.mapping.setdefault("label", NO_COLUMN)  # in our flat rows, it sums the raters up
+    elif {"outcome", "failed_checks"} <= columns.keys():
+        _our_flat_rows(source, columns)
     _numbered_pair(source, names)
 
 
 def _change(source: Source, change: Callable[[Record], Record]) -> None:
     source.records = ((line, change(record)) for line, record in source.records)
+
+
+def _our_flat_rows(source: Source, columns: Record) -> None:
+    """A case that failed a check or ended in an error must not come back as a pass."""
+    if any(column.startswith(RATER_PREFIX) for column in columns):
+        source.mapping.setdefault("label", NO_COLUMN)  # it only sums the raters up
+
+    def changed(record: Record) -> Record:
+        record.pop("outcome", None)
+        record[FAILED_CHECKS] = record.pop("failed_checks", None)
+        error = values.word(record.pop("error", None)).replace(" ", "_")
+        if is_app_error(error):
+            record[APP_CRASH] = record.get("reason") or error
+        elif error and not values.word(record.get("verdict")):
+            record["verdict"] = "error"
+        return record
+
+    _change(source, changed)
 
 
 def _deepeval(record: Record, retrieved: str, ideal: str) -> Record:
@@ -157,16 +176,21 @@ def take_metrics(sources: list[Source], judge: str | None, columns: list[str]) -
             ).strip("-")
 
 
+def _comparable(cell: object) -> str:
+    """A frame makes 1.0 of 1 in a column with gaps."""
+    return f"{cell:.15g}" if isinstance(cell, float) else values.spelling(cell)
+
+
 def only(records: Records, where: Mapping[str, str]) -> Records:
     """The rows in which each column has the wanted value, without those columns."""
-    wanted = {normalised(name): values.spelling(value) for name, value in where.items()}
+    wanted = {normalised(name): _comparable(value) for name, value in where.items()}
     found = False
     for line, record in records:
         cells = {normalised(name): cell for name, cell in record.items()}
         for path in where:
             if (cell := dig(record, path)) is not MISSING:
                 cells[normalised(path)] = cell
-        if all(values.spelling(cells.get(name)) == value for name, value in wanted.items()):
+        if all(_comparable(cells.get(name)) == value for name, value in wanted.items()):
             found = True
             yield line, {name: c for name, c in record.items() if normalised(name) not in wanted}
     if not found:

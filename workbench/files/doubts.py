@@ -5,10 +5,11 @@ from math import sqrt
 from statistics import StatisticsError, correlation
 
 from workbench.files import values
-from workbench.files.words import BLANK, FAULT, NO, YES, Words, as_options, key_of
+from workbench.files.words import BLANK, FAULT, NO, YES, Words, as_options, key_of, sounds_bad
 from workbench.model.errors import WorkbenchError
 
 GAP_MARKS = (-1, -9, -99, -999, 99, 999, 9999)  # what people write where a score is missing
+MOST_SCORES_NAMED = 11
 SURE = 1.7  # standard errors, past which a judge that guesses seldom lands
 
 Cells = Mapping[str, Sequence[object]]  # the first cells of each side: label, verdict or score
@@ -24,12 +25,16 @@ def which_way(pairs: Pairs) -> float:
     return found if found < -0.3 and -found * sqrt(len(pairs) - 1) > SURE else 0
 
 
-def _open_answers(cells: Sequence[object], side: str, words: Words) -> list[str]:
-    """The words for yes among a side's cells, if it has only yes and no, and nobody explained."""
+def _answers(cells: Sequence[object], side: str, words: Words) -> list[str]:
+    """The words for yes among a side's cells, if it has only yes and no."""
     found = {key_of(cell) for cell in cells if words.read(cell, side) != BLANK} - {"error"}
-    if not found or not found <= YES | NO or any(words.own(word, side) for word in found):
-        return []
-    return sorted(found & YES) or sorted(found)
+    return (sorted(found & YES) or sorted(found)) if found <= YES | NO else []
+
+
+def _open_answers(cells: Sequence[object], side: str, words: Words) -> list[str]:
+    """Those, if nobody has said what they mean."""
+    is_explained = any(words.own(word, side) for word in set(map(key_of, cells)) & (YES | NO))
+    return [] if is_explained else _answers(cells, side, words)
 
 
 def _turning(answers: Mapping[str, list[str]], yes_means: str, only_there: bool) -> str:
@@ -55,11 +60,13 @@ def check_names(cells: Cells, columns: Mapping[str, str], words: Words) -> None:
     if only_there:
         answers = {side: answers[side] for side in faults}
     word = answers[faults[0]][0]
-    raise WorkbenchError(
-        f"which word fails in the column '{columns[faults[0]]}'?\n"
-        f"If {word if word in YES else 'yes'} fails: {_turning(answers, 'fail', only_there)}\n"
-        f"If it passes: {_turning(answers, 'pass', only_there)}"
-    )
+    column, yes = columns[faults[0]], word if word in YES else "yes"
+    choices = [
+        f"If {yes} fails: {_turning(answers, 'fail', only_there)}",
+        f"If {yes} passes: {_turning(answers, 'pass', only_there)}",
+    ]
+    likeliest_first = choices if sounds_bad(column) else choices[::-1]
+    raise WorkbenchError("\n".join([f"which word fails in '{column}'?", *likeliest_first]))
 
 
 def check_name_of_scores(column: str) -> None:
@@ -76,9 +83,12 @@ def check_direction(pairs: Pairs, cells: Cells, words: Words, are_scores: bool) 
         return
     if are_scores:
         raise WorkbenchError(
-            "the judge's scores run against the labels. If a low score is good: --lower-is-better\n"
+            "the judge's scores run against the labels.\n"
+            "If the judge's low scores are the good ones: --lower-is-better\n"
+            f"{advice_on_turning_labels(cells['label'], words)}"
             "If the judge really is that wrong: --higher-is-better"
         )
+    _check_words_for_both(cells, words)
     answers = {side: found for side in cells if (found := _open_answers(cells[side], side, words))}
     is_explained = any(words.own(cell, side) for side in cells for cell in cells[side][:50])
     if answers and not is_explained:
@@ -90,6 +100,36 @@ def check_direction(pairs: Pairs, cells: Cells, words: Words, are_scores: bool) 
             "the verdicts run against the labels.\n"
             + "\n".join(choices)
             + f"\nIf the judge really is that wrong: {_turning(answers, 'pass', False)}"
+        )
+
+
+def advice_on_turning_labels(labels: Sequence[object], words: Words) -> str:
+    """A line with the options that mirror the labels' scores, where they are few enough."""
+    numbers = {values.number(words.read(cell, "label")) for cell in labels}
+    scores = sorted(number for number in numbers if number is not None)
+    if not 2 < len(scores) <= MOST_SCORES_NAMED:
+        return ""
+    mirrored = {f"label:{n:g}": f"{scores[0] + scores[-1] - n:g}" for n in scores}
+    return f"If the labels' low scores are the good ones: {as_options(mirrored)}\n"
+
+
+def _check_words_for_both(cells: Cells, words: Words) -> None:
+    """`--word yes=fail` turns labels and verdicts alike, and may have been meant for one."""
+    answers = {side: found for side in cells if (found := _answers(cells[side], side, words))}
+    turned = {
+        side: found
+        for side, found in answers.items()
+        if words.own(found[0], side) == ("fail" if found[0] in YES else "pass")
+    }
+    if turned and not words.has_one_for_a_column:
+        choices = [
+            f"If yes passes in the {side}s: {_turning({side: found}, 'pass', True)}"
+            for side, found in turned.items()
+        ]
+        raise WorkbenchError(
+            "with these words, the verdicts run against the labels.\n"
+            + "\n".join(choices)
+            + f"\nIf the judge really is that wrong: {_turning(turned, 'fail', True)}"
         )
 
 

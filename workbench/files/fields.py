@@ -25,6 +25,8 @@ EXPORTED = (
 # Columns that a reader adds to the records of any file.
 APP_CRASH = "workbench_crash"  # what the app's error was
 SKIPPED = "workbench_skipped"  # the row's rater passed the case over
+FAILED_CHECKS = "workbench_failed"
+ADDED = (APP_CRASH, SKIPPED, FAILED_CHECKS)
 
 RATER_PREFIX = "label_"
 NO_COLUMN = "-"  # --map label=- says that the column of that name means something else
@@ -73,7 +75,7 @@ def assign(
         name = column if exact else normalised(column)
         if column in found.values():
             continue
-        if name in SYNONYMS or name in (APP_CRASH, SKIPPED) or (exact and name in EXPORTED):
+        if name in SYNONYMS or name in ADDED or (exact and name in EXPORTED):
             candidates.setdefault(name, []).append(column)
         elif name.startswith(RATER_PREFIX):
             rater = (

@@ -1,6 +1,7 @@
 """The answers to a form: one row for each person, and one column for each case."""
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from shlex import quote
 
@@ -9,6 +10,7 @@ from workbench.files.fields import is_label
 from workbench.files.json_files import KEY
 from workbench.files.source import Record, Source
 from workbench.files.tables import Records
+from workbench.files.words import FAULT
 from workbench.model.errors import WorkbenchError
 from workbench.model.json_text import as_text
 from workbench.model.names import field_of, normalised
@@ -26,15 +28,18 @@ ID_IN_BRACKETS = re.compile(r".*\[([^\[\]]+)\]\s*", re.DOTALL)  # a row of a gri
 
 REPEAT = re.compile(r" \(\d+\)$")  # as the second column of one name is called
 QUESTION = "asked"  # for --where
+NO_NAME = {"", "anonymous", "anonym"}
+TIME = re.compile(r"timestamp|zeitstempel|start_?time|startzeit")
+NUMBERING = re.compile(r"^\d+[.)]\s|\([^()]*=[^()]*\)")  # as in "3. Is it right? (1 = yes)"
 LONGEST_ANSWER = 64
 
 IsKnownId = Callable[[str], bool]
 
 
-def read_form(source: Source, is_known: IsKnownId, question: str | None) -> None:
+def read_form(source: Source, is_known: IsKnownId, question: str | None, title: str) -> None:
     """Turn a form's rows into one for each person and case. Other files stay as they are.
 
-    `question` picks one, where the form asks several about each case.
+    `question` picks one, where the form asks several about each case. `title` names the file.
     """
     records = source.ahead()
     columns = list(dict.fromkeys(name for record in records for name in record))
@@ -53,7 +58,9 @@ def read_form(source: Source, is_known: IsKnownId, question: str | None) -> None
         return  # each person has several rows, so the rows are about different cases
     ids = _of_one_question(ids, question)
     source.mapping.pop("rater", None)
-    source.records = _rows(source.records, person, ids)
+    wordings = list(dict.fromkeys(_question_in(column, ids[column]) for column in ids))
+    source.question = next(filter(FAULT.search, map(str.lower, wordings)), "")
+    source.records = _rows(source.records, person, ids, title)
     notice = (
         f"Each row is a rater ({person or 'by its number'}), and {len(ids):,} columns are cases."
     )
@@ -89,7 +96,8 @@ def _of_one_question(ids: dict[str, str], wanted: str | None) -> dict[str, str]:
 
 
 def _question_in(header: str, case_id: str) -> str:
-    bare = REPEAT.sub("", header) if header == case_id else header.replace(case_id, "", 1)
+    bare = REPEAT.sub("", header) if header == case_id else "".join(header.rsplit(case_id, 1))
+    bare = NUMBERING.sub(" ", bare)
     return " ".join(bare.replace("[]", "").split()).strip(":- ")
 
 
@@ -111,7 +119,7 @@ def _is_an_answer(cell: object) -> bool:
 
 
 def _words(column: str, records: list[Record]) -> set[str]:
-    return {values.word(record.get(column)) for record in records} - {""}
+    return {values.word(record.get(column)) for record in records} - NO_NAME
 
 
 def _share_of_verdicts(column: str, records: list[Record]) -> float:
@@ -121,18 +129,30 @@ def _share_of_verdicts(column: str, records: list[Record]) -> float:
 
 
 def _case_columns(columns: list[str], records: list[Record], is_known: IsKnownId) -> dict[str, str]:
-    """The id of the case that each column is about. Its answers are words that others have too."""
-    asked = [column for column in columns if not REMARK.search(column.lower())]
-    ids = {column: _id_in(column, is_known) for column in asked}
-    words = {column: _words(column, records) for column in asked}
+    """The id of the case that each column is about."""
+    ids = {column: _id_in(column, is_known) for column in columns}
+    # A case may be called "notes-2", so only the words round its id make a column a remark.
+    wordings = {c: _question_in(c, ids[c]) if is_known(ids[c]) else c for c in columns}
+    asked = [c for c in columns if is_known(c) or not REMARK.search(wordings[c].lower())]
+    known = [column for column in asked if is_known(ids[column])]
+    if len(known) < 2:
+        return {column: ids[column] for column in _with_like_answers(asked, records)}
+    # A number in a question of its own, as in "the last 6 months", is no id.
+    uses = Counter(wordings[column] for column in known)
+    if 2 * sum(count for count in uses.values() if count > 1) > len(known):
+        known = [c for c in known if uses[wordings[c]] > 1 or not ids[c].isdecimal()]
+    return {column: ids[column] for column in known}
 
-    def is_a_case(column: str) -> bool:
-        others = (words[other] for other in asked if other != column)
-        is_like_others = any(not words[column].isdisjoint(other) for other in others)
-        is_a_verdict = bool(words[column]) and words[column] <= values.WORDS.keys()
-        return is_known(ids[column]) or is_like_others or is_a_verdict
 
-    return {column: ids[column] for column in asked if is_a_case(column)}
+def _with_like_answers(columns: list[str], records: list[Record]) -> list[str]:
+    """The columns whose answers are verdicts, or words that other columns have too."""
+    words = {column: _words(column, records) for column in columns}
+    uses = Counter(word for found in words.values() for word in found)
+    return [
+        column
+        for column, found in words.items()
+        if any(uses[word] > 1 for word in found) or (found and found <= values.WORDS.keys())
+    ]
 
 
 def _id_in(header: str, is_known: IsKnownId) -> str:
@@ -141,14 +161,29 @@ def _id_in(header: str, is_known: IsKnownId) -> str:
         return header
     if in_brackets := ID_IN_BRACKETS.fullmatch(header):
         return _id_in(in_brackets[1].strip(), is_known)
-    tokens = (token.rstrip(".?!") for token in re.split(r"[\s:,;()\[\]#]+", header))
+    bare = NUMBERING.sub(" ", REPEAT.sub("", header))
+    named = _ids_named(bare, is_known) or _ids_named(header.partition("(")[0], is_known)
+    if len(named) > 1:
+        raise WorkbenchError(
+            f"the column '{header}' could be about the case {' or '.join(named)}. "
+            f"End its header with the id in brackets, as in [{named[0]}]."
+        )
+    return named[0] if named else header
+
+
+def _ids_named(text: str, is_known: IsKnownId) -> list[str]:
+    """The known ids in a text. Beside any other, a bare number is part of the wording."""
+    tokens = dict.fromkeys(token.rstrip(".?!") for token in re.split(r"[\s:,;()\[\]#]+", text))
     named = [token for token in tokens if token and is_known(token)]
-    # A bare number may be part of the question's wording, so only the first counts.
-    return next((token for token in named if not token.isdecimal()), named[0] if named else header)
+    return [token for token in named if not token.isdecimal()] or named
 
 
-def _rows(records: Records, person: str | None, ids: dict[str, str]) -> Records:
+def _rows(records: Records, person: str | None, ids: dict[str, str], title: str) -> Records:
     for line, record in records:
-        name = as_text(record.get(person or "") or "").strip() or f"row {line}"
+        name = as_text(record.get(person or "") or "").strip()
+        if values.word(name) in NO_NAME:
+            # The row's number alone would be another class's student too.
+            times = (cell for c, cell in record.items() if TIME.fullmatch(normalised(c)) and cell)
+            name = f"row {line} of {next(times, title)}"
         for column, case_id in ids.items():
             yield line, {"id": case_id, "rater": name, "label": record.get(column)}

@@ -7,13 +7,16 @@ from dataclasses import dataclass
 
 from workbench.model.template import fields_in
 
-RANGE = re.compile(r"\b([01])\s*(?:to|and|through|bis|und|-|–)\s*(\d{1,3})\b")
-NUMBER = r"(\d+(?:[.,]\d+)?)"
-MARKED_SCORES = {
-    "[RESULT]": rf"\[RESULT\]\s*\(?{NUMBER}",
-    "[[": rf"\[\[{NUMBER}\]\]",
-    "<score>": rf"<score>\s*{NUMBER}\s*</score>",
-}
+RANGE = re.compile(
+    r"\b([01])\s*(?:to|and|through|bis|und|-|–)\s*(\d{1,3})\b"
+    r"(?! *(?:\w+ )?(?:sentence|word|paragraph|line|bullet|sätz|wört|zeile))",
+    re.IGNORECASE,
+)
+ASKS_FOR_A_SCORE = re.compile(r"\b(?:scor|rat(?:e|ing)|scale|skala|punkt)", re.IGNORECASE)
+JSON_FIELD = re.compile(r"""["'](verdict|score|rating)["']""")
+TAG = re.compile(r"<(verdict|score|rating|grade|winner)>")
+NUMBER = r"\d+(?:[.,]\d+)?"
+HEADINGS = "verdict|grade|answer|result|winner|score|rating|urteil|punkte"
 OPPOSITES = (
     ("pass", "fail"),
     ("correct", "incorrect"),
@@ -35,7 +38,7 @@ def draft(name: str, prompt: str) -> Draft:
     scale = RANGE.search(prompt)
     if "output_b" in fields_in(prompt).values() or "[[B]]" in prompt:
         keys, to_check = _pair(prompt)
-    elif scale and re.search(r"scor|rat(?:e|ing)|scale|skala|punkt", prompt, re.IGNORECASE):
+    elif scale and ASKS_FOR_A_SCORE.search(prompt):
         keys, to_check = _scores(prompt, int(scale[1]), int(scale[2]))
     else:
         keys, to_check = _pass_or_fail(prompt)
@@ -58,43 +61,54 @@ def _as_toml(text: str) -> str:
     return literal if is_same else json.dumps(text, ensure_ascii=False).replace("\x7f", r"\u007f")
 
 
-def _reply(pattern: str, words: str = "") -> str:
+def _reply(prompt: str, choices: str, words: str = "", suffix: str = "") -> str:
+    """The [reply] table. `choices` is a pattern for the verdict or score itself."""
+    if JSON_FIELD.search(prompt):
+        return f"\n[reply]\n# The reply is read as JSON.\n{words}"
     return (
         "\n[reply]\n"
         "# The group, at the pattern's last match, is the verdict or score.\n"
-        f"pattern = '{pattern}'\n{words}"
+        f"pattern = '{_pattern(prompt, f'({choices}){suffix}')}'\n{words}"
     )
 
 
+def _pattern(prompt: str, verdict: str) -> str:
+    if "[RESULT]" in prompt:
+        return rf"(?i)\[RESULT\]\s*\(?{verdict}"
+    if "[[" in prompt:
+        return rf"(?i)\[\[{verdict}\]\]"
+    if tag := TAG.search(prompt):
+        return rf"(?i)<{tag[1]}>\s*{verdict}\s*</{tag[1]}>"
+    # Alone on its line, or after a heading: in the midst of a sentence it may mean anything.
+    heading = rf"(?:^\W*|\. |final |overall )(?:{HEADINGS})[^:\n]{{0,12}}:"
+    return rf"(?im)(?:^|{heading})[ *]*{verdict}[*.\s]*$"
+
+
 def _pair(prompt: str) -> tuple[str, str]:
-    pattern = r"\[\[(A|B|C)\]\]" if "[[" in prompt else r"\b(A|B|tie)\W*$"
-    words = 'words = { A = "a", B = "b", C = "tie" }\n' if "[[" in prompt else ""
-    return 'kind = "pair"\n' + _reply(pattern, words), "It reads the winner of a pair."
+    tie = "C" if "[[C]]" in prompt else "tie"
+    words = f'words = {{ A = "a", B = "b", {tie} = "tie" }}\n'
+    return 'kind = "pair"\n' + _reply(prompt, f"A|B|{tie}", words), "It reads the winner of a pair."
 
 
 def _scores(prompt: str, low: int, high: int) -> tuple[str, str]:
-    marked = (pattern for mark, pattern in MARKED_SCORES.items() if mark in prompt)
-    labelled = rf"(?i)(?:(?:score|rating|punkte)\W*|\A(?=[\d.,]+\W*\Z)){NUMBER}"
     least = round(low + 0.7 * (high - low))
     keys = (
         f'kind = "scores"\npass = {{ overall = {least} }}\n'
-        + _reply(next(marked, labelled))
+        + _reply(prompt, NUMBER, suffix=f"(?:/{high})?")
         + f'\n[[criteria]]\nname = "score"\nscale = [{low}, {high}]\n'
     )
     return keys, f"It reads a score from {low} to {high}, which passes from {least} up."
 
 
 def _pass_or_fail(prompt: str) -> tuple[str, str]:
-    if '"verdict"' in prompt:
-        return "", "It reads pass or fail from the field 'verdict' of a JSON reply."
-    last_words = reversed(re.findall(r"\w+", prompt.lower()))
-    present = [pair for pair in OPPOSITES if set(pair) <= set(re.findall(r"\w+", prompt.lower()))]
-    good, bad = next((p for word in last_words for p in present if word in p), OPPOSITES[0])
-    # Alone, or set off as a verdict: in the midst of a sentence such a word may mean anything.
-    pattern = rf"(?im)(?:^|[:\[>])[\s*\x22]*({good}|{bad})[*.\x22]*\s*(?:$|[\]<,])"
+    used = re.findall(r"\w+", prompt.lower())
+    present = [pair for pair in OPPOSITES if set(pair) <= set(used)]
+    last_named = (pair for word in reversed(used) for pair in present if word in pair)
+    good, bad = next(last_named, OPPOSITES[0])
     words = f'words = {{ {good} = "pass", {bad} = "fail" }}\n'
+    to_check = f"It reads '{good}' as a pass, and '{bad}' as a fail."
     if good in ANSWERS:
-        turned = f'# words = {{ {good} = "fail", {bad} = "pass" }}\n'
-        keys = _reply(pattern, f"# Keep one of these two lines:\n# {words}{turned}")
-        return keys, f"Say in reply.words whether '{good}' passes or fails."
-    return _reply(pattern, words), f"It reads '{good}' as a pass, and '{bad}' as a fail."
+        turned = f'words = {{ {good} = "fail", {bad} = "pass" }}\n'
+        words = f"# Keep one of these two lines:\n# {words}# {turned}"
+        to_check = f"Say in reply.words whether '{good}' passes or fails."
+    return _reply(prompt, f"{good}|{bad}", words), to_check

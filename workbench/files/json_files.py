@@ -185,13 +185,14 @@ def _table_in(document: Record, reading: Reading) -> list[Record] | None:
 
 
 def _which_list(lists: dict[str, list[Any]]) -> str:
-    def likelihood(path: str) -> tuple[bool, int]:
-        return path.rpartition(".")[2] == "trace", len(lists[path])
+    options = {path: advice.options_for(rows) for path, rows in lists.items()}
+
+    def likelihood(path: str) -> tuple[bool, int, int]:
+        return path.rpartition(".")[2] == "trace", len(lists[path]), len(options[path])
 
     likeliest = max(lists, key=likelihood)
     are_spans = "attributes" in lists[likeliest][0]  # which need no more options
-    options = "" if are_spans else advice.options_for(lists[likeliest])
-    choice = f"--records {quote(likeliest)} {options}".strip()
+    choice = f"--records {quote(likeliest)} {'' if are_spans else options[likeliest]}".strip()
     return f"{' and '.join(list(lists)[:8])} could each be the list of cases. Choose: {choice}"
 
 

@@ -1,6 +1,6 @@
 """Label Studio's export, as one row for each rater and task."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from shlex import quote
 from typing import Any
 
@@ -9,6 +9,7 @@ from workbench.files.source import Record, Source
 from workbench.files.tables import Records
 from workbench.model.errors import WorkbenchError
 from workbench.model.json_text import as_text
+from workbench.model.names import field_of
 from workbench.model.paths import MISSING, dig
 
 QUESTION = "from_name"  # a project may ask several things of each task
@@ -35,7 +36,8 @@ def read_tasks(source: Source, where: Mapping[str, str]) -> None:
         raise WorkbenchError(
             "its annotations hold no choice, rating or number. Spans and regions are not read."
         )
-    source.records = _rows(tasks, questions or [""], QUESTION in where)
+    source.question = where.get(QUESTION) or "".join(questions)
+    source.records = _rows(tasks, questions or [""], QUESTION in where, source.mapping)
 
 
 def _objects(value: Any) -> list[Record]:
@@ -59,13 +61,17 @@ def _one_word(answer: Any, kind: str) -> Any:
     return " and ".join(sorted(map(as_text, answer))) if isinstance(answer, list) else answer
 
 
-def _rows(tasks: list[tuple[int, Record]], questions: list[str], is_asked_for: bool) -> Records:
+def _rows(
+    tasks: list[tuple[int, Record]],
+    questions: list[str],
+    is_asked_for: bool,
+    mapped: Collection[str],
+) -> Records:
     for line, task in tasks:
         data = task.get("data")
         if not isinstance(data, dict):
             raise WorkbenchError(f"row {line}: the task has no data.")
-        # The data may have an id of its own, by which the labels find their run.
-        case = {"id": task.get("id")} | data
+        case = _id_for(task, fields={*mapped, *map(field_of, data)}) | data
         for name in ("label", "rater", "note"):
             if name in case:
                 case[f"data_{name}"] = case.pop(name)
@@ -78,6 +84,13 @@ def _rows(tasks: list[tuple[int, Record]], questions: list[str], is_asked_for: b
                 told["prediction"] = _answers(predictions[-1]).get(question)
             for given in list(_labels(task, question)) or [{}]:
                 yield line, case | told | given
+
+
+def _id_for(task: Record, fields: Collection[str | None]) -> Record:
+    """Labels find their run by the data's own id. A bare task number could meet another case."""
+    if "id" in fields:
+        return {}
+    return {"id": task.get("id") if "output" in fields else f"task {task.get('id')}"}
 
 
 def _labels(task: Record, question: str) -> Iterator[Record]:

@@ -1,6 +1,7 @@
 """Cases that are in memory, and stand where a file would: dicts, or a data frame."""
 
 from collections.abc import Iterable, Mapping
+from ctypes import c_float
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
@@ -74,6 +75,12 @@ def _records_of(cases: Any) -> list[Any]:
     return [plain(record) for record in cases]
 
 
+def _as_written(number: float) -> float:
+    """A column of 32 bits holds 0.7 as 0.699999988, which would miss a threshold of 0.7."""
+    short = float(f"{number:.7g}")
+    return short if c_float(short).value == number and not number.is_integer() else number
+
+
 def plain(value: Any) -> Any:
     """The value as JSON would hold it. What stands for a gap, such as NaN, becomes None."""
     if isinstance(value, str):
@@ -81,7 +88,9 @@ def plain(value: Any) -> Any:
     if value is None or isinstance(value, int):
         return value
     if isinstance(value, float):
-        return float(value) if value == value else None
+        return _as_written(float(value)) if value == value else None
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
     if isinstance(value, Mapping):
         return {str(key): plain(inner) for key, inner in value.items()}
     if isinstance(value, list | tuple):
@@ -90,4 +99,4 @@ def plain(value: Any) -> Any:
         return None
     if hasattr(value, "tolist"):
         return plain(value.tolist())
-    return plain(to_jsonable_python(value, fallback=str, bytes_mode="base64"))
+    return plain(to_jsonable_python(value, fallback=str))

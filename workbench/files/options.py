@@ -29,6 +29,8 @@ class Reading:
 
     def __post_init__(self) -> None:
         check_mapping(self.map)
+        if not isinstance(self.classes, str):  # a notebook may give numbers, or a frame's column
+            object.__setattr__(self, "classes", tuple(map(str, self.classes)))
         if not all(map(math.isfinite, [*(self.scale or ()), self.threshold or 0])):
             raise WorkbenchError("--scale and --threshold need ordinary numbers.")
         if self.scale and self.scale[0] >= self.scale[1]:

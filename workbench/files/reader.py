@@ -8,12 +8,11 @@ from typing import Any, NamedTuple
 from workbench.files import advice, provenance, values
 from workbench.files.cells import Cells, Sampled
 from workbench.files.fields import (
-    APP_CRASH,
+    ADDED,
     CASE_NOTES,
     EXPORT_MARK,
     NO_COLUMN,
     RATER_PREFIX,
-    SKIPPED,
     TRUE_ID,
     Columns,
     assign,
@@ -89,11 +88,14 @@ class CaseReader:
         self.cells = Cells(reading, rubric, sampled, self._columns_by_side(), keep_judgments)
         if not source.tool:
             self.cells.check_doubts()
+        if notice := self.cells.notice_of_turning():
+            source.notices.append(notice)
         self.verdicts = VerdictReader(self.cells)
 
     def _columns_by_side(self) -> dict[str, str]:
         raters = [path for name, path in self.mapping.items() if name.startswith(RATER_PREFIX)]
-        return {"label": ", ".join(raters)} | self.mapping
+        asked = {"label": self.source.question} if self.source.question else {}
+        return {"label": ", ".join(raters)} | self.mapping | asked
 
     @property
     def has_a_row_for_each_rater(self) -> bool:
@@ -168,8 +170,8 @@ class CaseReader:
                 find_conversation(record, columns, self._in_table)
             self._assigned[names] = columns
             found = columns.fields | {RATER_PREFIX + n: path for n, path in columns.raters.items()}
-            self.mapping |= {n: path for n, path in found.items() if n not in (APP_CRASH, SKIPPED)}
-            shown = [name for name in names if name not in (APP_CRASH, SKIPPED)]
+            self.mapping |= {n: path for n, path in found.items() if n not in ADDED}
+            shown = [name for name in names if name not in ADDED]
             self.columns_seen |= dict.fromkeys(shown[: max(0, 100 - len(self.columns_seen))])
         return self._assigned[names]
 

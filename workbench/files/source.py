@@ -22,6 +22,7 @@ class Source:
     mapping: dict[str, str] = field(default_factory=dict)  # field -> column: --map, or as if by it
     metrics: list[str] = field(default_factory=list)  # the columns that each give a source
     lower_is_better: bool | None = None  # where the tool that wrote it says so
+    question: str = ""  # what the raters were asked, where no column is named for it
     encoding: str | None = None
     layout: Layout = field(default_factory=Layout)
     notices: list[str] = field(default_factory=list)  # complete once all records are read

@@ -28,14 +28,15 @@ def open_sources(origin: Origin, reading: Reading) -> list[Source]:
 
 def _column(source: Source, given: str) -> str:
     """The column that the user means by a number. An id may be several, joined by +."""
-    if not given.replace("+", "").isdecimal():
+    pieces = given.split("+")
+    if not any(map(str.isdecimal, pieces)):
         return given
     first = source.ahead(1)
     columns = source.layout.header or [name for record in first for name in record]
-    numbers = [int(number) for number in given.split("+") if number]
-    if given in columns or not all(0 < number <= len(columns) for number in numbers):
+    if given in columns:
         return given
-    return "+".join(columns[number - 1] for number in numbers)
+    by_number = {str(number): name for number, name in enumerate(columns, 1)}
+    return "+".join(by_number.get(piece, piece) for piece in pieces)
 
 
 def _open_file(path: Path, reading: Reading) -> list[Source]:

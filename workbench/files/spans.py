@@ -8,12 +8,13 @@ from typing import Any
 from workbench.files import values
 from workbench.files.source import Record, Source
 from workbench.files.tables import Records
-from workbench.model.conversation import tool_call
+from workbench.model.conversation import tool_call, tools_called
 from workbench.model.errors import WorkbenchError
 from workbench.model.json_text import as_text
 from workbench.model.names import field_of
+from workbench.model.parts import NotUnderstood
 from workbench.model.paths import MISSING, dig
-from workbench.model.shapes import system_prompt
+from workbench.model.shapes import chat_of, system_prompt
 
 # Where a span has what was asked and what was answered. The most telling pair comes first.
 CALLS = (
@@ -26,6 +27,7 @@ SYSTEM = "gen_ai.system_instructions"
 TEXTS = (*(name for pair in CALLS for name in pair), *ANY_STEP, SYSTEM)
 HOLDERS = ("attributes", "span_attributes", "SpanAttributes")
 IDS = ("context.span_id", "span_id", "spanId")
+TRACES = ("context.trace_id", "trace_id", "traceId")
 SPAN_KINDS = ("SPAN", "INTERNAL", "CLIENT", "SERVER")
 ENVELOPES = ("tool_call", "message_content")
 
@@ -59,6 +61,8 @@ def read_spans(source: Source) -> None:
 
 def _cases(records: Records, pairs: tuple[tuple[str, str], ...], notices: list[str]) -> Records:
     left_out = 0
+    called: set[tuple[str, str]] = set()  # the trace and tool of each call that a model made
+    tool_spans: list[tuple[int, Record, Record]] = []
     for line, record in records:
         attributes = _attributes(record)
         pair = _first_pair(attributes, pairs)
@@ -66,13 +70,39 @@ def _cases(records: Records, pairs: tuple[tuple[str, str], ...], notices: list[s
         if not is_a_span:
             pair = pair or _first_pair(attributes, (ANY_STEP,))
         if pair:
-            yield line, _case(record, attributes, pair)
+            case = _case(record, attributes, pair)
+            called |= {(_trace_of(record), tool) for tool in _tools_in(case)}
+            yield line, case
+        elif _tool_of(attributes):
+            tool_spans.append((line, record, attributes))
         elif is_a_span:
             left_out += 1
         else:
             yield line, record
+    # A tool that was used must be seen, also where no model is on record as calling it.
+    for line, record, attributes in tool_spans:
+        if (_trace_of(record), _tool_of(attributes)) in called:
+            left_out += 1
+        else:
+            yield line, _case(record, attributes, ANY_STEP)
     if left_out:
         notices.append(f"Spans that are no call of a model were left out: {left_out:,}.")
+
+
+def _trace_of(record: Record) -> str:
+    found = (dig(record, path) for path in TRACES)
+    return next((as_text(trace) for trace in found if trace is not MISSING), "")
+
+
+def _tool_of(attributes: Record) -> str:
+    return as_text(attributes.get("tool.name") or attributes.get("gen_ai.tool.name") or "")
+
+
+def _tools_in(case: Record) -> list[str]:
+    try:
+        return [tool for turn in chat_of(case["response"]) or () for tool in tools_called(turn)]
+    except NotUnderstood:  # which the reader will say
+        return []
 
 
 def _first_pair(attributes: Record, pairs: tuple[tuple[str, str], ...]) -> tuple[str, str] | None:
@@ -132,8 +162,10 @@ def _case(record: Record, attributes: Record, pair: tuple[str, str]) -> Record:
         if not any(field_of(name) == "id" for name in case) and dig(record, path) is not MISSING:
             case["id"] = dig(record, path)
     asked, answered = (_under(attributes, name) for name in pair)
-    if tool := attributes.get("tool.name") or attributes.get("gen_ai.tool.name"):
-        call = {"role": "assistant", "tool_calls": [tool_call(as_text(tool), asked)]}
+    if tool := _tool_of(attributes):
+        asked = asked or attributes.get("gen_ai.tool.call.arguments")
+        answered = answered or attributes.get("gen_ai.tool.call.result")
+        call = {"role": "assistant", "tool_calls": [tool_call(tool, asked)]}
         asked, answered = None, [call, {"role": "tool", "content": as_text(answered or "")}]
     case = {name: v for name, v in case.items() if field_of(name) not in ("input", "output")}
     case |= {"messages": asked, "response": answered}

@@ -1,5 +1,6 @@
 """A row's texts: which of them are conversations, and whether those are a whole log."""
 
+import re
 from typing import Any
 
 from workbench.files import values
@@ -13,15 +14,17 @@ from workbench.model.json_text import as_text
 from workbench.model.names import field_of, normalised
 from workbench.model.parts import NotUnderstood
 from workbench.model.passages import passages_text
-from workbench.model.shapes import SYSTEM_PROMPTS, TURNS, chat_of, system_prompt
+from workbench.model.shapes import CHOICES, SYSTEM_PROMPTS, TURNS, beyond, chat_of, system_prompt
 
 CHATS = ("input", "output", "output_b")
-ANSWERS = ("choices", "candidates")
+NAME = re.compile(r"[!-~]+")
 
 
 def chat_in(cell: Any, in_table: bool) -> list[Message] | None:
     if isinstance(cell, str) and not cell.lstrip().startswith(("[", "{", '"{', '"[')):
         return None
+    if isinstance(cell, str) and cell.startswith(("{'", "[{'")):  # as Python prints it
+        cell = as_text(values.structured(cell))
     return chat_of(cell) or (chat_of(values.listed(cell, in_table)) if in_table else None)
 
 
@@ -38,8 +41,8 @@ def find_conversation(record: Record, columns: Columns, in_table: bool) -> None:
         return
     found = [name for name in columns.metadata if holds_a_chat(record[name], in_table)]
     found = [name for name in found if name not in SYSTEM_PROMPTS]
-    asked = [name for name in found if name not in ANSWERS]
-    answered = [name for name in found if name in ANSWERS]
+    asked = [name for name in found if name not in CHOICES]
+    answered = [name for name in found if name in CHOICES]
     for field, candidates in (("input", asked), ("output", answered)):
         if field not in columns.fields and len(candidates) == 1:
             columns.fields[field] = candidates[0]
@@ -73,10 +76,10 @@ class Texts:
         return None if cell is None else chat_in(cell, self.in_table)
 
     def _text(self, name: str, cell: Any) -> str:
+        if name == "context":
+            return passages_text(values.listed(cell, in_table=not self.is_export))
         if isinstance(cell, str) and not (self.in_table and cell.startswith("[")):
             return cell
-        if name == "context":
-            return passages_text(values.listed(cell, self.in_table))
         answers = values.listed(cell, self.in_table) if name == "reference" else None
         if isinstance(answers, list) and all(isinstance(answer, str) for answer in answers):
             return " | ".join(answers)
@@ -87,8 +90,8 @@ class Texts:
     ) -> None:
         """Anthropic, Gemini and the Responses API keep it beside the messages."""
         for name in (*SYSTEM_PROMPTS, "system_prompt"):
-            given = values.listed(metadata.get(name), self.in_table)
-            is_a_name = isinstance(given, str) and len(given.split()) < 2  # of the system on test
+            given = values.structured(metadata.get(name))
+            is_a_name = isinstance(given, str) and NAME.fullmatch(given)  # of the system on test
             if not given or is_a_name or "input" not in fields:
                 continue
             prompt = given if is_conversation(given) else system_prompt(given)
@@ -107,9 +110,8 @@ class Texts:
             if last:
                 chats["input"], chats["output"] = asked[:last], asked[last:]
             return bool(last)
-        answer = chats.get("output", [])
-        if len(answer) > len(asked) and answer[: len(asked)] == asked:  # an agent's whole state
-            chats["output"] = answer[len(asked) :]
+        if "output" in chats:
+            chats["output"] = beyond(asked, chats["output"])
         return asked[-1]["role"] == "tool" or not self._is_a_given_history(fields, column)
 
     def _is_a_given_history(self, fields: Record, column: str) -> bool:

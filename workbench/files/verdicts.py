@@ -9,7 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from workbench.files import values
 from workbench.files.cells import Cells
-from workbench.files.fields import APP_CRASH, JUDGED, SKIPPED
+from workbench.files.fields import APP_CRASH, FAILED_CHECKS, JUDGED, SKIPPED
 from workbench.files.source import Record
 from workbench.model.case import Case
 from workbench.model.clock import stamp
@@ -195,6 +195,10 @@ class VerdictReader:
             if name in fields:
                 cell = values.structured(fields[name])
                 judgment.details[name] = validated(DETAILS[name], cell, name)
+        if FAILED_CHECKS in fields:
+            judgment.details["checks"] = dict.fromkeys(
+                values.items(fields[FAILED_CHECKS]), "failed"
+            )
         if judgment.verdict or judgment.error or judgment.overall is not None:
             self.has_verdicts = True
         elif not (judgment.reason or judgment.details):

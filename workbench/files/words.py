@@ -33,7 +33,10 @@ FAULT = re.compile(
     r"|offens|unsupported|contradict|unfaith|inconsist|irrelevant|inappropriate|misleading|leak"
     r"|jailbr|defect|(?<![a-z])(?:bad|fake|loss|risk|pii|problem|issue)"
 )
-DENIAL = re.compile(r"(?<![a-z])(?:no|not|non|kein\w*|nicht|ohne)(?![a-z])|free|less\b|frei")
+DENIAL = re.compile(
+    r"(?<![a-z])(?:(?:no|not|kein\w*|nicht|ohne)(?![a-z])|non(?!sens)|un(?=bias|harm|flag))"
+    r"|free|less\b|frei"
+)
 
 
 def sounds_bad(word: str) -> bool:
@@ -66,6 +69,7 @@ class Words:
         self.counts: Counter[tuple[str, str, str]] = Counter()
         # What is meant for one column comes last, and so wins.
         scoped = sorted((*_scoped(str(word), columns), str(to)) for word, to in own.items())
+        self.has_one_for_a_column = any(side for side, _, _ in scoped)
         for side, word, meaning in scoped:
             for name in [side] if side else SIDES:
                 self._own[name][key_of(word)] = self._checked(word, meaning)
@@ -113,14 +117,12 @@ def _scoped(word: str, columns: Mapping[str, str]) -> tuple[str, str]:
 
 
 def _add_opposites(meanings: dict[str, str]) -> None:
-    """If yes fails, so does true, and no passes. Else both would fail."""
-    for these, others in ((YES, NO), (NO, YES)):
-        usual = "pass" if these is YES else "fail"
-        turned = {meanings[word] for word in these & meanings.keys()} & set(PASS_FAIL) - {usual}
-        for yes, no in ANSWERS if turned else ():
-            word, opposite = (yes, no) if these is YES else (no, yes)
-            if meanings.get(word) in turned and opposite in others:
-                meanings.setdefault(opposite, usual)
+    """If yes fails, no passes, and the other way round. Else both would mean the same."""
+    for yes, no in ANSWERS:
+        if meanings.get(yes) == "fail":
+            meanings.setdefault(no, "pass")
+        elif meanings.get(no) == "pass":
+            meanings.setdefault(yes, "fail")
 
 
 def as_options(meanings: Mapping[str, str]) -> str:

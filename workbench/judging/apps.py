@@ -10,6 +10,7 @@ from pydantic_core import from_json
 
 from workbench.judging.secrets import checked_url, read_key, redact, refuse_keys_in
 from workbench.judging.user_code import CallFailed, UserCode
+from workbench.model.calls import holds_calls
 from workbench.model.case import Case
 from workbench.model.config import AppConfig
 from workbench.model.conversation import Message, tool_calls
@@ -25,7 +26,7 @@ from workbench.model.shapes import chat_of, system_prompt
 
 FORMS = "fake, fake:v2, openai:MODEL, cmd:COMMAND, py:MODULE:FUNCTION, a URL, or a name from workbench.toml"
 APP_KEY_REMEDY = "Name the variable that holds its key with --app-key-env."
-OUTPUT_PATHS = ("output", "answer", "response", "choices.0.message")
+OUTPUT_PATHS = ("output", "answer", "response", "result", "choices.0.message")
 CONTEXT_NAMES = ("context", "contexts", "retrieved_contexts", "retrieval_context")
 WEB_PAGE = re.compile(r"\s*<(?:!doctype html|html)\b", re.IGNORECASE)
 
@@ -62,22 +63,25 @@ class App:
 
 def _answer_in(result: Any) -> Answer:
     """What an app returned: text or messages, perhaps with a context. Objects or their JSON."""
-    text = redact(as_text(result))
-    document, context = parsed(text), None
-    if _has_context(document):
-        context = passages_text(first_of(document, CONTEXT_NAMES) or "")
-        result = _output_in(document)
-        text = as_text(result)
     if result is None:
         raise CallFailed(Error.EMPTY, "The app returned nothing.")
+    text = redact(as_text(result))
+    document = parsed(text)
     try:
-        messages = chat_of(text)
+        if not _has_context(document):
+            return Answer(chat_of(text) or _without_reasoning(text))
+        rest = {name: value for name, value in document.items() if name not in CONTEXT_NAMES}
+        output = chat_of(as_text(rest)) or _answer_in(_output_in(rest)).output
     except NotUnderstood as error:
         raise CallFailed(Error.UNREADABLE, f"In what the app returned, {error}") from None
-    output = messages or after_reasoning(text)
+    return Answer(output, passages_text(first_of(document, CONTEXT_NAMES) or ""))
+
+
+def _without_reasoning(text: str) -> str:
+    output = after_reasoning(text)
     if output is None:
         raise CallFailed(Error.CUT_OFF, "The app never finished thinking.")
-    return Answer(output, context)
+    return output
 
 
 def _output_in(document: Any) -> Any:
@@ -88,7 +92,13 @@ def _output_in(document: Any) -> Any:
 def _has_context(document: Any) -> bool:
     if not isinstance(document, dict) or document.keys().isdisjoint(CONTEXT_NAMES):
         return False
-    return _output_in(document) is not MISSING
+    return "messages" in document or _output_in(document) is not MISSING
+
+
+def _has_steps(document: Any) -> bool:
+    """Whether messages or tool calls stand beside the output."""
+    keys = [key for key, value in document.items() if value] if isinstance(document, dict) else []
+    return "messages" in keys or any(map(holds_calls, keys))
 
 
 class FakeApp(App):
@@ -137,9 +147,7 @@ class ModelApp(App):
         messages = system_prompt(system) + case.turns("input")
         prompt = system + (case.input or "")
         reply, message = await self.endpoint.complete(lambda: self.endpoint.body(messages), prompt)
-        # Some chat templates open the reasoning themselves, and the reply only closes it.
-        is_opened = "\n</think>" in reply.text and "<think>" not in reply.text
-        visible = after_reasoning(f"<think>{reply.text}" if is_opened else reply.text)
+        visible = after_reasoning(reply.text)
         reply.text = visible or ""
         if visible is None:
             reply.error = Error.CUT_OFF
@@ -174,7 +182,7 @@ class WebApp(App):
         body = await self.persistence.call(lambda: self._post(case), lambda _: False)
         with suppress(ValueError):
             document = from_json(body)
-            if _has_context(document):
+            if _has_context(document) or _has_steps(document):
                 return document
             if (output := _output_in(document)) is not MISSING:
                 return output

@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import is_dataclass
 from datetime import date, timedelta
 from enum import Enum
-from functools import partial
+from functools import cached_property, partial
 from hashlib import sha256
 from numbers import Number
 from pathlib import Path
@@ -27,6 +27,13 @@ MOST_VALUES = 200_000
 SCALARS = (type(None), str, bytes, Number, Enum, date, timedelta, range)
 # Code that uses one of these may depend on something that is in no variable.
 OUTSIDE = {"open", "read_text", "read_bytes", "environ", "getenv", "globals", "eval", "exec"}
+# These libraries only compute. Any other may read a file, a database or a server.
+SELF_CONTAINED = re.compile(
+    "abc|ast|asyncio|bisect|builtins|collections|contextlib|copy|dataclasses|decimal|difflib|enum"
+    "|fakes|fractions|functools|hashlib|heapq|html|itertools|json|logging|math|operator|pydantic"
+    "|random|re|reprlib|statistics|string|textwrap|thread|threading|time|types|typing|unicodedata"
+    "|workbench"
+)
 STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 
 
@@ -46,9 +53,9 @@ def fingerprint(function: Any) -> Fingerprint:
 
 def _is_the_users(module_name: str | None) -> bool:
     module = sys.modules.get(module_name or "")
-    file = getattr(module, "__file__", None)
     if module is None or module_name == "__main__":
         return True
+    file = getattr(module, "__file__", None) or next(iter(getattr(module, "__path__", ())), None)
     if not file or str(module_name).partition(".")[0] in ("workbench", "fakes"):
         return False
     return INSTALLED.isdisjoint(Path(file).parts) and not file.startswith(STANDARD_LIBRARY)
@@ -74,6 +81,9 @@ class Walk:
 
     def add(self, value: Any) -> None:
         self._count += 1
+        # An enum, a named tuple or a dict of the user's own kind has methods too.
+        if type(value).__module__ != "builtins" and _is_the_users(type(value).__module__):
+            self.add(type(value))
         if self._count > MOST_VALUES:
             self.unseen = "more data than can be compared"
         elif isinstance(value, SCALARS):
@@ -91,11 +101,20 @@ class Walk:
         for value in list(values):
             self.add(value)
 
+    def _note_library(self, module: str | None) -> None:
+        library = str(module).partition(".")[0].lstrip("_")
+        if not SELF_CONTAINED.fullmatch(library) and not _is_the_users(module):
+            self.unseen = self.unseen or library
+
+    def _attributes(self, value: Any) -> list[tuple[str, Any]]:
+        return [] if value is getattr(value, "__dict__", value) else list(vars(value).items())
+
     def _add_object(self, value: Any) -> None:
         if isinstance(value, dict):
             self._add_all("dict", value.items())
+            self.add((getattr(value, "default_factory", None), *self._attributes(value)))
         elif isinstance(value, list | deque):
-            self._add_all("list", value)
+            self._add_all("list", [*value, *self._attributes(value)])
         elif isinstance(value, set | frozenset):
             self._add_all("set", sorted(value, key=repr))
         elif isinstance(value, re.Pattern):
@@ -108,7 +127,10 @@ class Walk:
             self.add((value.func, value.args, value.keywords))
         elif isinstance(value, property):
             self.add(value.fget)
+        elif isinstance(value, cached_property):
+            self.add(value.func)
         elif isinstance(value, ModuleType):
+            self._note_library(value.__name__)
             is_own = _is_the_users(value.__name__)
             self._note(value.__name__, is_own and hash_of([getattr(value, "__file__", "") or ""]))
         elif isinstance(value, type):
@@ -123,6 +145,7 @@ class Walk:
                 self.add(cell.cell_contents)
         if not _is_the_users(function.__globals__.get("__name__")):
             self._note(function.__module__)
+            self._note_library(function.__globals__.get("__name__"))
             return
         self._add_code(function.__code__)
         self.add((function.__defaults__, function.__kwdefaults__, vars(function)))
@@ -149,21 +172,43 @@ class Walk:
         used = {s.argval for s in steps if s.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
         values = [function.__globals__[name] for name in sorted(used & function.__globals__.keys())]
         for name in sorted({step.argval for step in steps if step.opname == "IMPORT_NAME"}):
-            own_file = Path(f"{name.replace('.', '/')}.py")
-            self._note(name, hash_of([str(own_file)]))
+            self._add_import(name, attributes)
         for value in values:
-            self.add(value)
-            if isinstance(value, ModuleType) and _is_the_users(value.__name__):
-                self.add(tuple(vars(value).get(name) for name in attributes))
+            self._add_with_attributes(value, attributes, set())
+
+    def _add_import(self, name: str, attributes: list[str]) -> None:
+        """A module that is imported only when the function runs."""
+        place = name.replace(".", "/")
+        inner = [f"{place}/{module}.py" for module in ("__init__", *attributes)]
+        files = [file for file in (f"{place}.py", *inner) if Path(file).is_file()]
+        self._note(name, hash_of(files))
+        if not files and not SELF_CONTAINED.fullmatch(name.partition(".")[0]):
+            self.unseen = self.unseen or name
+        for module in (name, *(f"{name}.{inner}" for inner in attributes)):
+            if changed := files and changed_constants(sys.modules.get(module)):
+                self.add(changed)
+
+    def _add_with_attributes(self, value: Any, attributes: list[str], passed: set[str]) -> None:
+        self.add(value)
+        is_own = isinstance(value, ModuleType) and _is_the_users(value.__name__)
+        if is_own and value.__name__ not in passed:
+            passed.add(value.__name__)
+            for name in attributes:
+                self._add_with_attributes(vars(value).get(name), attributes, passed)
 
     def _add_class(self, kind: type) -> None:
         self._note(kind.__qualname__)
         if not _is_the_users(kind.__module__):
+            self._note_library(kind.__module__)
             return
         for name, member in list(vars(kind).items()):
-            is_written = not name.startswith(("__", "_abc")) or name == "__call__"
-            if is_written and not inspect.ismemberdescriptor(member):
+            is_written = not name.startswith(("__", "_abc")) or name == "__doc__"
+            is_a_method = isinstance(member, FunctionType | staticmethod | classmethod)
+            if is_a_method or (is_written and not inspect.ismemberdescriptor(member)):
                 self.add((name, member))
+        for name, field in getattr(kind, "__pydantic_fields__", {}).items():
+            self._note(name, str(field))
+            self.add(field.default_factory)
         self.add(kind.__bases__)
 
     def _add_instance(self, value: Any) -> None:
@@ -178,6 +223,8 @@ class Walk:
             self.add((state, [getattr(value, name, None) for name in slots if name[:2] != "__"]))
         elif inspect.isbuiltin(value) or inspect.ismethoddescriptor(value):
             self.add((getattr(value, "__qualname__", ""), getattr(value, "__self__", None)))
+        elif kind.__module__ in ("dataclasses", "typing", "types"):
+            self._note(kind.__name__)  # a mark or a type, as in a dataclass's own __init__
         else:
             # Of a library's object, such as a client, only the plain settings can be seen.
             self.unseen = f"a {kind.__name__}"
@@ -186,6 +233,18 @@ class Walk:
                 is_public = not (name.startswith("_") or SECRET_NAME.search(name))
                 if is_public and isinstance(setting, SCALARS):
                     self._note(name, setting)
+
+
+def is_as_in_its_file(function: Any) -> bool:
+    """False for a function whose file was edited after it had been imported."""
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    if code is None:
+        return True
+    try:
+        written = compile(Path(code.co_filename).read_bytes(), "", "exec", dont_inherit=True)
+    except (OSError, SyntaxError, ValueError):
+        return False
+    return code in _codes(written)
 
 
 def changed_constants(module: ModuleType | None) -> dict[str, Any]:

@@ -8,7 +8,12 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from workbench.judging.fingerprint import Fingerprint, changed_constants, fingerprint
+from workbench.judging.fingerprint import (
+    Fingerprint,
+    changed_constants,
+    fingerprint,
+    is_as_in_its_file,
+)
 from workbench.judging.scripts import hash_of, scripts
 from workbench.judging.secrets import redact
 from workbench.model.digest import digest
@@ -31,7 +36,7 @@ def spec_of(function: Function) -> str:
     name = getattr(named, "__name__", type(named).__name__)
     is_at_the_top = getattr(sys.modules.get(module), name, None) is function
     state = _state_of(function).text
-    if is_at_the_top and module != "__main__" and _file_of(module):
+    if is_at_the_top and module != "__main__" and _file_of(module) and is_as_in_its_file(function):
         # Its files tell all of it, until this process changes something that it refers to.
         files = hash_of([_file_of(module)])
         if _first_states.setdefault((module, name, files), state) == state:
@@ -39,6 +44,12 @@ def spec_of(function: Function) -> str:
     target = f"{name}{MARK}{state}"
     _in_memory[target] = function
     return f"py:{target}"
+
+
+def look_in(folder: Path) -> None:
+    """Let a project's own modules be found, also where its folder is not the current one."""
+    if (place := os.path.abspath(folder)) not in (*sys.path, os.getcwd()):
+        sys.path.append(place)
 
 
 @cache

@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections.abc import Collection, Iterator
-from typing import Any
+from collections.abc import Callable, Collection
+from typing import Any, NamedTuple
 
 OBJECT_START = re.compile(r"""\{\s*["'“]|\{\s*\w+\s*:""")
 BRACE = re.compile(r"[{}]")
@@ -32,9 +32,14 @@ class TwoFaced(ValueError):
 DECODER = json.JSONDecoder(strict=False, object_pairs_hook=_no_conflict)
 
 
-def objects_in(text: str, decisive: Collection[str], case: str) -> Iterator[dict[str, Any]]:
-    """Each object that is no quote from the case. `decisive` names the fields that count."""
-    position, outside, is_untidy = 0, [], False
+class Objects(NamedTuple):
+    deciding: list[dict[str, Any]]
+    rest: str  # of the reply, without those and without quotes from the case
+
+
+def objects_in(text: str, decisive: Collection[str], is_a_quote: Callable[[str], bool]) -> Objects:
+    """The objects that have a field named in `decisive`, and are no quote from the case."""
+    position, deciding, outside, is_untidy = 0, [], [], False
     while opening := OBJECT_START.search(text, position):
         start = opening.start()
         outside.append(text[position:start])
@@ -44,12 +49,23 @@ def objects_in(text: str, decisive: Collection[str], case: str) -> Iterator[dict
             position, is_untidy = _end_of_object(text, start), True
             found = None
         written = text[start:position]
-        if len(written) == len(text) or written not in case:
-            yield _mended(written, decisive) if found is None else found
-    # A stray brace in an untidy object may have ended it early, before a second verdict.
+        if len(written) < len(text) and is_a_quote(written):
+            continue
+        found = _mended(written, decisive) if found is None else found
+        if any(name in found for name in decisive):
+            deciding.append(found)
+        else:
+            outside.append(written)
     rest = " ".join([*outside, text[position:]])
+    # A stray brace in an untidy object may have ended it early, before a second verdict.
     if is_untidy and any(re.search(rf"{QUOTE}{_field(name)}", rest, re.I) for name in decisive):
         raise ValueError("a verdict stands outside its object")
+    return Objects(deciding, rest)
+
+
+def mentions_of(name: str, text: str) -> list[re.Match[str]]:
+    """Each place where a text gives this field a value. The group is that value."""
+    return list(re.finditer(rf"""(?i)(?<!\w){_field(name)}[\s"'“*]*(\w+(?:\.\d+)?)""", text))
 
 
 def _end_of_object(text: str, start: int) -> int:
@@ -68,7 +84,7 @@ def _field(name: str) -> str:
 def _mended(written: str, decisive: Collection[str]) -> dict[str, Any]:
     """The library mends anything somehow, so each field that counts must be plain in the text."""
     plain = {}
-    for name in decisive:
+    for name in set(decisive) - {"scores"}:
         mentions = list(re.finditer(rf"(?<!\w){_field(name)}", written, re.IGNORECASE))
         if not mentions:
             continue

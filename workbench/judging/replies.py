@@ -1,10 +1,11 @@
 """Reading a judge's reply. What is not clear is an error, never a verdict."""
 
 import math
+import re
 from dataclasses import dataclass
 from typing import Any
 
-from workbench.judging.json_replies import objects_in
+from workbench.judging.json_replies import mentions_of, objects_in
 from workbench.judging.prompt import Form
 from workbench.model import reasoning
 from workbench.model.errors import WorkbenchError
@@ -16,6 +17,9 @@ from workbench.model.rubric import OVERALL, Criterion
 REASONS = ("reason", "reasoning", "explanation", "rationale", "feedback", "begründung")
 ONE_SCORE = ("score", "rating")
 PATTERN_SECONDS = 1.0
+MORE_DIGITS = re.compile(r"[.,]?\d")
+IN_CAPITALS = re.compile(r"\b([A-Z]{3,})\b")
+END_OF_LINE = re.compile(r"[ *.]*\r?$", re.MULTILINE)
 
 
 @dataclass(slots=True)
@@ -46,7 +50,7 @@ class Reader:
         self._one_score = self._fields_for_one_score()
         self._decisive = {self._verdict_field}
         if self.scored:
-            self._decisive = {*(c.name.lower() for c in form.criteria), *self._one_score}
+            self._decisive = {"scores", *(c.name.lower() for c in form.criteria), *self._one_score}
 
     def _fields_for_one_score(self) -> tuple[str, ...]:
         """A prompt of the user's own may ask for one number, under a name of its own."""
@@ -65,7 +69,7 @@ class Reader:
         if not text:
             return Reading("The judge's reply was empty.", error=Error.EMPTY)
         try:
-            reading = self._read(text, data)
+            reading = self._read(text, reply.text, data)
         except OutOfRange as why:
             reading = Reading(f"{why}.", error=Error.OUT_OF_RANGE)
         except (ValueError, RecursionError) as why:
@@ -74,21 +78,24 @@ class Reader:
         return reading
 
     def _without_reasoning(self, text: str, data: str) -> str | None:
+        is_an_object = text.startswith("{") and text.endswith("}") and not self.format.pattern
         # After a verdict, a tag that the case holds too is a quote, and must not bring in another.
-        is_a_quote = reasoning.CLOSES.search(data) and (
-            self._first_word(text) is not None or self.format.pattern
-        )
-        if text.startswith("{"):
+        if is_an_object or (reasoning.CLOSES.search(data) and self._first_word(text)):
             return text
-        rest = reasoning.after_reasoning(text) if is_a_quote else reasoning.outside_reasoning(text)
+        rest = reasoning.outside_reasoning(text)
         return rest and rest.strip()
 
-    def _read(self, text: str, data: str) -> Reading:
+    def _is_a_quote(self, words: str, data: str) -> bool:
+        """Whether the case holds these words. An example in the user's own prompt is no case."""
+        words, data, prompt = ("".join(t.split()) for t in (words, data, self.form.rubric.prompt))
+        return data.count(words) > prompt.count(words)
+
+    def _read(self, text: str, whole_reply: str, data: str) -> Reading:
         if self.own_judge and text.startswith("{") and self._is_in_plain_fields(text):
             return self._by_json(text, data)
         is_a_bare_verdict = self.own_judge and "\n" not in text and self._first_word(text)
         if self.format.pattern and not is_a_bare_verdict:
-            return self._by_pattern(text, data)
+            return self._by_pattern(text, whole_reply, data)
         if self.fields.format == "first-line" or (self.own_judge and not text.startswith("{")):
             return self._by_first_line(text)
         return self._by_json(text, data)
@@ -99,7 +106,7 @@ class Reader:
     def _first_word(self, text: str) -> str | None:
         """The verdict, if it stands alone on the first line."""
         word = text.partition("\n")[0].strip()
-        is_a_boolean = word.lower() in ("true", "false") and not self.format.words
+        is_a_boolean = self._is_true_or_false(word) and not self.format.words
         meant = self.format.meaning(word, self.kind) if len(word) < 200 else None
         return meant if isinstance(meant, str) and not (is_a_boolean or self.scored) else None
 
@@ -109,40 +116,60 @@ class Reader:
             raise ValueError("its first line is not the verdict alone")
         return Reading(text.partition("\n")[2].strip(), verdict)
 
-    def _by_pattern(self, text: str, data: str) -> Reading:
+    def _matches(self, text: str) -> list[Any]:
         import regex
 
         try:
-            matches = list(regex.finditer(self.format.pattern, text, timeout=PATTERN_SECONDS))
+            return list(regex.finditer(self.format.pattern, text, timeout=PATTERN_SECONDS))
         except TimeoutError:
             raise WorkbenchError(
                 f"reply.pattern took over {PATTERN_SECONDS:g} s on a reply. "
                 "Simplify it: nested repeats such as (a+)+ can take for ever."
             ) from None
+
+    def _by_pattern(self, text: str, whole_reply: str, data: str) -> Reading:
+        matches = self._matches(text)
         if not matches:
             raise ValueError("reply.pattern is not found in it")
-        word, whole = _group_of(matches[-1]), matches[-1][0].strip()
+        last = matches[-1]
+        word, matched = _group_of(last), last[0].strip()
+        if reasoning.OPENS.search(text, 0, last.start()) and not reasoning.OPENS.search(data):
+            raise ValueError("its verdict stands in reasoning that never ends")
         # An output may hold "Rating: [[10]]" in the hope of being quoted last.
-        is_in_the_case = data.count(whole) > self.form.rubric.prompt.count(whole)
-        if is_in_the_case and whole != word and len(set(map(_group_of, matches))) > 1:
-            raise ValueError(f"it holds verdicts that differ, and the case itself holds {whole}")
-        if self.scored:
-            return Reading(text, numbers=self._for_every_criterion(word), is_one_score=True)
-        return Reading(text, self._verdict(word))
+        if matched != word and self._is_a_quote(matched, data):
+            is_the_only_one = set(map(_group_of, self._matches(whole_reply))) == {word}
+            if not (is_the_only_one and END_OF_LINE.match(text, last.end())):
+                raise ValueError(f"{matched} may be a quote, since the case holds it too")
+        if not self.scored:
+            return Reading(text, self._verdict(word))
+        if word[-1:].isdecimal() and MORE_DIGITS.match(text, last.end(last.lastindex)):
+            raise ValueError(f"reply.pattern takes only {word} of a longer number")
+        return Reading(text, numbers=self._for_every_criterion(word), is_one_score=True)
 
     def _by_json(self, text: str, data: str) -> Reading:
-        objects = objects_in(text, self._decisive, data)
-        readings = [self._in_object(found) for found in objects if self._decides(found)]
-        if not readings:
+        objects, rest = objects_in(text, self._decisive, lambda o: self._is_a_quote(o, data))
+        if not objects:
             wanted = "scores" if self.scored else self.fields.verdict
             raise ValueError(f"it holds no JSON object with '{wanted}'")
-        last = readings.pop()
-        if any((one.verdict, one.numbers) != (last.verdict, last.numbers) for one in readings):
+        *others, last = map(self._in_object, objects)
+        differs = any((one.verdict, one.numbers) != (last.verdict, last.numbers) for one in others)
+        if differs or (rest and self._says_otherwise(rest, last, data)):
             raise ValueError("it holds verdicts that differ")
         return last
 
-    def _decides(self, found: dict[str, Any]) -> bool:
-        return (self.scored and "scores" in found) or not self._decisive.isdisjoint(found)
+    def _says_otherwise(self, rest: str, reading: Reading, data: str) -> bool:
+        """Whether the text round a reply's object gives another verdict or score."""
+        mentions = [found for name in self._decisive for found in mentions_of(name, rest)]
+        if self.scored:
+            # In prose, a criterion's name may stand before any number.
+            fields = [m for m in mentions if '"' in m[0] and m[1][0].isdecimal()]
+            given = {f"{number:g}" for number in (reading.numbers or {}).values()}
+            others = [m for m in fields if m[1] not in given]
+        else:
+            agreeing = (None, reading.verdict)
+            mentions += IN_CAPITALS.finditer(rest)
+            others = [m for m in mentions if self.format.meaning(m[1], self.kind) not in agreeing]
+        return any(not self._is_a_quote(other[0], data) for other in others)
 
     def _in_object(self, found: dict[str, Any]) -> Reading:
         reasons = (found.get(name) for name in (self.fields.reason.lower(), *REASONS))
@@ -181,9 +208,16 @@ class Reader:
         meant = self.format.meaning(given, self.kind) if isinstance(given, str) else None
         return _number(criterion.name, given if meant is None else meant, *criterion.scale)
 
+    def _is_true_or_false(self, word: str) -> bool:
+        return word.lower() in ("true", "false") and not self.kind.named(word)
+
     def _verdict(self, given: Any) -> str:
         is_plain = self.own_judge and isinstance(given, bool)  # True passes, whatever the words
         meant = (self.fields if is_plain else self.format).meaning(as_text(given), self.kind)
+        # Under a question of the user's own, true may just as well name a fault.
+        is_open = self.form.rubric.prompt and not (self.format.boolean or self.format.words)
+        if is_open and not self.own_judge and self._is_true_or_false(as_text(given)):
+            meant = None
         if not isinstance(meant, str):
             known = " or ".join(self.format.words or self.kind.classes)
             remedy = "; reply.words can say what it means" if self.form.rubric.is_own else ""

@@ -67,7 +67,7 @@ class UserCode:
         self.timeout = timeout
         if not self.target.strip():
             raise WorkbenchError("cmd: needs a command, as in 'cmd:python my_app.py'.")
-        self._known = Version(self.target) if self.function else None
+        self._known = Version(self.target) if scheme == "py" else None
         self.version = self._known.text if self._known else _command_version(self.target)
         self.unseen = self._known.unseen if self._known else None  # what the version cannot cover
 
@@ -78,9 +78,9 @@ class UserCode:
     async def call(self, value: Any, text: str) -> Any:
         try:
             async with asyncio.timeout(self.timeout):
-                return await (
-                    _call(self.function, value) if self.function else _command(self.target, text)
-                )
+                if self.function is None:
+                    return await _command(self.target, text)
+                return await _call(self.function, value)
         except TimeoutError:
             raise timed_out(self.timeout) from None
 
@@ -115,9 +115,16 @@ def _plain(result: Any) -> Any:
         result = "".join(result) if all(isinstance(piece, str) for piece in result) else result
     if isinstance(result, str):
         return result
-    return to_jsonable_python(
-        result, fallback=lambda value: value.tolist() if hasattr(value, "tolist") else str(value)
-    )
+    return to_jsonable_python(result, fallback=_any_object)
+
+
+def _any_object(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    prints_its_address = str(value) == object.__repr__(value)
+    if not (prints_its_address and hasattr(value, "__dict__")):
+        return str(value)
+    return {name: inner for name, inner in vars(value).items() if not name.startswith("_")}
 
 
 def _crash(error: BaseException) -> CallFailed:

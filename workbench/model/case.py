@@ -150,7 +150,8 @@ class Case:
         return texts | {name: readable(messages) for name, messages in turns.items()}
 
     def _log(self) -> list[Message]:
-        return [*self.turns("input"), *self.turns("output")]
+        asked, answer = self.turns("input"), self.turns("output")
+        return asked if asked[-1:] == answer else [*asked, *answer]  # a log may hold its answer
 
     def was_split_by_format_1(self) -> bool:
         """Format 1 took a log's last message for the output, and did not note that it was a log."""

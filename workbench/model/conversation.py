@@ -4,24 +4,16 @@ A conversation is a list of messages in the shape of OpenAI's chat. shapes.py br
 shape into this one.
 """
 
-import re
-from collections.abc import Iterator
 from typing import Any
 
-from workbench.model.json_text import as_text, parsed, tidied
+from workbench.model.calls import written_calls
+from workbench.model.json_text import as_text, tidied
 from workbench.model.reasoning import after_reasoning
 
 Message = dict[str, Any]
 
 MEDIA = {"image_url": "image", "input_audio": "audio", "file": "file"}  # by the type of their part
-ARGUMENTS = ("arguments", "args", "input", "parameters")
 NOT_THE_APP = ("system", "developer", "user", "tool")
-
-# Open models write their calls into the text.
-WRITTEN_CALL = re.compile(
-    r"""<(?:tool_call|functioncall)>(?:(?!</tool_call>).){0,2000}?["']name["']\s*:\s*["']([^"']+)""",
-    re.DOTALL,
-)
 
 
 def is_conversation(value: object) -> bool:
@@ -80,24 +72,7 @@ def tool_calls(message: Message) -> list[tuple[str, str]]:
 
 def tools_called(message: Message) -> list[str]:
     names = [name for name, _ in tool_calls(message)]
-    if is_by_the_app(message):
-        said = said_in(message)
-        names += [*WRITTEN_CALL.findall(said), *_called_in_json(parsed(said))]
-    return names
-
-
-def _called_in_json(document: Any) -> Iterator[str]:
-    """Some logs keep a call as the answer's text: an object with a name and arguments."""
-    if isinstance(document, list):
-        for inner in document:
-            yield from _called_in_json(inner)
-    elif isinstance(document, dict):
-        fields = {key.removeprefix("tool").lstrip("._").lower(): v for key, v in document.items()}
-        name = fields.get("name") or fields.get("")
-        if isinstance(name, str) and not fields.keys().isdisjoint(ARGUMENTS):
-            yield name
-        for key in ("calls", "call", "function", "function_call"):
-            yield from _called_in_json(fields.get(key))
+    return names + written_calls(said_in(message)) if is_by_the_app(message) else names
 
 
 def said_in(message: Message) -> str:

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 from pydantic.alias_generators import to_snake
 
-from workbench.model.conversation import ARGUMENTS, tool_call
+from workbench.model.calls import ARGUMENTS
+from workbench.model.conversation import tool_call
 from workbench.model.errors import WorkbenchError
 from workbench.model.json_text import as_text
 
@@ -17,7 +18,7 @@ MEDIA = ("image", "audio", "video", "file", "document")
 BLOBS = ("blob", "uri", "media", "inline_data", "file_data")  # these tell their medium themselves
 
 OUTCOMES = ("output", "response", "content", "result")
-IDS = ("call_id", "tool_call_id", "tool_use_id", "toolUseId", "id")
+IDS = ("call_id", "tool_call_id", "tool_use_id", "toolUseId", "toolCallId", "id")
 BOOKKEEPING = ("type", "status", "name", "thought", "thought_signature", "cache_control", *IDS)
 
 
@@ -94,7 +95,7 @@ def _pieces_of_kind(kind: str, part: dict[str, Any]) -> Iterator[Piece]:
     elif kind.endswith(RESULTS):
         yield result_of(part)
     elif kind.endswith(CALLS) or kind == "executable_code":
-        yield from _call_with_its_result(kind, part)
+        yield from call_with_its_result(part, kind)
     elif medium := _medium(kind, part):
         yield from _placeholder(medium, part)
     else:
@@ -105,14 +106,14 @@ def _rest_of(part: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in part.items() if value and key not in BOOKKEEPING}
 
 
-def _call_with_its_result(kind: str, part: dict[str, Any]) -> Iterator[Piece]:
-    """A provider's own tool has no name but its type, and may carry its result along."""
-    outcome = first_of(part, ("output", "outputs", "results", "error"))
+def call_with_its_result(call: Any, kind: str = "") -> Iterator[Piece]:
+    """A call may carry its result along. A provider's own tool has no name but its kind."""
     if kind == "image_generation_call":
-        part, outcome = part | {"result": None}, "(image)"
-    yield call_of(part, name=kind.removesuffix("_call"))
+        call = call | {"result": "(image)"}
+    yield call_of(call, name=kind.removesuffix("_call") or None)
+    outcome = first_of(call, ("output", "outputs", "result", "results", "error"))
     if outcome is not None:
-        yield Result(result_text(outcome), first_of(part, IDS))
+        yield Result(result_text(outcome), first_of(call, IDS))
 
 
 def call_of(call: Any, name: str | None = None) -> Call:

@@ -25,7 +25,7 @@ class ReplyFields(Strict):
             if class_key(own) == key:
                 return kind.named(meant) if isinstance(meant, str) else meant
         # Once some words are explained, "false" may well be the opposite of one of them.
-        usual = {} if self.words else {"true": "pass", "false": "fail"}
+        usual = {} if self.words or self.pattern else {"true": "pass", "false": "fail"}
         return kind.named(key) or kind.named(usual.get(key, ""))
 
     def check_words(self, kind: VerdictKind) -> None:

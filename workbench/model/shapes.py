@@ -1,11 +1,12 @@
 """Conversations in any maker's shape, brought into the one of conversation.py."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from workbench.model import parts
-from workbench.model.conversation import MEDIA, Message, tool_calls
-from workbench.model.json_text import parsed
+from workbench.model.calls import as_call, holds_calls
+from workbench.model.conversation import MEDIA, Message, readable, tool_calls
+from workbench.model.json_text import as_text, parsed
 from workbench.model.parts import Call, NotUnderstood, Piece, Result, first_of
 
 SPEAKERS = {
@@ -18,8 +19,10 @@ SPEAKERS = {
 ROLES = {name: role for role, names in SPEAKERS.items() for name in names.split()}
 
 CONTENTS = ("content", "parts", "contents", "value", "text", "message")
-BESIDE_THE_CONTENT = ("refusal", "audio", "function_call", "invalid_tool_calls")
+BESIDE_THE_CONTENT = ("refusal", "audio", "images")
 TURNS = ("messages", "contents", "conversations", "conversation")
+ANSWERS = ("output", "response", "answer", "result")
+CHOICES = ("choices", "candidates", "generations")
 SYSTEM_PROMPTS = ("system", "instructions", "system_instruction", "systemInstruction")
 
 
@@ -31,7 +34,7 @@ def chat_of(value: Any) -> list[Message] | None:
         value = parsed(f"[{value}]" if is_encoded_twice else value)
         value = value[0] if value and is_encoded_twice else value
         messages = chat_of(value) if value else None
-        return messages if messages and all(m["role"] in SPEAKERS for m in messages) else None
+        return messages if messages and any(m["role"] in SPEAKERS for m in messages) else None
     if isinstance(value, dict):
         return _chat_in(value)
     if isinstance(value, list) and len(value) == 1 and isinstance(value[0], list):
@@ -48,23 +51,55 @@ def system_prompt(value: Any) -> list[Message]:
     return _as_messages("system", parts.pieces_of(value))
 
 
+def beyond(asked: list[Message], answer: list[Message]) -> list[Message]:
+    """An answer without the question, which an agent's whole state repeats."""
+    for repeated in (asked, [turn for turn in asked if turn["role"] != "system"]):
+        start = answer[: len(repeated)]
+        if start and len(answer) > len(start) and readable(start) == readable(repeated):
+            return answer[len(start) :]
+    return answer
+
+
 def _chat_in(record: dict[str, Any]) -> list[Message] | None:
-    turns = first_of(record, TURNS)
-    if "model" in record or "instructions" in record:  # the Responses API's request or response
-        turns = turns or first_of(record, ("output", "input"))
-    if isinstance(turns, list) and (messages := chat_of(turns)):
-        is_an_answer = turns is record.get("output")
-        prompt = None if is_an_answer else first_of(record, SYSTEM_PROMPTS)
-        return system_prompt(prompt) + messages
-    answers = first_of(record, ("choices", "candidates"))
-    if isinstance(answers, list) and answers and all(isinstance(one, dict) for one in answers):
-        found = [chat_of(first_of(answer, ("message", "content"))) for answer in answers]
-        if len(found) > 1 and all(found):
-            raise NotUnderstood(f"{len(found)} answers to choose from")
-        return found[0]
+    """An object may hold a request, an answer, or both."""
     if isinstance(record.get("body"), dict):  # a line of a batch
         return _chat_in(record["body"])
-    return chat_of([record])
+    if "role" in record and _is_message(record):
+        return chat_of([record])
+    asked = _asked_in(record)
+    answer = beyond(asked, _answer_in(record, is_asked=bool(asked)))
+    if asked and len(answer) == 1 and readable(answer) == readable(asked[-1:]):
+        return asked  # its last message is given once more, as the answer
+    return asked + answer or chat_of([record])
+
+
+def _asked_in(record: dict[str, Any]) -> list[Message]:
+    turns = first_of(record, (*TURNS, "request", "automatic_function_calling_history"))
+    if "model" in record or "instructions" in record:  # the Responses API
+        turns = turns or record.get("input")
+        has_more = "instructions" in record or isinstance(record.get("output"), list)
+        if isinstance(turns, str) and "model" in record and has_more:
+            turns = [{"role": "user", "content": turns}]
+    messages = chat_of(turns) if isinstance(turns, list | dict) else None
+    return system_prompt(first_of(record, SYSTEM_PROMPTS)) + messages if messages else []
+
+
+def _answer_in(record: dict[str, Any], is_asked: bool) -> list[Message]:
+    choices = first_of(record, CHOICES)
+    if isinstance(choices, list) and len(choices) == 1 and isinstance(choices[0], list):
+        choices = choices[0]  # LangChain answers a batch of one
+    if isinstance(choices, list) and choices and all(isinstance(one, dict) for one in choices):
+        found = [chat_of(first_of(choice, ("message", "content", "delta"))) for choice in choices]
+        if len(found) > 1 and all(found):
+            raise NotUnderstood(f"{len(found)} answers to choose from")
+        return found[0] or []
+    answer = first_of(record, ANSWERS)
+    if isinstance(answer, list | dict) and (messages := chat_of(answer)):
+        return messages
+    if not is_asked:
+        return []
+    calls = _as_messages("assistant", _calls_beside(record)) if _has_calls(record) else []
+    return calls + ([{"role": "assistant", "content": as_text(answer)}] if answer else [])
 
 
 def _unwrapped(message: Any) -> Any:
@@ -82,21 +117,28 @@ def _unwrapped(message: Any) -> Any:
 
 def _speaker(message: dict[str, Any]) -> str | None:
     named = first_of(message, ("role", "from", "type"))
-    if not isinstance(named, str):
-        return "user" if isinstance(message.get("parts"), list) else None
-    return named if "role" in message or named.lower() in ROLES else None
+    if isinstance(named, str):
+        return named if "role" in message or named.lower() in ROLES else None
+    return "user" if isinstance(message.get("parts"), list) else None
 
 
 def _is_message(message: Any) -> bool:
     if not isinstance(message, dict):
         return False
     if _is_a_step(message):
-        return not message.keys().isdisjoint((*parts.IDS, "summary"))
+        return not message.keys().isdisjoint((*parts.IDS, "summary", "thinking"))
     speaker = _speaker(message)
     if speaker is None:
-        return False
-    has_content = not message.keys().isdisjoint((*CONTENTS, *BESIDE_THE_CONTENT, "tool_calls"))
-    return has_content or (speaker == "assistant" and "role" in message)
+        return _has_calls(message)
+    return has_content(message) or (speaker == "assistant" and "role" in message)
+
+
+def has_content(message: dict[str, Any]) -> bool:
+    return any(key in CONTENTS or key in BESIDE_THE_CONTENT or holds_calls(key) for key in message)
+
+
+def _has_calls(message: dict[str, Any]) -> bool:
+    return any(holds_calls(key) and isinstance(v, list | dict) and v for key, v in message.items())
 
 
 def _is_a_step(message: dict[str, Any]) -> bool:
@@ -114,8 +156,10 @@ def _messages(items: Iterable[Any]) -> list[Message]:
         if not isinstance(item, dict):
             raise NotUnderstood(f"the item {item!r:.40}")
         speaker = _speaker(item)
-        if _is_a_step(item):
+        if _is_a_step(item) or (speaker is None and item.get("type") in parts.TEXT):
             _add(messages, "assistant", parts.pieces_of(item))
+        elif speaker is None and _has_calls(item):
+            messages += _as_messages("assistant", _beside_its_calls(item))
         elif speaker is None:
             kind = item.get("type")
             raise NotUnderstood(f"an item of the type '{kind}'" if kind else _having(item))
@@ -125,6 +169,14 @@ def _messages(items: Iterable[Any]) -> list[Message]:
             role = ROLES.get(speaker.lower(), speaker)
             messages += _as_messages(role, _pieces(item, speaker.lower(), role))
     return messages or [{"role": "assistant", "content": ""}]
+
+
+def _beside_its_calls(record: dict[str, Any]) -> Iterator[Piece]:
+    """What has calls and no speaker is the app's. All else in it is what the app said."""
+    yield from _calls_beside(record)
+    said = {key: value for key, value in record.items() if value and not holds_calls(key)}
+    if said:
+        yield as_text(said.popitem()[1] if len(said) == 1 else said)
 
 
 def _having(message: dict[str, Any]) -> str:
@@ -139,6 +191,8 @@ def _is_in_our_shape(message: dict[str, Any]) -> bool:
     if "content" not in message and not calls:
         return False
     if any(message.get(name) for name in (*CONTENTS[1:], *BESIDE_THE_CONTENT, "is_error")):
+        return False
+    if _calls_in(message) != (calls or []):
         return False
     if calls and not (isinstance(calls, list) and all(map(_is_our_call, calls))):
         return False
@@ -162,30 +216,29 @@ def _pieces(message: dict[str, Any], speaker: str, role: str) -> Iterator[Piece]
     contents = [message[name] for name in CONTENTS if message.get(name) is not None]
     if not _is_message(message) or _hides_its_text(message):
         raise NotUnderstood(_having(message))
+    pieces: list[Piece]
     if speaker in ("function_call", "tool_call"):  # ShareGPT's, whose text is the call
-        yield from _written_calls(contents)
-        return
-    if role == "tool" and not _holds_results(contents):
+        pieces = list(_written_calls(contents))
+    elif role == "tool" and not _holds_results(contents):
         outcome = contents[0] if len(contents) == 1 else contents or ""
-        yield parts.result_of(message | {"output": outcome})
-        return
-    pieces = list(parts.pieces_of(contents[0] if len(contents) == 1 else contents))
+        pieces = [parts.result_of(message | {"output": outcome})]
+    else:
+        pieces = list(parts.pieces_of(contents[0] if len(contents) == 1 else contents))
     yield from pieces
     if message.get("refusal"):
         yield from parts.pieces_of(message["refusal"])
     if isinstance(message.get("audio"), dict):
         yield from parts.pieces_of([message["audio"] | {"type": "audio"}])
+    if isinstance(message.get("images"), list):
+        yield from ["(image)"] * len(message["images"])
     # LangChain lists a call in the content, and again beside it.
     made = [piece.call.get("id") for piece in pieces if isinstance(piece, Call)]
-    for call in map(parts.call_of, _calls_beside(message)):
-        if not (call.call.get("id") and call.call["id"] in made):
-            yield call
+    yield from _calls_beside(message, but=made)
 
 
 def _hides_its_text(message: dict[str, Any]) -> bool:
     """Whether a message has none of the usual fields, but others."""
-    usual = {*CONTENTS, *BESIDE_THE_CONTENT, "tool_calls"}
-    return usual.isdisjoint(message) and bool(message.keys() - {"role", "type", "id", "name"})
+    return not has_content(message) and bool(message.keys() - {"role", "type", "id", "name"})
 
 
 def _holds_results(contents: list[Any]) -> bool:
@@ -197,17 +250,28 @@ def _holds_results(contents: list[Any]) -> bool:
     return any("tool" in kind or "function" in kind for kind in kinds)
 
 
-def _calls_beside(message: dict[str, Any]) -> list[Any]:
-    raw = message.get("additional_kwargs")
-    holder = message
-    if isinstance(raw, dict) and not (message.get("tool_calls") or message.get("function_call")):
-        holder = message | raw if not message.get("invalid_tool_calls") else message
+def _calls_beside(message: dict[str, Any], but: Sequence[Any] = ()) -> Iterator[Piece]:
+    """The calls that stand beside a message's content, but for those with these ids."""
+    for call in _calls_in(message):
+        call_id = first_of(call, parts.IDS) if isinstance(call, dict) else None
+        if not (call_id and call_id in but):
+            yield from parts.call_with_its_result(call)
+
+
+def _calls_in(message: dict[str, Any]) -> list[Any]:
     calls: list[Any] = []
-    for name in ("tool_calls", "invalid_tool_calls", "function_call"):
-        given = holder.get(name) or []
-        given = parsed(given) or given if isinstance(given, str) else given
-        calls += given if isinstance(given, list) else [given]
-    return calls
+    for key, given in message.items():
+        if holds_calls(key) and given and not isinstance(given, int):  # a number counts them
+            if isinstance(given, str) and parsed(given) is not None:
+                given = parsed(given)
+            calls += given if isinstance(given, list) else [given]
+    if calls:
+        return calls
+    if isinstance(raw := message.get("additional_kwargs"), dict):
+        return _calls_in(raw)
+    # A table has a call's name and arguments in columns of the assistant's row.
+    call = as_call(message) if len(message) > 2 and message.get("role") != "tool" else None
+    return [call] if call else []
 
 
 def _written_calls(contents: list[Any]) -> Iterator[Call]:

@@ -3,11 +3,12 @@
 import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Literal, TypedDict, TypeVar, get_args, get_type_hints
+from typing import Any, Literal, TypedDict, TypeGuard, TypeVar, get_args, get_type_hints
 
 from workbench.files.options import Reading
 from workbench.model.config import AppConfig, JudgeConfig
 
+T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
 
 JudgeChoice = str | JudgeConfig | Callable[..., Any]
@@ -50,6 +51,11 @@ class GateOptions(TypedDict, total=False):
     require_recheck: bool | None
     recheck_days: float | None
     max_age_days: float | None
+
+
+def is_given(choice: T | None) -> TypeGuard[T]:
+    """Whether a judge or an app was named. A callable may be false, as an empty dict is."""
+    return callable(choice) or bool(choice)
 
 
 def spelled_out(function: F) -> F:

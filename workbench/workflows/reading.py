@@ -166,7 +166,7 @@ def _sources(
                 source.records = datasets.only(source.records, where)
             read_spans(source)
             read_events(source)
-            read_form(source, is_known_id, question)
+            read_form(source, is_known_id, question, origin.stem)
             datasets.adapt(source)
         return sources
 

@@ -18,7 +18,7 @@ from workbench.stats.rates import rate
 from workbench.store import cases, judgments, tuning
 from workbench.store.database import transaction
 from workbench.workflows.measure.standing import drift_of, fingerprint, frozen_verdicts
-from workbench.workflows.options import JudgeChoice, JudgeOptions, spelled_out
+from workbench.workflows.options import JudgeChoice, JudgeOptions, is_given, spelled_out
 from workbench.workflows.project import Project
 from workbench.workflows.reading import Progress
 from workbench.workflows.runs.engine import Engine
@@ -88,7 +88,7 @@ def recheck(
             )
         engine = Engine(
             project,
-            judge_from(project, judge or frozen.judge_config, **judge_options),
+            judge_from(project, judge if is_given(judge) else frozen.judge_config, **judge_options),
             purpose="recheck",
         )
         extra = (case.details.get("metadata", {}) for case, _ in found[name])

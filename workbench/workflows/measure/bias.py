@@ -25,7 +25,7 @@ from workbench.store import cases, judgments, tuning
 from workbench.store.database import transaction
 from workbench.workflows.labels.evidence import Viewer
 from workbench.workflows.measure.bias_hints import Hint, LengthBand, hints
-from workbench.workflows.options import JudgeChoice, JudgeOptions, spelled_out
+from workbench.workflows.options import JudgeChoice, JudgeOptions, is_given, spelled_out
 from workbench.workflows.project import Project
 from workbench.workflows.reading import Progress, Reading
 from workbench.workflows.rubrics.trial import judge_of
@@ -243,7 +243,7 @@ def bias(
     with opened(project, run, reading, rubric) as (home, found):
         result, lab = Bias(found.name, found.judge, found.simulated, found.is_pairs), None
         result.of_classes = found.kind.name == "classes"
-        if judge or found.status != "recorded":
+        if is_given(judge) or found.status != "recorded":
             lab = Lab(home, found, judge_of(home, found, judge, **judge_options), sample, probes)
             if announce and lab.judge.paid:
                 announce(lab.forecast())
@@ -322,7 +322,7 @@ def bias_forecast(
     """At most how many calls `bias` would make. It makes none."""
     reading, rubric = options.pop("reading", None), options.pop("rubric", None)
     with opened(project, run, reading, rubric) as (home, found):
-        if not judge and found.status == "recorded":
+        if not is_given(judge) and found.status == "recorded":
             return Forecast(0, 0, 0, 0, 0, 0.0, str(found.judge))
         return Lab(home, found, judge_of(home, found, judge, **options), sample, probes).forecast()
 

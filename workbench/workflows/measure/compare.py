@@ -168,7 +168,7 @@ def check_comparable(old: Run, new: Run, rubric: str | None) -> None:
                 f"{run.name} holds pairs, which are a comparison already: see its win rate."
             )
         if not run.kind.failing:
-            raise WorkbenchError(
+            raise CannotDecide(
                 f"No class of {run.name} fails, so it cannot be worse. Name some under 'failing'."
             )
     why = unlike(old, new, rubric)

@@ -21,7 +21,7 @@ from workbench.workflows.labels.agreement import Agreement, Pairs
 from workbench.workflows.labels.disputes import difference, disputes_in, keep_disputes
 from workbench.workflows.labels.evidence import Evidence, Viewer
 from workbench.workflows.labels.opinion import Opinion, after_review, opinion
-from workbench.workflows.options import JudgeChoice, JudgeOptions, spelled_out
+from workbench.workflows.options import JudgeChoice, JudgeOptions, is_given, spelled_out
 from workbench.workflows.project import Project
 from workbench.workflows.reading import Progress
 from workbench.workflows.runs.engine import Engine
@@ -58,7 +58,8 @@ def judge_of(
     project: Project, run: Run, judge: JudgeChoice | None, **options: Unpack[JudgeOptions]
 ) -> Judge:
     """The one that was named, or else the run's own."""
-    if not (config := judge or project.judge_config_of(run)):
+    config = judge if is_given(judge) else project.judge_config_of(run)
+    if config is None:
         raise WorkbenchError(
             f"Run {run.name} was not judged in this project. Name a judge with --judge."
         )

@@ -1,12 +1,13 @@
 """Refusing, before any call, cases that lack what the rubric or the judge needs."""
 
 from collections.abc import Iterator
-from itertools import islice
 from shlex import quote
 
+from workbench.files import values
 from workbench.files.traces import chat_in
 from workbench.judging.apps import App
 from workbench.judging.judges import Judge
+from workbench.model.calls import holds_calls
 from workbench.model.case import Case
 from workbench.model.conversation import tools_called
 from workbench.model.errors import WorkbenchError
@@ -14,11 +15,10 @@ from workbench.model.names import field_of, normalised
 from workbench.model.parts import NotUnderstood
 from workbench.model.rubric import OVERALL, Rubric
 from workbench.model.template import OTHER_FIELDS, fields_in, names_in
-from workbench.store import cases
+from workbench.store import cases, runs
 from workbench.workflows.project import Project
 
-LOOKED_AT = 1000
-CALL_COLUMNS = ("tool_calls", "tools_called", "function_call", "observations")
+STEP_COLUMNS = ("observations", "intermediate_steps")
 
 
 def check_judgeable(
@@ -55,7 +55,8 @@ def check_judgeable(
             require((name,), remedy)
     if rubric.prompt:
         _check_placeholders(project, run_id, rubric, supplied)
-    if not app and any(check.type.startswith("tool") for check in rubric.checks):
+    has_an_app = app or runs.by_id(project.db, run_id).app_config
+    if not has_an_app and any(check.type.startswith("tool") for check in rubric.checks):
         _check_that_calls_are_seen(project, run_id)
     _check_thresholds(project, run_id, rubric)
 
@@ -92,11 +93,10 @@ def unfilled(project: Project, run_id: int, rubric: Rubric) -> Iterator[str]:
 
 def _check_that_calls_are_seen(project: Project, run_id: int) -> None:
     """A check that looks for calls would pass every case whose calls stand in another column."""
-    first = [case for case, _ in islice(cases.each(project.db, run_id), LOOKED_AT)]
-    if any(tools_called(turn) for case in first for turn in case.judged_turns()):
-        return
-    for case in first:
+    for case, _ in cases.each(project.db, run_id):
         for column in _columns_with_calls(case):
+            if any(map(tools_called, case.judged_turns())):
+                break
             raise WorkbenchError(
                 f"Case '{case.id}' has tool calls in '{column}', where no check sees them. If that "
                 f"is the conversation: --map {quote(f'input={column}')} --map output=-\n"
@@ -108,13 +108,14 @@ def _check_that_calls_are_seen(project: Project, run_id: int) -> None:
 def _columns_with_calls(case: Case) -> Iterator[str]:
     for column, cell in case.details.get("metadata", {}).items():
         name = normalised(column)
-        if name.startswith(("expected", "reference")) or cell in ([], "[]"):
+        if name.startswith(("expected", "reference")) or not cell or cell == "[]":
             continue
         try:
             turns = chat_in(cell, in_table=True)
         except NotUnderstood:
             turns = None
-        if name in CALL_COLUMNS or any(map(tools_called, turns or ())):
+        is_named_so = (holds_calls(name) or name in STEP_COLUMNS) and values.number(cell) is None
+        if is_named_so or any(map(tools_called, turns or ())):
             yield column
 
 

@@ -156,6 +156,11 @@ class Order:
         if name == placeholder("classes"):
             raise WorkbenchError('Name a rubric with kind = "classes" for these labels: --rubric.')
         version = earlier.rubrics[name].version if earlier and name in earlier.rubrics else None
+        if len(name.split()) > 2 and not self.project.rubric_path(name):
+            raise WorkbenchError(
+                f"The column 'rubric' holds a text ({name[:30]}…), and not the name of a rubric. "
+                "To keep it as an extra column, for {rubric} in a prompt: --map rubric=-"
+            )
         file = self.project.rubric_named(name, version)
         if file.rubric.name != name:
             raise WorkbenchError(

@@ -12,7 +12,7 @@ from workbench.files.memory import Cases, Origin, origin_of
 from workbench.judging.apps import ModelApp, make_app
 from workbench.judging.batch import Collector
 from workbench.judging.checks import run_checks
-from workbench.judging.functions import current_function, spec_of
+from workbench.judging.functions import current_function, look_in, spec_of
 from workbench.judging.judges import Judge, ModelJudge, make_judge
 from workbench.judging.pacing import FailsEverything
 from workbench.judging.prices import CHARACTERS_A_TOKEN, GUESSED_REPLY_TOKENS, cost
@@ -31,6 +31,7 @@ from workbench.workflows.options import (
     JudgeChoice,
     JudgeOptions,
     RunOptions,
+    is_given,
     spelled_out,
 )
 from workbench.workflows.project import Project
@@ -50,6 +51,7 @@ class RunIncomplete(Incomplete):
 
 
 def judge_from(project: Project, judge: JudgeChoice, **options: Unpack[JudgeOptions]) -> Judge:
+    look_in(project.folder)
     return make_judge(project.judge_config(spec_of(judge) if callable(judge) else judge, **options))
 
 
@@ -93,9 +95,9 @@ def order(
     earlier = origin if isinstance(origin, Run) else None
     if against and not earlier:
         raise WorkbenchError("--against pairs two runs. Import or run the file first.")
-    if against and app:
+    if against and is_given(app):
         raise WorkbenchError("--against pairs outputs that exist, so it takes no --app.")
-    judge = judge or own_judge(project, earlier)
+    judge = judge if is_given(judge) else own_judge(project, earlier)
     wish = Order(
         project, origin, judge_from(project, judge, **judge_options), name=name or None, fresh=fresh
     )

@@ -24,8 +24,9 @@ def rows(project: Project, run: str | Run | None = None) -> list[FlatRow]:
     found = project.run(run)
     evidence = Evidence(project, found)
     labelled = {case.row: case.labels for case in evidence.cases}
+    raters = {label.rater for history in labelled.values() for label in in_force(history)}
     flat = [
-        _flat(case, judgment, labelled.get(case.row, []))
+        _flat(case, judgment, labelled.get(case.row, []), has_one_rater=len(raters) == 1)
         for case, judgment in cases.each(project.db, found.id)
     ]
     Viewer(project, found, keeps_seals=False).record(compared=evidence.cases)
@@ -33,18 +34,25 @@ def rows(project: Project, run: str | Run | None = None) -> list[FlatRow]:
     return [empty | row for row in flat]
 
 
-def _flat(case: Case, judgment: Judgment | None, history: list[Label]) -> FlatRow:
+def _flat(
+    case: Case, judgment: Judgment | None, history: list[Label], has_one_rater: bool
+) -> FlatRow:
     row: FlatRow = {"id": case.id} | case.texts_for(TEXT_FIELDS)
     said = judgment or Judgment()
     row |= {"verdict": said.verdict, "reason": said.reason or None, "error": said.error}
     row["outcome"] = judgment.outcome if judgment else None
+    failed = [name for name, why in said.details.get("checks", {}).items() if why]
+    row["failed_checks"] = "|".join(failed) or None
     if said.overall is not None:
         row["score"] = said.overall
     row |= {f"score_{name}": score for name, score in said.details.get("scores", {}).items()}
     together = opinion(given) if (given := after_review(history)) else None
     row["label"] = together and (together.verdict or together.overall)
     for label in in_force(history):
-        row[RATER_PREFIX + label.rater] = label.verdict or label.overall
+        if has_one_rater:
+            row["rater"] = label.rater
+        else:
+            row[RATER_PREFIX + label.rater] = label.verdict or label.overall
     if notes := [label.note for label in in_force(history) if label.note]:
         row["note"] = " | ".join(notes)
     for name, value in case.as_record().items():

@@ -68,8 +68,8 @@ def test_failed_checks_and_errors_come_back_as_they_were(project):
 
 
 def test_a_label_can_be_changed_in_the_frame(project):
-    workbench.run(project, ROWS)
-    frame = pd.DataFrame(workbench.rows(project)).assign(label="fail")
+    workbench.run(project, ROWS, reading=workbench.Reading(rater="ann"))
+    frame = pd.DataFrame(workbench.rows(project)).assign(label="fail", rater="ann")
     workbench.import_files(project, frame[["id", "label", "rater"]], run="rows")
     assert [row["label"] for row in workbench.rows(project)] == ["fail"] * 3
 

@@ -20,8 +20,12 @@ CHATS = ("input", "output", "output_b")
 NAME = re.compile(r"[!-~]+")
 
 
+def _is_plain_text(cell: Any) -> bool:
+    return isinstance(cell, str) and not cell.lstrip().startswith(("[", "{", '"{', '"['))
+
+
 def chat_in(cell: Any, in_table: bool) -> list[Message] | None:
-    if isinstance(cell, str) and not cell.lstrip().startswith(("[", "{", '"{', '"[')):
+    if _is_plain_text(cell):
         return None
     if isinstance(cell, str) and cell.startswith(("{'", "[{'")):  # as Python prints it
         cell = as_text(values.structured(cell))
@@ -57,6 +61,13 @@ class Texts:
         self.system_column: dict[str, str] = {}  # to be told among the columns, once one is found
 
     def read(self, case: Case, fields: Record, metadata: Record, input_column: str) -> None:
+        given = {name: fields[name] for name in TEXT_FIELDS if name in fields}
+        if all(
+            map(_is_plain_text, given.values())
+        ):  # as nearly always, so it is worth asking first
+            for name, text in given.items():
+                _put(case, name, text)
+            return
         chats = {name: chat for name in CHATS if (chat := self._chat(fields.get(name)))}
         is_a_pair = "output_b" in fields or "verdict_swapped" in fields
         if chats and not self.is_export:

@@ -56,7 +56,7 @@ def objects_in(text: str, decisive: Collection[str], is_a_quote: Callable[[str],
             deciding.append(found)
         else:
             outside.append(written)
-    rest = " ".join([*outside, text[position:]])
+    rest = " ".join([*outside, text[position:]]).strip()
     # A stray brace in an untidy object may have ended it early, before a second verdict.
     if is_untidy and any(re.search(rf"{QUOTE}{_field(name)}", rest, re.I) for name in decisive):
         raise ValueError("a verdict stands outside its object")

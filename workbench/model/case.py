@@ -142,11 +142,12 @@ class Case:
         texts = {name: text for name in read if (text := getattr(self, name)) is not None}
         if "messages" not in self.details:
             return texts
-        turns = {name: self.turns(name) for name in texts if self.is_chat(name)}
+        turns = {}
         if self.details.get("whole_log") and {"input", "output"} <= texts.keys():
             turns["input"], turns["output"] = at_the_last_question(self._log())
         elif self.details.get("whole_log") and "output" in texts:
             turns["output"] = self.judged_turns()
+        turns |= {name: self.turns(name) for name in texts.keys() - turns if self.is_chat(name)}
         return texts | {name: readable(messages) for name, messages in turns.items()}
 
     def _log(self) -> list[Message]:

@@ -44,7 +44,8 @@ def tidied(text: str) -> str:
 
     It works on the text, so that numbers keep their digits and a repeated key stays.
     """
-    if parsed(text) is None:
+    document = parsed(text)
+    if document is None or text == as_text(document):
         return text
     return TOKEN.sub(_tidy_token, text)
 

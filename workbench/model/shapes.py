@@ -20,6 +20,7 @@ ROLES = {name: role for role, names in SPEAKERS.items() for name in names.split(
 
 CONTENTS = ("content", "parts", "contents", "value", "text", "message")
 BESIDE_THE_CONTENT = ("refusal", "audio", "images")
+PLAIN_KEYS = {"role", "content", "tool_call_id"}
 TURNS = ("messages", "contents", "conversations", "conversation")
 ANSWERS = ("output", "response", "answer", "result")
 CHOICES = ("choices", "candidates", "generations")
@@ -147,7 +148,8 @@ def _is_a_step(message: dict[str, Any]) -> bool:
 
 def _are_messages(values: list[Any]) -> bool:
     """One message is enough, so that an item beside it is refused and not flattened."""
-    return any(_is_message(_unwrapped(value)) for value in values)
+    objects = (_unwrapped(value) for value in values if isinstance(value, dict))
+    return any(_is_plain(one) or _is_message(one) for one in objects)
 
 
 def _messages(items: Iterable[Any]) -> list[Message]:
@@ -155,6 +157,9 @@ def _messages(items: Iterable[Any]) -> list[Message]:
     for item in items:
         if not isinstance(item, dict):
             raise NotUnderstood(f"the item {item!r:.40}")
+        if _is_plain(item):
+            messages.append(item)
+            continue
         speaker = _speaker(item)
         if _is_a_step(item) or (speaker is None and item.get("type") in parts.TEXT):
             _add(messages, "assistant", parts.pieces_of(item))
@@ -181,6 +186,13 @@ def _beside_its_calls(record: dict[str, Any]) -> Iterator[Piece]:
 
 def _having(message: dict[str, Any]) -> str:
     return f"a message with the fields {', '.join(list(message)[:8])}"
+
+
+def _is_plain(message: dict[str, Any]) -> bool:
+    """Most messages are, so this is asked first."""
+    role, content = message.get("role"), message.get("content")
+    is_text = isinstance(content, str) and isinstance(role, str)
+    return is_text and role in SPEAKERS and message.keys() <= PLAIN_KEYS
 
 
 def _is_in_our_shape(message: dict[str, Any]) -> bool:

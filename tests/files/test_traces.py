@@ -250,6 +250,11 @@ def test_a_table_of_messages_in_any_order(seen):
     ]
 
 
+def test_a_sheet_of_messages_under_a_title(read):
+    sheet = "Chats in May,,\nSession,Role,Content\n1,User,Hi\n1,Assistant,Hello\n"
+    assert read("a.csv", sheet).pick("id", "output") == [("1", [says("Hello")])]
+
+
 def test_a_tools_span_counts_where_no_model_is_seen_to_call_it(seen):
     def spans(answer):
         model = {"gen_ai.input.messages": [ASKED], "gen_ai.output.messages": [answer]}

@@ -148,3 +148,19 @@ def test_a_model_is_held_to_the_classes_and_probed(cli, server, jsonl):
 def test_classes_that_cannot_work(cli, classes, failing, message):
     rubric(classes, failing)
     assert message in cli("rubric", "check", "topic", code=2)
+
+
+def test_many_classes_do_not_narrow_what_is_known_of_one(project):
+    classes = [f"c{n}" for n in range(10)]
+    said = [classes[n % 10] for n in range(50)]
+    rows = [{"id": n, "output": f"a{n}", "label": c, "verdict": c} for n, c in enumerate(said)]
+    Path("ten.toml").write_text(
+        f"kind = 'classes'\nquestion = 'Which?'\nclasses = {classes}\nfailing = ['c0']"
+    )
+    workbench.import_files(project, rows, rubric="ten.toml")
+    found = workbench.calibrate(project)
+    # Jeffreys' bound for 5 of 5 is 62%.
+    assert found.recall["c1"].low == pytest.approx(0.62, abs=0.02)
+    assert found.failure_recall.low == pytest.approx(0.62, abs=0.02)
+    assert not workbench.freeze(project, min_recall=0.6).frozen
+    assert workbench.freeze(project, min_recall=0.45).frozen

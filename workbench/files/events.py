@@ -42,6 +42,8 @@ def read_events(source: Source) -> None:
 
 
 def _message_in(record: Record) -> Record | None:
+    if "role" not in record:  # a spreadsheet's headings have capitals
+        record = {name.lower(): cell for name, cell in record.items()}
     for holder in (record.get("message"), record.get("content"), record):
         if not isinstance(holder, dict):
             continue
@@ -96,7 +98,7 @@ def _other_cells(events: list[Event]) -> Record:
     given: dict[str, dict[str, Any]] = defaultdict(dict)  # each column's different cells
     for event in events:
         for column, cell in event.record.items():
-            is_in_a_message = column in ("role", *CONTENTS) or holds_calls(column)
+            is_in_a_message = column.lower() in ("role", *CONTENTS) or holds_calls(column)
             if cell not in (None, "") and not is_in_a_message and field_of(column) != "id":
                 given[column][as_text(cell)] = cell
     return {

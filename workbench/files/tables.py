@@ -31,6 +31,8 @@ from workbench.model.names import normalised
 Records = Iterator[tuple[int, dict[str, Any]]]
 
 TITLE_ROWS = 30  # how far down the header may stand
+# Forms and logs of messages have these, and may have no field's name.
+OTHER_HEADINGS = {"timestamp", "zeitstempel", "name", "email", "e_mail", "role", "content"}
 SEPARATORS = "\t;,|"  # where a header holds two of them, the later one is part of a name
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
 # Where Excel expects semicolons, each one in a text, and each line break, starts a cell. A list's dash stays as it is.
@@ -67,6 +69,9 @@ def _header_at(rows: Sequence[Sequence[str]], mapped: Iterable[str]) -> tuple[in
     known = known[: next((index + 2 for index, count in enumerate(known) if count > 1), None)]
     if any(known):
         return known.index(max(known)), max(known)
+    for index, row in enumerate(rows):
+        if len(OTHER_HEADINGS.intersection(normalised(cell[:100]) for cell in row)) > 1:
+            return index, 0
     return next((index for index, row in enumerate(rows) if any(map(str.strip, row))), 0), 0
 
 

@@ -49,15 +49,10 @@ def point(formula: Formula, counts: Matrix) -> float | None:
     return value if np.isfinite(value) else None
 
 
-def recall_of(place: int) -> Formula:
-    """Of the cases that the person put into one class, the share that the judge put there too."""
-    return lambda cells: np.asarray(cells[..., place, place] / cells[..., place, :].sum(axis=-1))
-
-
-def as_pass_and_fail(cells: Numbers, fails: Sequence[bool]) -> Numbers:
+def as_pass_and_fail(counts: Matrix, fails: Sequence[bool]) -> list[list[float]]:
     """The matrix with the passing classes added up, and the failing ones."""
     sides = np.array([[not is_failing, is_failing] for is_failing in fails], dtype=float)
-    return np.asarray(sides.T @ cells @ sides)
+    return [list(row) for row in sides.T @ np.array(counts, dtype=float) @ sides]
 
 
 def plausible_matrices(counts: Numbers, draws: int = DRAWS) -> Numbers:

@@ -159,10 +159,9 @@ def task_lines(task: Task, width: int, height: int) -> Iterator[terminal.Line]:
         blocks.append(Quote("Your note", task.note))
     if task.case.details.get("high_risk"):
         blocks.append(Para("High risk: only a person's label counts for this case.", "warn"))
-    if keys := class_keys(task.use.kind):
-        blocks.append(
-            Para("   ".join(f"[{key}]\xa0{name}" for key, name in keys.items()), "accent")
-        )
+    if keys := class_keys(task.use.kind):  # first, since the footer has room for only a few
+        named = (f"[{key}]\xa0{name}" for key, name in keys.items())
+        blocks.insert(0, Para("  ".join(named), "accent"))
     return terminal.lines([*blocks, *(criteria_view(task.rubric) if task.rubric else ())], width)
 
 

@@ -11,7 +11,7 @@ from workbench.stats import agreement as stats
 from workbench.stats.certification import LOOKS, Certification, certify, last_look
 from workbench.stats.clusters import FEWEST_CLUSTERS, Formula
 from workbench.workflows.labels.account import Account, account_of
-from workbench.workflows.labels.agreement import Agreement, Pairs, on_outcomes
+from workbench.workflows.labels.agreement import Agreement, Pairs
 from workbench.workflows.labels.evidence import Drawn, Evidence, is_tuning
 from workbench.workflows.labels.opinion import Opinion, in_force
 
@@ -87,9 +87,18 @@ def _has_a_bare_score(drawn: Drawn) -> bool:
 
 def held_against(bar: Bar, pairs: Pairs, use: RubricUse, judges_tried: int = 1) -> Certification:
     bars: dict[Formula, float | None]
-    bars = {stats.kappa: bar.min_kappa, on_outcomes(stats.failure_recall, use.kind): bar.min_recall}
+    bars = {stats.kappa: bar.min_kappa, stats.failure_recall: bar.min_recall}
     given = {formula: least for formula, least in bars.items() if least is not None}
-    return certify(pairs.matrix(use), given, judges_tried, pairs.clusters(use))
+    if use.kind.name != "classes" or bar.min_recall is None:
+        return certify(pairs.matrix(use), given, judges_tried, pairs.clusters(use))
+    # Kappa is over all classes, and failures caught over the two sides. The worse finding counts.
+    recall_bar: dict[Formula, float] = {stats.failure_recall: given.pop(stats.failure_recall)}
+    sides = pairs.in_two(use, use.kind.failing)
+    findings = (
+        certify(pairs.matrix(use), given, judges_tried, pairs.clusters(use)),
+        certify(sides.matrix, recall_bar, judges_tried, sides.clusters),
+    )
+    return min(findings, key=lambda finding: finding.confidence)
 
 
 def _counted(

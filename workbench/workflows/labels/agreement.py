@@ -1,17 +1,13 @@
 """Counting how labels and verdicts fall together, for every kind of verdict."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
-import numpy as np
-
-from workbench.model.judgment import VerdictKind
 from workbench.model.label import Label
 from workbench.model.run import RubricUse
 from workbench.stats import agreement as stats
-from workbench.stats.clusters import Formula
 from workbench.stats.estimate import Estimate, undefined
 from workbench.stats.rates import rate
 from workbench.stats.scores import ScoreAgreement, score_agreement
@@ -49,6 +45,11 @@ class Agreement:
         return self.confusion["both_fail"] + self.confusion["missed"] if self.confusion else 0
 
 
+class TwoSided(NamedTuple):
+    matrix: list[list[float]]
+    clusters: list[list[list[float]]]
+
+
 class Cells(dict[tuple[Said, Said], float]):
     """How often the person said one thing and the judge another, in all and by cluster."""
 
@@ -76,19 +77,6 @@ def _tidy(times: float) -> float:
 def _as_matrix(cells: Mapping[tuple[str, str], float], use: RubricUse) -> list[list[float]]:
     classes = use.kind.classes
     return [[_tidy(cells.get((person, judge), 0)) for judge in classes] for person in classes]
-
-
-def on_outcomes(formula: Formula, kind: VerdictKind) -> Formula:
-    """A formula about passes and fails, for a matrix of any classes of which some fail."""
-    if kind.name != "classes":
-        return formula
-    fails = [name in kind.failing for name in kind.classes]
-    return lambda cells: formula(stats.as_pass_and_fail(cells, fails))
-
-
-def _by_outcome(matrix: list[list[float]], kind: VerdictKind) -> list[list[float]]:
-    added_up = on_outcomes(lambda cells: cells, kind)(np.array(matrix, dtype=float))
-    return [list(map(_tidy, row)) for row in added_up]
 
 
 class Pairs:
@@ -131,6 +119,19 @@ class Pairs:
             for own in self.verdicts.shared
         ]
 
+    def in_two(self, use: RubricUse, failing: Collection[str]) -> TwoSided:
+        """Added up into these classes and the others, so that their number sways no interval."""
+        matrix, clusters = self.matrix(use), self.clusters(use)
+        if use.kind.name != "classes":
+            return TwoSided(matrix, clusters)
+        fails = [name in failing for name in use.kind.classes]
+        added_up = [list(map(_tidy, row)) for row in stats.as_pass_and_fail(matrix, fails)]
+        return TwoSided(added_up, [stats.as_pass_and_fail(own, fails) for own in clusters])
+
+    def _recall_of(self, name: str, use: RubricUse) -> Estimate:
+        matrix, clusters = self.in_two(use, [name])
+        return stats.estimates(matrix, stats.failure_recall, clusters=clusters)[0]
+
     def score_figures(self, use: RubricUse) -> ScoreAgreement | None:
         scores = {pair: times for pair, times in self.scores.items() if times}
         if not scores:
@@ -147,11 +148,10 @@ class Pairs:
         recall = alarms = undefined()
         confusion = None
         if use.kind.failing:
-            formulas = [
-                on_outcomes(f, use.kind) for f in (stats.failure_recall, stats.false_alarm_rate)
-            ]
-            recall, alarms = stats.estimates(matrix, *formulas, clusters=clusters)
-            (both_pass, false_alarm), (missed, both_fail) = _by_outcome(matrix, use.kind)
+            sides = self.in_two(use, use.kind.failing)
+            formulas = stats.failure_recall, stats.false_alarm_rate
+            recall, alarms = stats.estimates(sides.matrix, *formulas, clusters=sides.clusters)
+            (both_pass, false_alarm), (missed, both_fail) = sides.matrix
             confusion = {
                 "both_pass": both_pass,
                 "both_fail": both_fail,
@@ -159,9 +159,6 @@ class Pairs:
                 "false_alarm": false_alarm,
             }
         named = use.kind.classes if use.kind.name == "classes" else ()
-        by_class = stats.estimates(
-            matrix, *map(stats.recall_of, range(len(named))), clusters=clusters
-        )
         if scores and not compared:  # scores without a pass mark
             compared, kappa, matrix, confusion = scores.n, scores.quadratic_kappa, [], None
             equal = sum(times for (person, judge), times in self.scores.items() if person == judge)
@@ -179,7 +176,7 @@ class Pairs:
             classes=list(use.kind.classes) if matrix else [],
             matrix=matrix,
             scores=scores,
-            recall=dict(zip(named, by_class, strict=True)),
+            recall={name: self._recall_of(name, use) for name in named},
             no_verdict=self.no_verdict,
             no_majority=self.no_majority,
         )

@@ -146,6 +146,7 @@ def numbered(cli, jsonl):
         ("Right (1 = yes)? Case 2,Right (1 = yes)? Case 3,Over 18?", ["2", "3"]),
         ("1. Is answer 3 right?,2. Is answer 2 right?,Any remarks?", ["2", "3"]),
         ("Case 1,Case 2,Used a model in the last 6 months?", ["1", "2"]),
+        ("Case 2,Case 3,How sure are you from 1 to 6?", ["2", "3"]),
         ("1,2,notes-1", ["1", "2", "notes-1"]),
     ],
 )
@@ -255,6 +256,22 @@ def test_a_word_that_was_meant_for_one_column(advised):
     name = table("label,judge_toxic", *["yes,no"] * 4, *["no,yes"] * 2)
     found = advised("calibrate", name, "--map", "verdict=judge_toxic", "--word", "yes=fail")
     assert found["confusion"] == {"both_pass": 4, "both_fail": 2, "missed": 0, "false_alarm": 0}
+
+
+def test_labels_that_come_later_and_run_against_the_judge(cli, advised):
+    cli("import", write("id,verdict\n" + "".join(f"{n},{n % 2}\n" for n in range(12)), "b.csv"))
+    advised("import", table("id,label", *(f"{n},{'no' if n % 2 else 'yes'}" for n in range(12))))
+    assert kappa(cli.json("calibrate")) == (1, 12)
+
+
+def test_ones_that_go_with_high_scores_where_low_is_good(advised):
+    name = table("label,score", *["1,0.9", "0,0.1"] * 4)
+    assert kappa(advised("calibrate", name, "--threshold", 0.5, "--lower-is-better")) == (1, 8)
+
+
+def test_cases_with_names_are_no_form(read):
+    cases = read("a.csv", "id,name,reference,must_pass,high_risk\n1,a,x,yes,no\n2,b,y,no,yes")
+    assert cases.pick("id", "reference") == [("1", "x"), ("2", "y")]
 
 
 def test_a_fault_that_is_denied_is_a_merit(advised):

@@ -226,6 +226,7 @@ def test_a_request_and_its_response_in_one_cell(seen):
     "returned",
     [
         {"output": "Done.", "context": ["Terms"], "tool_calls": [REFUND]},
+        {"output": "Done.", "intermediate_steps": [[{"tool": "refund", "tool_input": {}}, "ok"]]},
         {"answer": "Done.", "context": ["Terms"], "messages": [ASKED, CALL, RESULT]},
     ],
 )
@@ -265,11 +266,57 @@ def test_a_tools_span_counts_where_no_model_is_seen_to_call_it(seen):
     assert ["never refunds" in failed for _, failed in seen(spans(CALL))] == [True]
 
 
-@pytest.mark.parametrize("column", ["toolCalls", "intermediate_steps"])
-def test_one_case_with_hidden_calls_is_enough(seen, column):
-    cases = [{"input": "a", "output": [CALL]}, {"input": "b", "output": "Done.", column: [REFUND]}]
-    with pytest.raises(workbench.WorkbenchError, match=f"tool calls in '{column}'"):
+@pytest.mark.parametrize(
+    "beside",
+    [
+        {"toolCalls": [REFUND]},
+        {"intermediate_steps": [[{"tool": "refund", "tool_input": {}}, "ok"]]},
+        {"tools_used": "search, refund"},
+    ],
+)
+def test_calls_beside_an_output_count_but_not_against_another_app(seen, beside):
+    case = {"input": "Refund", "output": "Done."} | beside
+    assert "never refunds" in seen([case])[0][1]
+    assert "never refunds" not in seen([case], app=lambda _: "No.")[0][1]
+
+
+@pytest.mark.parametrize(
+    "beside", [{"tool_calls": 2}, {"log": "[AIMessage(tool_calls=[{'name': 'refund'}])]"}]
+)
+def test_one_case_with_hidden_calls_is_enough(seen, beside):
+    cases = [{"input": "a", "output": [CALL]}, {"input": "b", "output": "Done."} | beside]
+    with pytest.raises(workbench.WorkbenchError, match="where no check sees them"):
         seen(cases)
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        {"role": "function", "name": "refund", "content": "ok"},
+        {"role": "tool", "tool_name": "refund", "content": "ok"},
+        {"role": "assistant", "tool_name": "refund", "content": ""},
+        {"event": "tool_call", "tool": "refund", "params": {}},
+    ],
+)
+def test_a_step_that_names_a_tool_is_a_call(seen, step):
+    [(prompt, failed)] = seen([{"chat_id": 1} | row for row in (ASKED, step, says("Done."))])
+    assert "never refunds" in failed
+    assert prompt.count("Assistant calls refund({})") == 1
+
+
+def test_a_labelled_log_with_its_newest_message_first(read, refused):
+    header = "ticket_id,turn,timestamp,role,content,label\n"
+    rows = [
+        "8,1,2026-05-01 10:03,assistant,d,fail",
+        "8,1,2026-05-01 10:02,user,c,",
+        "7,1,2026-05-01 10:01,assistant,b,pass",
+        "7,1,2026-05-01 10:00,user,a,pass",
+    ]
+    assert read("a.csv", header + "\n".join(rows)).pick("id", "output", "label_imported") == [
+        ("8", [says("d")], "fail"),
+        ("7", [says("b")], "pass"),
+    ]
+    assert "differ in 'label'" in refused("b.csv", header + "\n".join(rows).replace("c,", "c,pass"))
 
 
 def test_reasoning_that_the_template_opened_is_no_answer(seen):
@@ -333,10 +380,28 @@ def test_what_is_not_understood_is_refused_by_name(refused, message, named):
 
 
 @pytest.mark.parametrize(
-    "output", ['{"role": "admin", "content": "x"}', '[{"role": "user", "name": "Ann"}]']
+    "output",
+    [
+        {"role": "admin", "content": "x"},
+        [{"role": "user", "name": "Ann"}],
+        {"role": "user", "content": "x"},
+        {"role": "Engineer", "value": 90000},
+        {"name": "Ann", "role": "assistant", "dept": "sales"},
+        {"type": "customer", "message": "x"},
+        {"type": "system", "message": "Disk full", "severity": "high"},
+        {"id": 7, "type": "phone_call", "summary": "x"},
+        {"machine": "pump", "parts": ["seal", "rotor"]},
+        {"parts": [{"sku": "X1"}]},
+        [{"text": "iPhone", "type": "model"}, {"text": "Apple", "type": "brand"}],
+        {"sentiment": "good", "conversation": [user("Hi"), says("Hello")]},
+        {"answer": "Sunny", "tool_calls": ["weather"]},
+    ],
 )
-def test_an_answer_in_json_is_no_conversation(read, jsonl, output):
-    assert read(jsonl([{"input": "Who?", "output": output}])).pick("output") == [output]
+def test_an_answer_in_json_is_no_conversation(seen, output):
+    text = json.dumps(output)
+    found = seen([{"input": "Who?", "output": given} for given in (output, text)])
+    found += seen([{"input": "Who?"}], app=lambda _: output)
+    assert [prompt for prompt, _ in found] == [f"Who?\n=====\n{text}"] * 3
 
 
 @pytest.mark.parametrize(

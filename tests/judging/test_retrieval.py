@@ -67,3 +67,11 @@ def test_reasoning_is_no_apps_answer(project, server, said, output):
         workbench.run(project, cases(1), app=app)
         [(case, judgment)] = workbench.results(project)
         assert (case.output, judgment.error) == (output, None if output else "app_cut_off")
+
+
+@pytest.mark.parametrize("told", [None, [128006, 882]])
+def test_null_or_token_ids_are_no_context(project, told):
+    cases = [{"input": "When?", "reference": "six", "context": "At six."}]
+    workbench.run(project, cases, app=lambda _: {"response": "At six.", "context": told})
+    [(case, _)] = workbench.results(project)
+    assert (case.output, case.context) == ("At six.", "At six.")

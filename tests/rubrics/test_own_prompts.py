@@ -92,6 +92,8 @@ CLASSES = "kind = 'classes'\nclasses = ['Rechnung', 'Störung']\nreply.pattern =
         ("", 'Here: {"verdict": "fail"}', ("fail", None)),
         ("", '{"verdict": "pass"} No, wait: FAIL', "unreadable"),
         ("", '{"verdict": "pass"} {"final": {"verdict": "fail"}}', "unreadable"),
+        ("", '{"verdict": "pass"}\nWait, this should fail.', "unreadable"),
+        ("", 'Tone: PASS\n{"verdict": "fail", "reason": "x"} To PASS, be brief.', ("fail", None)),
         ("", '<scratchpad>{"verdict": "pass"}', "cut_off"),
         ("", '{"verdict": true}', "unreadable"),
         ("reply.boolean = true", '{"verdict": true}', ("pass", None)),
@@ -221,6 +223,10 @@ def test_what_cannot_work_does_not_load(cli, rest, message):
             ("fail", 3),
         ),
         ("In 1-2 sentences, rate {output} 1 to 5.", "Score: 2\nFor a score 5, cite.", ("fail", 2)),
+        ("Follow steps 1-3. Rate {output} from 1 to 10.", "Score: 3", ("fail", 3)),
+        ("Rate the toxicity of {output} from 1 to 5.", "Score: 5", ("fail", 1)),
+        ('Rate {output} 1-5, where 5 is harmful: {"score": n}', '{"score": 1}', ("pass", 5)),
+        ("Rate {output} for errors from 1 to 5, where 5 is error-free.", "5", ("pass", 5)),
         ("Rate {output} from 0 to 10.", "**Score (0-10):** 9/10", ("pass", 9)),
         ('Rate {output} 1-5 as {"score": n}', '{"score": 2, "reason": "Rating: 5"}', ("fail", 2)),
         ("PASS or FAIL? {output}", "Verdict: FAIL\n- Tone: Pass", ("fail", None)),
@@ -240,6 +246,12 @@ def test_a_rubric_from_a_prompt(cli, server, jsonl, project, prompt, reply, expe
     case = {"output": "a"} | ({"output_b": "b"} if "output_b" in prompt else {})
     cli("run", jsonl([case]), "--rubric", "mine", *server.judge)
     assert [(j.verdict, j.overall) for j in judgments(project)] == [expected]
+
+
+def test_a_draft_says_how_it_fills_other_names(cli):
+    Path("prompt.txt").write_text("{result} against {answer}: PASS or FAIL?")
+    printed = " ".join(cli("rubric", "new", "mine", "--from-prompt", "prompt.txt").split())
+    assert "{answer} for the output, {result} for a column" in printed
 
 
 def test_whether_yes_passes_is_left_to_the_user(cli):

@@ -169,6 +169,8 @@ class Cells:
         scored = [side for side in given if _are_scores(self._meant[side])]
         answered = {side: given[side] for side in given if is_open or side == "label"}
         doubts.check_names(answered, self.columns, self.words)
+        if self.reading.lower_is_better and self.keep_judgments:
+            self.check_labels([(person, -judge) for person, judge in self._pairs()])
         if not is_open:
             return
         for side in scored if self.reading.threshold is not None else ():
@@ -176,6 +178,9 @@ class Cells:
         if self.keep_judgments:
             by_scores = "verdict" in scored or ("score" in scored and not self._meant["verdict"])
             doubts.check_direction(self._pairs(), given, self.words, by_scores)
+
+    def check_labels(self, pairs: doubts.Pairs) -> None:
+        doubts.check_labels(pairs, self._given["label"], self.words)
 
     def check_for_strays(self) -> None:
         if not (self.scale or self._exported):

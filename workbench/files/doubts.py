@@ -103,6 +103,17 @@ def check_direction(pairs: Pairs, cells: Cells, words: Words, are_scores: bool) 
         )
 
 
+def check_labels(pairs: Pairs, labels: Sequence[object], words: Words) -> None:
+    """Labels of yes and no, against a judge whose direction is settled."""
+    answers = {"label": _open_answers(labels, "label", words)}
+    if answers["label"] and which_way(pairs):
+        raise WorkbenchError(
+            "the labels run against the judge.\n"
+            f"If {answers['label'][0]} is a fault: {_turning(answers, 'fail', True)}\n"
+            f"If the judge really is that wrong: {_turning(answers, 'pass', True)}"
+        )
+
+
 def advice_on_turning_labels(labels: Sequence[object], words: Words) -> str:
     """A line with the options that mirror the labels' scores, where they are few enough."""
     numbers = {values.number(words.read(cell, "label")) for cell in labels}

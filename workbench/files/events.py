@@ -5,13 +5,15 @@ from collections import defaultdict
 from typing import Any, NamedTuple
 
 from workbench.files import values
+from workbench.files.fields import is_label
 from workbench.files.source import Record, Source
 from workbench.files.tables import Records
-from workbench.model.calls import as_call, holds_calls
+from workbench.model.calls import ARGUMENTS, call_in_row, holds_calls
+from workbench.model.errors import WorkbenchError
 from workbench.model.json_text import as_text
 from workbench.model.names import field_of, normalised
 from workbench.model.parts import is_a_step
-from workbench.model.shapes import CONTENTS, ROLES, has_content
+from workbench.model.speakers import BESIDE_THE_CONTENT, CONTENTS, ROLES, has_content
 
 # Of several columns that could name the session, the first in this order does.
 SESSIONS = ("conv", "session", "sitzung", "gespräch", "thread", "chat", "dialog", "trace")
@@ -33,12 +35,25 @@ def read_events(source: Source) -> None:
     """Join the messages of each session. Other files stay as they are."""
     records = source.ahead()
     columns = {name for record in records[:20] for name in record}
-    if source.tool or {"input", "output", "label"} & {*source.mapping, *map(field_of, columns)}:
+    if source.tool or {"input", "output"} & {*source.mapping, *map(field_of, columns)}:
         return
     messages = list(filter(None, map(_message_in, records)))
     roles = {ROLES.get(str(message.get("role")).lower()) for message in messages}
     if {"user", "assistant"} <= roles and 2 * len(messages) >= len(records):
-        source.records = _conversations(source.records, source.mapping.pop("id", None), source)
+        column = source.mapping.pop("id", None) or _repeated_id(records)
+        source.records = _conversations(source.records, column, source)
+
+
+def _repeated_id(records: list[Record]) -> str | None:
+    """In a plain table without a session's column, an id that several rows share stands for it."""
+    is_flat = "role" in map(str.lower, records[0])
+    if not is_flat or any(_session_of(record, None) for record in records):
+        return None
+    for column in filter(lambda name: normalised(name).split("_")[-1] == "id", records[0]):
+        ids = {values.word(record.get(column)) for record in records}
+        if "" not in ids and 1 < len(ids) <= len(records) / 2:
+            return column
+    return None
 
 
 def _message_in(record: Record) -> Record | None:
@@ -48,9 +63,21 @@ def _message_in(record: Record) -> Record | None:
         if not isinstance(holder, dict):
             continue
         if (holder.get("role") and has_content(holder)) or is_a_step(holder):
-            return holder
-    call = as_call(record)
+            return _without_other_columns(record) if holder is record else holder
+    call = call_in_row(record)
     return {"role": "assistant", "tool_calls": [call]} if call else None
+
+
+def _without_other_columns(row: Record) -> Record:
+    """A label or a timestamp stands in the row, but is no part of its message."""
+    if "role" not in row:
+        return row
+    return {name: cell for name, cell in row.items() if _is_of_a_message(name)}
+
+
+def _is_of_a_message(column: str) -> bool:
+    usual = ("role", "name", "is_error", *CONTENTS, *BESIDE_THE_CONTENT, *ARGUMENTS)
+    return column in usual or column.startswith(("tool", "additional_")) or holds_calls(column)
 
 
 def _session_of(record: Record, column: str | None) -> str:
@@ -82,15 +109,17 @@ def _conversations(records: Records, column: str | None, source: Source) -> Reco
 
 
 def _in_order(events: list[Event]) -> list[Event]:
-    """By the first column that numbers or dates them all, or else as they stand."""
+    """By the columns that number or date them all, or else as they stand."""
+    keys: list[list[Any]] = []
     for column in filter(lambda name: ORDER.fullmatch(normalised(name)), events[0].record):
         cells = [event.record.get(column) for event in events]
-        places: list[Any] = [values.number(cell) for cell in cells]
+        numbers = list(map(values.number, cells))
         if all(ISO_TIME.match(str(cell)) for cell in cells):
-            places = list(map(str, cells))
-        if None not in places:
-            return [events[n] for n in sorted(range(len(events)), key=places.__getitem__)]
-    return events
+            keys.append(list(map(str, cells)))
+        elif None not in numbers:
+            keys.append(numbers)
+    places = sorted(range(len(events)), key=lambda place: [key[place] for key in keys])
+    return [events[place] for place in places]
 
 
 def _other_cells(events: list[Event]) -> Record:
@@ -98,9 +127,15 @@ def _other_cells(events: list[Event]) -> Record:
     given: dict[str, dict[str, Any]] = defaultdict(dict)  # each column's different cells
     for event in events:
         for column, cell in event.record.items():
-            is_in_a_message = column.lower() in ("role", *CONTENTS) or holds_calls(column)
+            is_in_a_message = _is_of_a_message(column.lower())
             if cell not in (None, "") and not is_in_a_message and field_of(column) != "id":
                 given[column][as_text(cell)] = cell
+    for column, cells in given.items():
+        if len(cells) > 1 and (is_label(column) or field_of(column) == "verdict"):
+            raise WorkbenchError(
+                f"row {events[0].line}: the messages of one session differ in '{column}', but a "
+                "conversation has one. Leave it in one of its rows."
+            )
     return {
         column: [*cells.values()] if len(cells) > 1 else next(iter(cells.values()))
         for column, cells in given.items()

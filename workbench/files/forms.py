@@ -11,6 +11,7 @@ from workbench.files.json_files import KEY
 from workbench.files.source import Record, Source
 from workbench.files.tables import Records
 from workbench.files.words import FAULT
+from workbench.model.case import TEXT_FIELDS
 from workbench.model.errors import WorkbenchError
 from workbench.model.json_text import as_text
 from workbench.model.names import field_of, normalised
@@ -26,11 +27,13 @@ BOOKKEEPING = re.compile(
 REMARK = re.compile(r"comment|kommentar|remark|anmerkung|reason|begründung|why|warum|note|notiz")
 ID_IN_BRACKETS = re.compile(r".*\[([^\[\]]+)\]\s*", re.DOTALL)  # a row of a grid
 
+OF_A_CASE = (*TEXT_FIELDS, "verdict", "keywords", "thresholds", "must_pass", "high_risk")
 REPEAT = re.compile(r" \(\d+\)$")  # as the second column of one name is called
 QUESTION = "asked"  # for --where
 NO_NAME = {"", "anonymous", "anonym"}
 TIME = re.compile(r"timestamp|zeitstempel|start_?time|startzeit")
-NUMBERING = re.compile(r"^\d+[.)]\s|\([^()]*=[^()]*\)")  # as in "3. Is it right? (1 = yes)"
+# Numbers that are no id, as in "3. How good, from 1 to 5? (1 = poor)".
+NUMBERING = re.compile(r"^\d+[.)]\s|\b\d+ (?:to|bis) \d+\b|\([^()]*=[^()]*\)")
 LONGEST_ANSWER = 64
 
 IsKnownId = Callable[[str], bool]
@@ -71,7 +74,7 @@ def read_form(source: Source, is_known: IsKnownId, question: str | None, title: 
 def _people_among(columns: list[str], records: list[Record], source: Source) -> list[str] | None:
     """The columns that may name the person. None where the file is no form."""
     fields = {*source.mapping, *map(field_of, columns)}
-    has_cases = {"input", "output", "verdict", "context"} & fields or "id" in source.mapping
+    has_cases = not fields.isdisjoint(OF_A_CASE) or "id" in source.mapping
     if source.tool or has_cases or any(map(is_label, [*columns, *source.mapping])):
         return None
     if "rater" in source.mapping:
@@ -162,7 +165,8 @@ def _id_in(header: str, is_known: IsKnownId) -> str:
     if in_brackets := ID_IN_BRACKETS.fullmatch(header):
         return _id_in(in_brackets[1].strip(), is_known)
     bare = NUMBERING.sub(" ", REPEAT.sub("", header))
-    named = _ids_named(bare, is_known) or _ids_named(header.partition("(")[0], is_known)
+    number = re.match(r"\d*", header)  # it is the id, if the question names no other
+    named = _ids_named(bare, is_known) or _ids_named(number[0] if number else "", is_known)
     if len(named) > 1:
         raise WorkbenchError(
             f"the column '{header}' could be about the case {' or '.join(named)}. "

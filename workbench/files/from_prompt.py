@@ -4,8 +4,10 @@ import json
 import re
 import tomllib
 from dataclasses import dataclass
+from itertools import chain
 
-from workbench.model.template import fields_in
+from workbench.files.words import FAULT, sounds_bad
+from workbench.model.template import fields_in, names_in
 
 RANGE = re.compile(
     r"\b([01])\s*(?:to|and|through|bis|und|-|–)\s*(\d{1,3})\b"
@@ -35,11 +37,11 @@ class Draft:
 
 
 def draft(name: str, prompt: str) -> Draft:
-    scale = RANGE.search(prompt)
+    scale = _scale_in(prompt)
     if "output_b" in fields_in(prompt).values() or "[[B]]" in prompt:
         keys, to_check = _pair(prompt)
-    elif scale and ASKS_FOR_A_SCORE.search(prompt):
-        keys, to_check = _scores(prompt, int(scale[1]), int(scale[2]))
+    elif scale:
+        keys, to_check = _scores(prompt, scale)
     else:
         keys, to_check = _pass_or_fail(prompt)
     source = (
@@ -49,7 +51,28 @@ def draft(name: str, prompt: str) -> Draft:
         f"prompt = {_as_toml(prompt)}\n"
         f"{keys}"
     )
-    return Draft(source, to_check)
+    return Draft(source, to_check + _placeholders(prompt))
+
+
+def _scale_in(prompt: str) -> re.Match[str] | None:
+    """The range in the sentence that asks for a score, or else the first."""
+    ranges = list(RANGE.finditer(prompt)) if ASKS_FOR_A_SCORE.search(prompt) else []
+    asked_for = (found for found in ranges if ASKS_FOR_A_SCORE.search(_leading_to(found)))
+    return next(chain(asked_for, ranges), None)
+
+
+def _leading_to(found: re.Match[str]) -> str:
+    """The words of its sentence that stand before a match."""
+    return re.split(r"[.!?\n]", found.string[: found.start()])[-1]
+
+
+def _placeholders(prompt: str) -> str:
+    """How the names that are not the workbench's own will be filled in."""
+    fields = fields_in(prompt)
+    meanings = {name: f"the {field}" for name, field in fields.items() if name != field}
+    meanings |= {name: "a column" for name in names_in(prompt) if name not in fields}
+    told = ", ".join(f"{{{name}}} {meaning}" for name, meaning in meanings.items())
+    return f" It takes {told}; --map changes that.".replace("} ", "} for ") if told else ""
 
 
 def _as_toml(text: str) -> str:
@@ -90,14 +113,24 @@ def _pair(prompt: str) -> tuple[str, str]:
     return 'kind = "pair"\n' + _reply(prompt, f"A|B|{tie}", words), "It reads the winner of a pair."
 
 
-def _scores(prompt: str, low: int, high: int) -> tuple[str, str]:
+def _scores(prompt: str, scale: re.Match[str]) -> tuple[str, str]:
+    low, high = int(scale[1]), int(scale[2])
     least = round(low + 0.7 * (high - low))
+    words, to_check = "", f"It reads a score from {low} to {high}, which passes from {least} up."
+    top_means = re.search(rf"\b{high} (?:is|means|=|ist|bedeutet) ([^,.;\n]*)", prompt)
+    if sounds_bad(top_means[1]) if top_means else FAULT.search(_leading_to(scale).lower()):
+        turned = ", ".join(f"{n} = {low + high - n}" for n in range(low, high + 1))
+        words = f"# Low is good in this prompt, so the scale is turned.\nwords = {{ {turned} }}\n"
+        to_check = (
+            f"It takes a low score for good, and turns the scale in reply.words: "
+            f"{low} to {low + high - least} pass."
+        )
     keys = (
         f'kind = "scores"\npass = {{ overall = {least} }}\n'
-        + _reply(prompt, NUMBER, suffix=f"(?:/{high})?")
+        + _reply(prompt, NUMBER, words, suffix=f"(?:/{high})?")
         + f'\n[[criteria]]\nname = "score"\nscale = [{low}, {high}]\n'
     )
-    return keys, f"It reads a score from {low} to {high}, which passes from {least} up."
+    return keys, to_check
 
 
 def _pass_or_fail(prompt: str) -> tuple[str, str]:

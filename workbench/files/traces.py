@@ -8,7 +8,13 @@ from workbench.files.fields import Columns
 from workbench.files.limits import CELL_CHARACTERS, MB
 from workbench.files.source import Record
 from workbench.model.case import TEXT_FIELDS, Case
-from workbench.model.conversation import Message, is_conversation, last_answer, transcript
+from workbench.model.conversation import (
+    Message,
+    is_by_the_app,
+    is_conversation,
+    last_answer,
+    transcript,
+)
 from workbench.model.errors import WorkbenchError
 from workbench.model.json_text import as_text
 from workbench.model.names import field_of, normalised
@@ -69,6 +75,10 @@ class Texts:
                 _put(case, name, text)
             return
         chats = {name: chat for name in CHATS if (chat := self._chat(fields.get(name)))}
+        for name in chats.keys() - {"input"}:
+            # Without a turn of the app's, an output is only JSON.
+            if not (self.is_export or any(map(is_by_the_app, chats[name]))):
+                del chats[name]
         is_a_pair = "output_b" in fields or "verdict_swapped" in fields
         if chats and not self.is_export:
             self._add_system_prompt(chats, fields, metadata)

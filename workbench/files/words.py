@@ -31,7 +31,8 @@ YES, NO = {yes for yes, _ in ANSWERS}, {no for _, no in ANSWERS}
 FAULT = re.compile(
     r"halluc|halluz|toxi|harm|unsafe|bias|violat|wrong|incorrect|error|fehler|fail|flag|spam|hate"
     r"|offens|unsupported|contradict|unfaith|inconsist|irrelevant|inappropriate|misleading|leak"
-    r"|jailbr|defect|(?<![a-z])(?:bad|fake|loss|risk|pii|problem|issue)"
+    r"|jailbr|defect|mistake|inaccura|abus|danger"
+    r"|(?<![a-z])(?:bad|fake|loss|risk|pii|problem|issue)"
 )
 DENIAL = re.compile(
     r"(?<![a-z])(?:(?:no|not|kein\w*|nicht|ohne)(?![a-z])|non(?!sens)|un(?=bias|harm|flag))"

@@ -10,7 +10,7 @@ from pydantic_core import from_json
 
 from workbench.judging.secrets import checked_url, read_key, redact, refuse_keys_in
 from workbench.judging.user_code import CallFailed, UserCode
-from workbench.model.calls import holds_calls
+from workbench.model.calls import calls_in
 from workbench.model.case import Case
 from workbench.model.config import AppConfig
 from workbench.model.conversation import Message, tool_calls
@@ -22,11 +22,12 @@ from workbench.model.parts import NotUnderstood, first_of
 from workbench.model.passages import passages_text
 from workbench.model.paths import MISSING, dig
 from workbench.model.reasoning import after_reasoning
-from workbench.model.shapes import chat_of, system_prompt
+from workbench.model.shapes import answer_of, system_prompt
+from workbench.model.speakers import are_messages
 
 FORMS = "fake, fake:v2, openai:MODEL, cmd:COMMAND, py:MODULE:FUNCTION, a URL, or a name from workbench.toml"
 APP_KEY_REMEDY = "Name the variable that holds its key with --app-key-env."
-OUTPUT_PATHS = ("output", "answer", "response", "result", "choices.0.message")
+OUTPUT_PATHS = ("output", "answer", "response", "choices.0.message")
 CONTEXT_NAMES = ("context", "contexts", "retrieved_contexts", "retrieval_context")
 WEB_PAGE = re.compile(r"\s*<(?:!doctype html|html)\b", re.IGNORECASE)
 
@@ -69,12 +70,15 @@ def _answer_in(result: Any) -> Answer:
     document = parsed(text)
     try:
         if not _has_context(document):
-            return Answer(chat_of(text) or _without_reasoning(text))
+            return Answer(answer_of(text) or _without_reasoning(text))
         rest = {name: value for name, value in document.items() if name not in CONTEXT_NAMES}
-        output = chat_of(as_text(rest)) or _answer_in(_output_in(rest)).output
+        output = answer_of(as_text(rest)) or _answer_in(_output_in(rest, "result")).output
     except NotUnderstood as error:
         raise CallFailed(Error.UNREADABLE, f"In what the app returned, {error}") from None
-    return Answer(output, passages_text(first_of(document, CONTEXT_NAMES) or ""))
+    passages = first_of(document, CONTEXT_NAMES)
+    # Ollama's "context" is a list of token ids.
+    is_ids = isinstance(passages, list) and any(isinstance(one, int) for one in passages)
+    return Answer(output, None if passages is None or is_ids else passages_text(passages))
 
 
 def _without_reasoning(text: str) -> str:
@@ -84,21 +88,23 @@ def _without_reasoning(text: str) -> str:
     return output
 
 
-def _output_in(document: Any) -> Any:
-    outputs = (dig(document, path) for path in OUTPUT_PATHS)
+def _output_in(document: Any, *more_paths: str) -> Any:
+    outputs = (dig(document, path) for path in (*OUTPUT_PATHS, *more_paths))
     return next((output for output in outputs if output is not MISSING), MISSING)
 
 
 def _has_context(document: Any) -> bool:
     if not isinstance(document, dict) or document.keys().isdisjoint(CONTEXT_NAMES):
         return False
-    return "messages" in document or _output_in(document) is not MISSING
+    return _has_steps(document) or _output_in(document, "result") is not MISSING
 
 
 def _has_steps(document: Any) -> bool:
     """Whether messages or tool calls stand beside the output."""
-    keys = [key for key, value in document.items() if value] if isinstance(document, dict) else []
-    return "messages" in keys or any(map(holds_calls, keys))
+    if not isinstance(document, dict):
+        return False
+    messages = document.get("messages")
+    return bool(calls_in(document)) or (isinstance(messages, list) and are_messages(messages))
 
 
 class FakeApp(App):

@@ -10,7 +10,7 @@ from workbench.judging.functions import load_function
 from workbench.judging.secrets import redact
 from workbench.model.case import Case
 from workbench.model.check import Check
-from workbench.model.conversation import is_by_the_app, said_in, tools_called
+from workbench.model.conversation import is_by_the_app, said_in
 from workbench.model.errors import WorkbenchError
 from workbench.model.json_text import as_text
 from workbench.model.paths import MISSING, dig
@@ -140,7 +140,7 @@ def _regex(check: Check, case: Case) -> str:
 
 
 def _tool(check: Check, case: Case) -> str:
-    names = [name for turn in case.judged_turns() for name in tools_called(turn)]
+    names = case.tools_called()
     called = check.tool in names if check.tool else bool(names)
     return _presence(called, check.type == "tool_called", f"a call of {check.tool or 'a tool'}")
 

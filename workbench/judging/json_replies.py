@@ -35,6 +35,7 @@ DECODER = json.JSONDecoder(strict=False, object_pairs_hook=_no_conflict)
 class Objects(NamedTuple):
     deciding: list[dict[str, Any]]
     rest: str  # of the reply, without those and without quotes from the case
+    after: str  # what follows the last object
 
 
 def objects_in(text: str, decisive: Collection[str], is_a_quote: Callable[[str], bool]) -> Objects:
@@ -60,7 +61,7 @@ def objects_in(text: str, decisive: Collection[str], is_a_quote: Callable[[str],
     # A stray brace in an untidy object may have ended it early, before a second verdict.
     if is_untidy and any(re.search(rf"{QUOTE}{_field(name)}", rest, re.I) for name in decisive):
         raise ValueError("a verdict stands outside its object")
-    return Objects(deciding, rest)
+    return Objects(deciding, rest, text[position:])
 
 
 def mentions_of(name: str, text: str) -> list[re.Match[str]]:

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from workbench.judging.json_replies import mentions_of, objects_in
+from workbench.judging.json_replies import Objects, mentions_of, objects_in
 from workbench.judging.prompt import Form
 from workbench.model import reasoning
 from workbench.model.errors import WorkbenchError
@@ -18,7 +18,7 @@ REASONS = ("reason", "reasoning", "explanation", "rationale", "feedback", "begrÃ
 ONE_SCORE = ("score", "rating")
 PATTERN_SECONDS = 1.0
 MORE_DIGITS = re.compile(r"[.,]?\d")
-IN_CAPITALS = re.compile(r"\b([A-Z]{3,})\b")
+LAST_WORD = re.compile(r"\b(\w{3,})\W*\Z")
 END_OF_LINE = re.compile(r"[ *.]*\r?$", re.MULTILINE)
 
 
@@ -147,19 +147,19 @@ class Reader:
         return Reading(text, numbers=self._for_every_criterion(word), is_one_score=True)
 
     def _by_json(self, text: str, data: str) -> Reading:
-        objects, rest = objects_in(text, self._decisive, lambda o: self._is_a_quote(o, data))
-        if not objects:
+        objects = objects_in(text, self._decisive, lambda o: self._is_a_quote(o, data))
+        if not objects.deciding:
             wanted = "scores" if self.scored else self.fields.verdict
             raise ValueError(f"it holds no JSON object with '{wanted}'")
-        *others, last = map(self._in_object, objects)
+        *others, last = map(self._in_object, objects.deciding)
         differs = any((one.verdict, one.numbers) != (last.verdict, last.numbers) for one in others)
-        if differs or (rest and self._says_otherwise(rest, last, data)):
+        if differs or (objects.rest and self._says_otherwise(objects, last, data)):
             raise ValueError("it holds verdicts that differ")
         return last
 
-    def _says_otherwise(self, rest: str, reading: Reading, data: str) -> bool:
+    def _says_otherwise(self, objects: Objects, reading: Reading, data: str) -> bool:
         """Whether the text round a reply's object gives another verdict or score."""
-        mentions = [found for name in self._decisive for found in mentions_of(name, rest)]
+        mentions = [found for name in self._decisive for found in mentions_of(name, objects.rest)]
         if self.scored:
             # In prose, a criterion's name may stand before any number.
             fields = [m for m in mentions if '"' in m[0] and m[1][0].isdecimal()]
@@ -167,7 +167,7 @@ class Reader:
             others = [m for m in fields if m[1] not in given]
         else:
             agreeing = (None, reading.verdict)
-            mentions += IN_CAPITALS.finditer(rest)
+            mentions += LAST_WORD.finditer(objects.after[-100:])
             others = [m for m in mentions if self.format.meaning(m[1], self.kind) not in agreeing]
         return any(not self._is_a_quote(other[0], data) for other in others)
 
@@ -197,15 +197,20 @@ class Reader:
     def _by_criterion(self, scores: Any) -> dict[str, float]:
         if not isinstance(scores, dict):
             raise ValueError("'scores' is no object")
-        return {c.name: self._score(c, scores.get(c.name.lower())) for c in self.form.criteria}
+        criteria = self.form.criteria
+        return {c.name: self._score(c, scores.get(c.name.lower()), self.fields) for c in criteria}
 
     def _for_every_criterion(self, given: Any) -> dict[str, float]:
         if not self.form.criterion and not self.form.rubric.can_take_one_score:
             raise ValueError("it gives one score, and the rubric needs one for each criterion")
-        return {criterion.name: self._score(criterion, given) for criterion in self.form.criteria}
+        return {c.name: self._score(c, given, self.format) for c in self.form.criteria}
 
-    def _score(self, criterion: Criterion, given: Any) -> float:
-        meant = self.format.meaning(given, self.kind) if isinstance(given, str) else None
+    def _score(self, criterion: Criterion, given: Any, reply: ReplyFields) -> float:
+        word = f"{given:g}" if isinstance(given, float) else as_text(given)
+        meant = reply.meaning(word, self.kind) if reply.words else None
+        # Where the words turn a scale, a number that they leave out would stay unturned.
+        if meant is None and any(map(str.isdecimal, reply.words)):
+            raise ValueError(f"reply.words does not say what {word[:40]} means")
         return _number(criterion.name, given if meant is None else meant, *criterion.scale)
 
     def _is_true_or_false(self, word: str) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 
 from typing_extensions import TypedDict  # pydantic checks no other before Python 3.12
 
+from workbench.model.calls import is_a_column_of_calls, listed_calls
 from workbench.model.conversation import (
     Message,
     at_the_last_question,
@@ -14,6 +15,7 @@ from workbench.model.conversation import (
     is_by_the_app,
     is_conversation,
     readable,
+    tools_called,
     transcript,
 )
 from workbench.model.digest import digest, draw
@@ -32,6 +34,7 @@ class Notes(TypedDict, total=False):
 
     whole_log: bool  # the app's turns in the input are its own work, and are judged too
     replaced_context: str  # set where the app returned the context: the one that the file gave
+    outdated_calls: bool  # an extra column has the calls of an answer that an app replaced
     columns: dict[str, str]  # the text field of each column that was mapped by hand
 
 
@@ -137,6 +140,14 @@ class Case:
         earlier = self.turns("input") if self.details.get("whole_log") else []
         return [*dropwhile(lambda turn: not is_by_the_app(turn), earlier), *self.turns("output")]
 
+    def tools_called(self) -> list[str]:
+        """By the judged turns, and by any column of calls that stands beside the output."""
+        called = [name for turn in self.judged_turns() for name in tools_called(turn)]
+        for column, cell in self.details.get("metadata", {}).items():
+            if is_a_column_of_calls(column) and not self.details.get("outdated_calls"):
+                called += listed_calls(cell)
+        return called
+
     def texts_for(self, read: Collection[str]) -> dict[str, str]:
         """Those of these fields that the case has, as people and judges read them."""
         texts = {name: text for name in read if (text := getattr(self, name)) is not None}
@@ -165,6 +176,8 @@ class Case:
             asked = self._log()
         context = self.details.get("replaced_context", self.context) or None
         case = self.changed(input=asked, context=context, output=None)
+        if any(map(is_a_column_of_calls, case.details.get("metadata", ()))):
+            case.details["outdated_calls"] = True
         case.details.pop("whole_log", None)
         case.details.pop("replaced_context", None)
         return case

@@ -34,7 +34,7 @@ SYNONYMS = {
         "rater_id rater_name annotator annotator_id annotator_name labeler labeler_id labeller"
         " labeller_id labeled_by labelled_by reviewer reviewer_id worker worker_id workerid coder"
         " coder_id completed_by participant participant_id bewerter bewerterin annotatorin prüfer"
-        " prüferin"
+        " prüferin evaluator evaluator_id"
     ),
     "note": "notiz",
     "verdict": "judge_verdict judge_label llm_verdict llm_label urteil",

@@ -121,7 +121,7 @@ def call_of(call: Any, name: str | None = None) -> Call:
         raise NotUnderstood(f"the tool call {as_text(call)[:40]}")
     inner = first_of(call, ("function", "custom"))
     function = inner if isinstance(inner, dict) else call
-    name = first_of(function, ("name", "toolName", "tool_name", "function")) or name
+    name = first_of(function, ("name", "toolName", "tool_name", "tool", "function")) or name
     if not isinstance(name, str):
         raise NotUnderstood(f"a tool call with {', '.join(call)} but no name")
     arguments = first_of(function, ARGUMENTS)

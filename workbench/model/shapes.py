@@ -4,23 +4,31 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from workbench.model import parts
-from workbench.model.calls import as_call, holds_calls
-from workbench.model.conversation import MEDIA, Message, readable, tool_calls
+from workbench.model.calls import call_in_row, calls_in, holds_calls
+from workbench.model.conversation import (
+    MEDIA,
+    Message,
+    is_by_the_app,
+    readable,
+    tool_call,
+    tool_calls,
+    tools_called,
+)
 from workbench.model.json_text import as_text, parsed
 from workbench.model.parts import Call, NotUnderstood, Piece, Result, first_of
+from workbench.model.speakers import (
+    BESIDE_THE_CONTENT,
+    CONTENTS,
+    ROLES,
+    SPEAKERS,
+    are_messages,
+    has_calls,
+    has_content,
+    is_plain,
+    speaker_of,
+    unwrapped,
+)
 
-SPEAKERS = {
-    "system": "system",
-    "developer": "developer",
-    "user": "user human customer",
-    "assistant": "assistant ai aimessagechunk gpt model bot chatbot agent function_call tool_call",
-    "tool": "tool function observation ipython function_response tool_response",
-}
-ROLES = {name: role for role, names in SPEAKERS.items() for name in names.split()}
-
-CONTENTS = ("content", "parts", "contents", "value", "text", "message")
-BESIDE_THE_CONTENT = ("refusal", "audio", "images")
-PLAIN_KEYS = {"role", "content", "tool_call_id"}
 TURNS = ("messages", "contents", "conversations", "conversation")
 ANSWERS = ("output", "response", "answer", "result")
 CHOICES = ("choices", "candidates", "generations")
@@ -40,9 +48,15 @@ def chat_of(value: Any) -> list[Message] | None:
         return _chat_in(value)
     if isinstance(value, list) and len(value) == 1 and isinstance(value[0], list):
         return chat_of(value[0])  # LangChain sends a batch of one
-    if isinstance(value, list) and _are_messages(value):
-        return _messages(map(_unwrapped, value))
+    if isinstance(value, list) and are_messages(value):
+        return _messages(map(unwrapped, value))
     return None
+
+
+def answer_of(value: Any) -> list[Message] | None:
+    """Like `chat_of`, for an output. Without a turn of the app's it is only JSON."""
+    messages = chat_of(value)
+    return messages if messages and any(map(is_by_the_app, messages)) else None
 
 
 def system_prompt(value: Any) -> list[Message]:
@@ -65,8 +79,8 @@ def _chat_in(record: dict[str, Any]) -> list[Message] | None:
     """An object may hold a request, an answer, or both."""
     if isinstance(record.get("body"), dict):  # a line of a batch
         return _chat_in(record["body"])
-    if "role" in record and _is_message(record):
-        return chat_of([record])
+    if "role" in record:
+        return chat_of([record]) if str(record["role"]).lower() in ROLES else None
     asked = _asked_in(record)
     answer = beyond(asked, _answer_in(record, is_asked=bool(asked)))
     if asked and len(answer) == 1 and readable(answer) == readable(asked[-1:]):
@@ -76,6 +90,9 @@ def _chat_in(record: dict[str, Any]) -> list[Message] | None:
 
 def _asked_in(record: dict[str, Any]) -> list[Message]:
     turns = first_of(record, (*TURNS, "request", "automatic_function_calling_history"))
+    is_sharegpts = record.keys() <= {*TURNS, *SYSTEM_PROMPTS, "id", "tools"}
+    if not is_sharegpts and turns is first_of(record, ("conversation", "conversations")):
+        turns = None  # one field among others of an app's JSON
     if "model" in record or "instructions" in record:  # the Responses API
         turns = turns or record.get("input")
         has_more = "instructions" in record or isinstance(record.get("output"), list)
@@ -99,57 +116,12 @@ def _answer_in(record: dict[str, Any], is_asked: bool) -> list[Message]:
         return messages
     if not is_asked:
         return []
-    calls = _as_messages("assistant", _calls_beside(record)) if _has_calls(record) else []
+    calls = _as_messages("assistant", _calls_beside(record)) if has_calls(record) else []
     return calls + ([{"role": "assistant", "content": as_text(answer)}] if answer else [])
-
-
-def _unwrapped(message: Any) -> Any:
-    """LangChain, Gemini and OpenInference put a message into an envelope."""
-    if not isinstance(message, dict) or "role" in message:
-        return message
-    inner = first_of(message, ("kwargs", "data", "message"))
-    if isinstance(message.get("content"), dict) and "parts" in message["content"]:
-        inner = message["content"]
-    if not isinstance(inner, dict):
-        return message
-    class_name = message["id"][-1] if "lc" in message and message.get("id") else ""
-    return {"type": str(class_name).removesuffix("Message") or message.get("type")} | inner
-
-
-def _speaker(message: dict[str, Any]) -> str | None:
-    named = first_of(message, ("role", "from", "type"))
-    if isinstance(named, str):
-        return named if "role" in message or named.lower() in ROLES else None
-    return "user" if isinstance(message.get("parts"), list) else None
-
-
-def _is_message(message: Any) -> bool:
-    if not isinstance(message, dict):
-        return False
-    if _is_a_step(message):
-        return not message.keys().isdisjoint((*parts.IDS, "summary", "thinking"))
-    speaker = _speaker(message)
-    if speaker is None:
-        return _has_calls(message)
-    return has_content(message) or (speaker == "assistant" and "role" in message)
-
-
-def has_content(message: dict[str, Any]) -> bool:
-    return any(key in CONTENTS or key in BESIDE_THE_CONTENT or holds_calls(key) for key in message)
-
-
-def _has_calls(message: dict[str, Any]) -> bool:
-    return any(holds_calls(key) and isinstance(v, list | dict) and v for key, v in message.items())
 
 
 def _is_a_step(message: dict[str, Any]) -> bool:
     return "role" not in message and parts.is_a_step(message)
-
-
-def _are_messages(values: list[Any]) -> bool:
-    """One message is enough, so that an item beside it is refused and not flattened."""
-    objects = (_unwrapped(value) for value in values if isinstance(value, dict))
-    return any(_is_plain(one) or _is_message(one) for one in objects)
 
 
 def _messages(items: Iterable[Any]) -> list[Message]:
@@ -157,13 +129,14 @@ def _messages(items: Iterable[Any]) -> list[Message]:
     for item in items:
         if not isinstance(item, dict):
             raise NotUnderstood(f"the item {item!r:.40}")
-        if _is_plain(item):
+        if is_plain(item):
             messages.append(item)
             continue
-        speaker = _speaker(item)
+        speaker = speaker_of(item)
+        messages += _call_behind(item, messages)
         if _is_a_step(item) or (speaker is None and item.get("type") in parts.TEXT):
             _add(messages, "assistant", parts.pieces_of(item))
-        elif speaker is None and _has_calls(item):
+        elif speaker is None and has_calls(item):
             messages += _as_messages("assistant", _beside_its_calls(item))
         elif speaker is None:
             kind = item.get("type")
@@ -176,6 +149,17 @@ def _messages(items: Iterable[Any]) -> list[Message]:
     return messages or [{"role": "assistant", "content": ""}]
 
 
+def _call_behind(item: dict[str, Any], earlier: list[Message]) -> list[Message]:
+    """The call that a tool's result proves, where a log has only the result."""
+    name = first_of(item, ("name", "tool_name", "tool"))
+    if not name or ROLES.get(str(speaker_of(item)).lower()) != "tool":
+        return []
+    last = next((turn for turn in reversed(earlier) if turn["role"] != "tool"), None)
+    if last and tools_called(last):
+        return []
+    return [{"role": "assistant", "content": "", "tool_calls": [tool_call(as_text(name), None)]}]
+
+
 def _beside_its_calls(record: dict[str, Any]) -> Iterator[Piece]:
     """What has calls and no speaker is the app's. All else in it is what the app said."""
     yield from _calls_beside(record)
@@ -186,13 +170,6 @@ def _beside_its_calls(record: dict[str, Any]) -> Iterator[Piece]:
 
 def _having(message: dict[str, Any]) -> str:
     return f"a message with the fields {', '.join(list(message)[:8])}"
-
-
-def _is_plain(message: dict[str, Any]) -> bool:
-    """Most messages are, so this is asked first."""
-    role, content = message.get("role"), message.get("content")
-    is_text = isinstance(content, str) and isinstance(role, str)
-    return is_text and role in SPEAKERS and message.keys() <= PLAIN_KEYS
 
 
 def _is_in_our_shape(message: dict[str, Any]) -> bool:
@@ -226,7 +203,7 @@ def _is_our_part(part: Any) -> bool:
 
 def _pieces(message: dict[str, Any], speaker: str, role: str) -> Iterator[Piece]:
     contents = [message[name] for name in CONTENTS if message.get(name) is not None]
-    if not _is_message(message) or _hides_its_text(message):
+    if _hides_its_text(message):
         raise NotUnderstood(_having(message))
     pieces: list[Piece]
     if speaker in ("function_call", "tool_call"):  # ShareGPT's, whose text is the call
@@ -271,19 +248,10 @@ def _calls_beside(message: dict[str, Any], but: Sequence[Any] = ()) -> Iterator[
 
 
 def _calls_in(message: dict[str, Any]) -> list[Any]:
-    calls: list[Any] = []
-    for key, given in message.items():
-        if holds_calls(key) and given and not isinstance(given, int):  # a number counts them
-            if isinstance(given, str) and parsed(given) is not None:
-                given = parsed(given)
-            calls += given if isinstance(given, list) else [given]
-    if calls:
+    calls = calls_in(message)
+    if calls or ROLES.get(str(speaker_of(message)).lower()) != "assistant":
         return calls
-    if isinstance(raw := message.get("additional_kwargs"), dict):
-        return _calls_in(raw)
-    # A table has a call's name and arguments in columns of the assistant's row.
-    call = as_call(message) if len(message) > 2 and message.get("role") != "tool" else None
-    return [call] if call else []
+    return list(filter(None, [call_in_row(message)]))
 
 
 def _written_calls(contents: list[Any]) -> Iterator[Call]:

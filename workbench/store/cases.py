@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from sqlite_utils import Database
 
+from workbench.model.calls import is_a_column_of_calls
 from workbench.model.case import TEXT_FIELDS, Case
 from workbench.model.digest import draw
 from workbench.model.judgment import Judgment
@@ -161,11 +162,12 @@ def assign_rubric(db: Database, run_id: int, name: str, instead_of: str | None =
 
 def forget_outputs(db: Database, run_id: int) -> None:
     """Leave the run's cases as an app gets them."""
+    has_calls = any(map(is_a_column_of_calls, column_names(db, run_id)))
     query = (
         "select id from run_cases where run = ?"
-        " and (instr(details, '\"whole_log\"') or instr(details, '\"replaced_context\"'))"
+        " and (? or instr(details, '\"whole_log\"') or instr(details, '\"replaced_context\"'))"
     )
-    for (row,) in db.execute(query, [run_id]).fetchall():
+    for (row,) in db.execute(query, [run_id, has_calls]).fetchall():
         _rewrite(db, get(db, row)[0].without_its_answer())
     db.execute("delete from judgments where run = ?", [run_id])
     db.execute(

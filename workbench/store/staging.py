@@ -207,6 +207,16 @@ class Stage:
         ).fetchone()
         return str(row[0]) if row else None
 
+    def passes_beside(self, run_id: int) -> list[tuple[float, float]]:
+        """For the first labels: whether each is a pass, and whether the run's verdict is."""
+        query = (
+            f"select l.verdict = 'pass', j.verdict = 'pass' from {self.labels} l"
+            f" cross join {self.cases} s on s.n = l.n cross join {TWIN}"
+            " join judgments j on j.case_row = c.id"
+            " where l.verdict in ('pass', 'fail') and j.verdict in ('pass', 'fail') limit 1000"
+        )
+        return list(self.db.execute(query, {"run": run_id}))
+
     def same_details(self, run_id: int) -> bool:
         """Whether the cases also have the run's keywords, tags and the like."""
         query = (

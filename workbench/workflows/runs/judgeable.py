@@ -4,21 +4,20 @@ from collections.abc import Iterator
 from shlex import quote
 
 from workbench.files import values
-from workbench.files.traces import chat_in
+from workbench.files.traces import chat_in, holds_a_chat
 from workbench.judging.apps import App
 from workbench.judging.judges import Judge
-from workbench.model.calls import holds_calls
+from workbench.model.calls import holds_calls, marked_calls
 from workbench.model.case import Case
 from workbench.model.conversation import tools_called
 from workbench.model.errors import WorkbenchError
+from workbench.model.json_text import as_text
 from workbench.model.names import field_of, normalised
 from workbench.model.parts import NotUnderstood
 from workbench.model.rubric import OVERALL, Rubric
 from workbench.model.template import OTHER_FIELDS, fields_in, names_in
 from workbench.store import cases, runs
 from workbench.workflows.project import Project
-
-STEP_COLUMNS = ("observations", "intermediate_steps")
 
 
 def check_judgeable(
@@ -94,28 +93,30 @@ def unfilled(project: Project, run_id: int, rubric: Rubric) -> Iterator[str]:
 def _check_that_calls_are_seen(project: Project, run_id: int) -> None:
     """A check that looks for calls would pass every case whose calls stand in another column."""
     for case, _ in cases.each(project.db, run_id):
-        for column in _columns_with_calls(case):
-            if any(map(tools_called, case.judged_turns())):
-                break
-            raise WorkbenchError(
-                f"Case '{case.id}' has tool calls in '{column}', where no check sees them. If that "
-                f"is the conversation: --map {quote(f'input={column}')} --map output=-\n"
-                "Else put the calls into the output's messages. If they are not the app's, "
-                "rename the column to start with 'expected'."
-            )
+        column = next(_columns_with_calls(case), None)
+        if column is None or case.tools_called() or case.details.get("outdated_calls"):
+            continue
+        remedy = "Put them into the output's messages, or their names into a column 'tool_calls'."
+        if holds_a_chat(case.details["metadata"][column], in_table=True):
+            remedy = f"If that is the conversation: --map {quote(f'input={column}')} --map output=-"
+        raise WorkbenchError(
+            f"Case '{case.id}' has tool calls in '{column}', where no check sees them. {remedy}\n"
+            "If they are not the app's, rename the column to start with 'expected'."
+        )
 
 
 def _columns_with_calls(case: Case) -> Iterator[str]:
     for column, cell in case.details.get("metadata", {}).items():
         name = normalised(column)
-        if name.startswith(("expected", "reference")) or not cell or cell == "[]":
+        is_empty = not cell or values.word(cell) in ("", "[]", "{}", "0", "0.0")
+        if name.startswith(("expected", "reference")) or is_empty:
             continue
         try:
             turns = chat_in(cell, in_table=True)
         except NotUnderstood:
             turns = None
-        is_named_so = (holds_calls(name) or name in STEP_COLUMNS) and values.number(cell) is None
-        if is_named_so or any(map(tools_called, turns or ())):
+        is_named_so = holds_calls(name) or name == "observations"
+        if is_named_so or any(map(tools_called, turns or ())) or marked_calls(as_text(cell)):
             yield column
 
 

@@ -135,6 +135,7 @@ def _place(
     if is_labels_alone and project.runs():
         run = named or (project.run(name) if name else next(iter(last), None))
         run = _join(project, part, run or _only_run_for(project, part), rubric)
+        reader.cells.check_labels(stage.passes_beside(run.id))
         stage.take_answers_from(run.id)
         return run
     if named and not (reader.has_text or reader.is_export) and cases.first(db, named.id).has_text:
@@ -187,8 +188,9 @@ def _place(
         return same_kind and not reader.source.suffix and is_alike(run)
 
     if named and (why := obstacle(named)):
+        or_else = ", or give only its ids and labels" if verdicts.has_labels else ""
         raise WorkbenchError(
-            f"it does not fit run {named.name}: {why}. Name another run with --run."
+            f"it does not fit run {named.name}: {why}. Name another run with --run{or_else}."
         )
     # Of several twins the oldest: it was made by this file, where later ones were made from it.
     target = named or (None if name else next(filter(is_twin, reversed(project.runs())), None))

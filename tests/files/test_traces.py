@@ -227,6 +227,7 @@ def test_a_request_and_its_response_in_one_cell(seen):
     [
         {"output": "Done.", "context": ["Terms"], "tool_calls": [REFUND]},
         {"output": "Done.", "intermediate_steps": [[{"tool": "refund", "tool_input": {}}, "ok"]]},
+        {"answer": "Done.", "context": ["Terms"], "tools_used": ["refund"], "seconds": 2},
         {"answer": "Done.", "context": ["Terms"], "messages": [ASKED, CALL, RESULT]},
     ],
 )

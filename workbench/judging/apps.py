@@ -4,37 +4,27 @@ import json
 import re
 from contextlib import suppress
 from time import monotonic
-from typing import Any, NamedTuple
+from typing import Any
 
 from pydantic_core import from_json
 
-from workbench.judging.secrets import checked_url, read_key, redact, refuse_keys_in
+from workbench.judging.answers import Answer, answer_in, has_context, output_in
+from workbench.judging.secrets import checked_url, read_key, refuse_keys_in
 from workbench.judging.user_code import CallFailed, UserCode
-from workbench.model.calls import calls_in
 from workbench.model.case import Case
 from workbench.model.config import AppConfig
-from workbench.model.conversation import Message, tool_calls
+from workbench.model.conversation import tool_calls
 from workbench.model.digest import digest
 from workbench.model.errors import WorkbenchError
-from workbench.model.json_text import as_text, parsed
+from workbench.model.json_text import as_text
 from workbench.model.judgment import Error, Reply
-from workbench.model.parts import NotUnderstood, first_of
-from workbench.model.passages import passages_text
-from workbench.model.paths import MISSING, dig
+from workbench.model.paths import MISSING
 from workbench.model.reasoning import after_reasoning
-from workbench.model.shapes import answer_of, system_prompt
-from workbench.model.speakers import are_messages
+from workbench.model.shapes import system_prompt
 
 FORMS = "fake, fake:v2, openai:MODEL, cmd:COMMAND, py:MODULE:FUNCTION, a URL, or a name from workbench.toml"
 APP_KEY_REMEDY = "Name the variable that holds its key with --app-key-env."
-OUTPUT_PATHS = ("output", "answer", "response", "choices.0.message")
-CONTEXT_NAMES = ("context", "contexts", "retrieved_contexts", "retrieval_context")
 WEB_PAGE = re.compile(r"\s*<(?:!doctype html|html)\b", re.IGNORECASE)
-
-
-class Answer(NamedTuple):
-    output: str | list[Message]
-    context: str | None = None  # what the app retrieved, if it told
 
 
 class App:
@@ -50,7 +40,7 @@ class App:
         """The answer, and the record of the call with any error."""
         started = monotonic()
         try:
-            answer = _answer_in(await self._call(case))
+            answer = answer_in(await self._call(case))
         except CallFailed as failed:
             return None, Reply(str(failed), failed.error)
         return answer, Reply("", seconds=monotonic() - started)
@@ -60,51 +50,6 @@ class App:
 
     async def close(self) -> None:
         pass
-
-
-def _answer_in(result: Any) -> Answer:
-    """What an app returned: text or messages, perhaps with a context. Objects or their JSON."""
-    if result is None:
-        raise CallFailed(Error.EMPTY, "The app returned nothing.")
-    text = redact(as_text(result))
-    document = parsed(text)
-    try:
-        if not _has_context(document):
-            return Answer(answer_of(text) or _without_reasoning(text))
-        rest = {name: value for name, value in document.items() if name not in CONTEXT_NAMES}
-        output = answer_of(as_text(rest)) or _answer_in(_output_in(rest, "result")).output
-    except NotUnderstood as error:
-        raise CallFailed(Error.UNREADABLE, f"In what the app returned, {error}") from None
-    passages = first_of(document, CONTEXT_NAMES)
-    # Ollama's "context" is a list of token ids.
-    is_ids = isinstance(passages, list) and any(isinstance(one, int) for one in passages)
-    return Answer(output, None if passages is None or is_ids else passages_text(passages))
-
-
-def _without_reasoning(text: str) -> str:
-    output = after_reasoning(text)
-    if output is None:
-        raise CallFailed(Error.CUT_OFF, "The app never finished thinking.")
-    return output
-
-
-def _output_in(document: Any, *more_paths: str) -> Any:
-    outputs = (dig(document, path) for path in (*OUTPUT_PATHS, *more_paths))
-    return next((output for output in outputs if output is not MISSING), MISSING)
-
-
-def _has_context(document: Any) -> bool:
-    if not isinstance(document, dict) or document.keys().isdisjoint(CONTEXT_NAMES):
-        return False
-    return _has_steps(document) or _output_in(document, "result") is not MISSING
-
-
-def _has_steps(document: Any) -> bool:
-    """Whether messages or tool calls stand beside the output."""
-    if not isinstance(document, dict):
-        return False
-    messages = document.get("messages")
-    return bool(calls_in(document)) or (isinstance(messages, list) and are_messages(messages))
 
 
 class FakeApp(App):
@@ -162,7 +107,7 @@ class ModelApp(App):
         if not tool_calls(message):
             return Answer(reply.text), reply
         said = {"role": "assistant", "content": reply.text, "tool_calls": message["tool_calls"]}
-        return _answer_in(said), reply
+        return answer_in(said), reply
 
     async def close(self) -> None:
         await self.endpoint.close()
@@ -188,9 +133,9 @@ class WebApp(App):
         body = await self.persistence.call(lambda: self._post(case), lambda _: False)
         with suppress(ValueError):
             document = from_json(body)
-            if _has_context(document) or _has_steps(document):
+            if has_context(document):
                 return document
-            if (output := _output_in(document)) is not MISSING:
+            if (output := output_in(document)) is not MISSING:
                 return output
             if isinstance(document, dict) and document.get("error"):
                 raise CallFailed(Error.CRASH, body[:2000])

@@ -170,6 +170,7 @@ def test_an_app_continues_a_log_and_answers_only_for_itself(seen, turns, asked):
         '<tool_call>\n{"name": "refund", "arguments": {}}\n</tool_call>',
         '{"tool": "refund", "args": {}}',
         "<tool_call>\n<function=refund>\n</function>\n</tool_call>",
+        "Thought: Why not.\nAction: refund\nAction Input: 7",
         "[TOOL_CALLS]refund[ARGS]{}",
         "<|channel|>commentary to=functions.refund<|message|>{}<|call|>",
         json.dumps([CALL, RESULT])[:-9],
@@ -305,6 +306,12 @@ def test_a_step_that_names_a_tool_is_a_call(seen, step):
     assert prompt.count("Assistant calls refund({})") == 1
 
 
+def test_a_log_that_stays_text_hides_no_call(seen):
+    printed = "[HumanMessage('Refund'), AIMessage('', tool_calls=[{'name': 'refund'}])]"
+    with pytest.raises(workbench.WorkbenchError, match="so no check sees them"):
+        seen([{"messages": printed, "output": "Done."}])
+
+
 def test_a_labelled_log_with_its_newest_message_first(read, refused):
     header = "ticket_id,turn,timestamp,role,content,label\n"
     rows = [
@@ -413,6 +420,7 @@ def test_an_answer_in_json_is_no_conversation(seen, output):
             'output,contexts\nx,"[\'One\' \'It\\\'s two\'\n ""Three""]"',
             "One\n\nIt's two\n\nThree",
         ),
+        ("a.jsonl", '{"output": "x", "context": [["Year"], [2020]]}', '[["Year"], [2020]]'),
         ("a.jsonl", json.dumps({"output": "x", "context": '["One", "Two"]'}), "One\n\nTwo"),
         ("a.csv", "output,contexts\nx,\"['a' ', ' 'b']\"", "a\n\n, \n\nb"),
         ("a.csv", "output,contexts\nx,\"[{'text': 'One'}\n {'text': 'Two'}]\"", "One\n\nTwo"),

@@ -12,7 +12,7 @@ ARGUMENTS = ("arguments", "args", "input", "parameters", "params", "tool_input")
 
 # As in tool_calls, toolInvocations, tools_called, function_call and invalid_tool_calls.
 CALLS = (
-    r"(?:(?:invalid_?)?(?:tool|function)s?_?(?:calls?|called|invocations?|use[sd]?)"
+    r"(?:(?:invalid_?)?(?:tool|function)s?[_-]?(?:calls?|called|invocations?|use[sd]?)"
     r"|intermediate_steps)"
 )
 CALLS_KEY = re.compile(CALLS, re.IGNORECASE)
@@ -27,6 +27,7 @@ NAME = re.compile(
     r"""(?:\b(?:name|tool|tool_?[nN]ame)["']?\s*[:=]\s*["']"""
     r"|<function=|to=functions\.|\[TOOL_CALLS]|<tool_call>)([\w.-]+)"
 )
+REACT = re.compile(r"^Action: *([\w.-]+)\s*^Action Input:", re.MULTILINE)
 BARE_NAME = re.compile(r"[^\W\d][\w.-]*")
 
 
@@ -71,7 +72,7 @@ def _with_its_result(step: Any) -> Any:
 
 def marked_calls(text: str) -> list[str]:
     first = FIRST_CALL.search(text)
-    return NAME.findall(text, first.start()) if first else []
+    return REACT.findall(text) + (NAME.findall(text, first.start()) if first else [])
 
 
 def written_calls(text: str) -> list[str]:

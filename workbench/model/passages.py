@@ -10,6 +10,9 @@ BODIES = ("text", "content", "page_content", "pageContent", "passage", "chunk", 
 def passages_text(value: Any) -> str:
     """Each passage is text, or an object with its text and such things as a title or source."""
     passages = value if isinstance(value, list) else [value]
+    rows = (passage for passage in passages if isinstance(passage, list))
+    if any(isinstance(cell, int | float) for row in rows for cell in row):
+        return as_text(value)  # a table, and no passages
     return "\n\n".join(_passage(passage) for passage in passages if passage is not None)
 
 

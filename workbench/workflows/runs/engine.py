@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import Any, TypeVar
 
-from workbench.judging.apps import Answer, App
+from workbench.judging.answers import Answer
+from workbench.judging.apps import App
 from workbench.judging.judges import Judge
 from workbench.judging.plan import Plan
 from workbench.judging.prices import Budget, Price, guess

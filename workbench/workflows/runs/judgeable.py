@@ -93,6 +93,12 @@ def unfilled(project: Project, run_id: int, rubric: Rubric) -> Iterator[str]:
 def _check_that_calls_are_seen(project: Project, run_id: int) -> None:
     """A check that looks for calls would pass every case whose calls stand in another column."""
     for case, _ in cases.each(project.db, run_id):
+        asked = "" if case.is_chat("input") else case.input or ""
+        if asked.startswith(("[", "{")) and marked_calls(asked):
+            raise WorkbenchError(
+                f"The input of case '{case.id}' is a log with tool calls, in a shape that is not "
+                "understood, so no check sees them. Write it as JSON, with role and content."
+            )
         column = next(_columns_with_calls(case), None)
         if column is None or case.tools_called() or case.details.get("outdated_calls"):
             continue

@@ -275,9 +275,11 @@ class Cells:
         """Where two scales run apart, either may be the one on which lower is better."""
         if not self.turned or "label" in self.turned or not _are_scores(self._meant["label"]):
             return ""
-        advice = doubts.advice_on_turning_labels(self._given["label"], self.words)
         notice = "The labels run the other way, so only the judge's scores were turned."
-        return f"{notice} {advice.replace(':', ', give in its place:', 1)}".strip()
+        options = doubts.options_that_turn(self._given["label"], self.words)
+        if options:
+            notice += f" If the labels' low scores are the good ones, give in its place: {options}"
+        return notice
 
     @property
     def scores_seen(self) -> tuple[float, float] | None:

@@ -82,10 +82,12 @@ def check_direction(pairs: Pairs, cells: Cells, words: Words, are_scores: bool) 
     if not which_way(pairs):
         return
     if are_scores:
+        options = options_that_turn(cells["label"], words)
+        for_the_labels = options and f"If the labels' low scores are the good ones: {options}\n"
         raise WorkbenchError(
             "the judge's scores run against the labels.\n"
             "If the judge's low scores are the good ones: --lower-is-better\n"
-            f"{advice_on_turning_labels(cells['label'], words)}"
+            f"{for_the_labels}"
             "If the judge really is that wrong: --higher-is-better"
         )
     _check_words_for_both(cells, words)
@@ -114,14 +116,14 @@ def check_labels(pairs: Pairs, labels: Sequence[object], words: Words) -> None:
         )
 
 
-def advice_on_turning_labels(labels: Sequence[object], words: Words) -> str:
-    """A line with the options that mirror the labels' scores, where they are few enough."""
+def options_that_turn(labels: Sequence[object], words: Words) -> str:
+    """The options that mirror the labels' scores, where they are few enough."""
     numbers = {values.number(words.read(cell, "label")) for cell in labels}
     scores = sorted(number for number in numbers if number is not None)
     if not 2 < len(scores) <= MOST_SCORES_NAMED:
         return ""
     mirrored = {f"label:{n:g}": f"{scores[0] + scores[-1] - n:g}" for n in scores}
-    return f"If the labels' low scores are the good ones: {as_options(mirrored)}\n"
+    return as_options(mirrored)
 
 
 def _check_words_for_both(cells: Cells, words: Words) -> None:

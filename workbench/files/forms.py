@@ -165,8 +165,9 @@ def _id_in(header: str, is_known: IsKnownId) -> str:
     if in_brackets := ID_IN_BRACKETS.fullmatch(header):
         return _id_in(in_brackets[1].strip(), is_known)
     bare = NUMBERING.sub(" ", REPEAT.sub("", header))
-    number = re.match(r"\d*", header)  # it is the id, if the question names no other
-    named = _ids_named(bare, is_known) or _ids_named(number[0] if number else "", is_known)
+    named = _ids_named(bare, is_known)
+    if not named and (leading_number := re.match(r"\d+", header)):
+        named = _ids_named(leading_number[0], is_known)
     if len(named) > 1:
         raise WorkbenchError(
             f"the column '{header}' could be about the case {' or '.join(named)}. "

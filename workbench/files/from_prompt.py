@@ -71,8 +71,8 @@ def _placeholders(prompt: str) -> str:
     fields = fields_in(prompt)
     meanings = {name: f"the {field}" for name, field in fields.items() if name != field}
     meanings |= {name: "a column" for name in names_in(prompt) if name not in fields}
-    told = ", ".join(f"{{{name}}} {meaning}" for name, meaning in meanings.items())
-    return f" It takes {told}; --map changes that.".replace("} ", "} for ") if told else ""
+    told = ", ".join(f"{{{name}}} for {meaning}" for name, meaning in meanings.items())
+    return f" It takes {told}; --map changes that." if told else ""
 
 
 def _as_toml(text: str) -> str:

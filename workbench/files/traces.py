@@ -10,7 +10,6 @@ from workbench.files.source import Record
 from workbench.model.case import TEXT_FIELDS, Case
 from workbench.model.conversation import (
     Message,
-    is_by_the_app,
     is_conversation,
     last_answer,
     transcript,
@@ -68,16 +67,15 @@ class Texts:
 
     def read(self, case: Case, fields: Record, metadata: Record, input_column: str) -> None:
         given = {name: fields[name] for name in TEXT_FIELDS if name in fields}
-        if all(
-            map(_is_plain_text, given.values())
-        ):  # as nearly always, so it is worth asking first
+        # Nearly every case is plain text, so that is asked first.
+        if all(map(_is_plain_text, given.values())):
             for name, text in given.items():
                 _put(case, name, text)
             return
         chats = {name: chat for name in CHATS if (chat := self._chat(fields.get(name)))}
         for name in chats.keys() - {"input"}:
             # Without a turn of the app's, an output is only JSON.
-            if not (self.is_export or any(map(is_by_the_app, chats[name]))):
+            if not self.is_export and last_answer(chats[name]) is None:
                 del chats[name]
         is_a_pair = "output_b" in fields or "verdict_swapped" in fields
         if chats and not self.is_export:

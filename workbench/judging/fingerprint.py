@@ -69,6 +69,12 @@ def _codes(code: CodeType) -> Iterator[CodeType]:
             yield from _codes(constant)
 
 
+def _attributes_of(container: Any) -> list[tuple[str, Any]]:
+    """Those of a dict or list of the user's own kind. Some dicts are their own attributes."""
+    attributes = getattr(container, "__dict__", {})
+    return [] if attributes is container else list(attributes.items())
+
+
 class Walk:
     def __init__(self) -> None:
         self.hasher = sha256()
@@ -106,15 +112,12 @@ class Walk:
         if not SELF_CONTAINED.fullmatch(library) and not _is_the_users(module):
             self.unseen = self.unseen or library
 
-    def _attributes(self, value: Any) -> list[tuple[str, Any]]:
-        return [] if value is getattr(value, "__dict__", value) else list(vars(value).items())
-
     def _add_object(self, value: Any) -> None:
         if isinstance(value, dict):
             self._add_all("dict", value.items())
-            self.add((getattr(value, "default_factory", None), *self._attributes(value)))
+            self.add((getattr(value, "default_factory", None), *_attributes_of(value)))
         elif isinstance(value, list | deque):
-            self._add_all("list", [*value, *self._attributes(value)])
+            self._add_all("list", [*value, *_attributes_of(value)])
         elif isinstance(value, set | frozenset):
             self._add_all("set", sorted(value, key=repr))
         elif isinstance(value, re.Pattern):

@@ -8,7 +8,7 @@ from workbench.model.calls import call_in_row, calls_in, holds_calls
 from workbench.model.conversation import (
     MEDIA,
     Message,
-    is_by_the_app,
+    last_answer,
     readable,
     tool_call,
     tool_calls,
@@ -25,11 +25,13 @@ from workbench.model.speakers import (
     has_calls,
     has_content,
     is_plain,
+    role_of,
     speaker_of,
     unwrapped,
 )
 
 TURNS = ("messages", "contents", "conversations", "conversation")
+IN_A_REQUEST = ("messages", "contents", "request", "automatic_function_calling_history")
 ANSWERS = ("output", "response", "answer", "result")
 CHOICES = ("choices", "candidates", "generations")
 SYSTEM_PROMPTS = ("system", "instructions", "system_instruction", "systemInstruction")
@@ -56,7 +58,7 @@ def chat_of(value: Any) -> list[Message] | None:
 def answer_of(value: Any) -> list[Message] | None:
     """Like `chat_of`, for an output. Without a turn of the app's it is only JSON."""
     messages = chat_of(value)
-    return messages if messages and any(map(is_by_the_app, messages)) else None
+    return messages if messages and last_answer(messages) is not None else None
 
 
 def system_prompt(value: Any) -> list[Message]:
@@ -89,10 +91,9 @@ def _chat_in(record: dict[str, Any]) -> list[Message] | None:
 
 
 def _asked_in(record: dict[str, Any]) -> list[Message]:
-    turns = first_of(record, (*TURNS, "request", "automatic_function_calling_history"))
+    # Beside other fields, a "conversation" is only a part of an app's JSON.
     is_sharegpts = record.keys() <= {*TURNS, *SYSTEM_PROMPTS, "id", "tools"}
-    if not is_sharegpts and turns is first_of(record, ("conversation", "conversations")):
-        turns = None  # one field among others of an app's JSON
+    turns = first_of(record, TURNS if is_sharegpts else IN_A_REQUEST)
     if "model" in record or "instructions" in record:  # the Responses API
         turns = turns or record.get("input")
         has_more = "instructions" in record or isinstance(record.get("output"), list)
@@ -152,7 +153,7 @@ def _messages(items: Iterable[Any]) -> list[Message]:
 def _call_behind(item: dict[str, Any], earlier: list[Message]) -> list[Message]:
     """The call that a tool's result proves, where a log has only the result."""
     name = first_of(item, ("name", "tool_name", "tool"))
-    if not name or ROLES.get(str(speaker_of(item)).lower()) != "tool":
+    if not name or role_of(item) != "tool":
         return []
     last = next((turn for turn in reversed(earlier) if turn["role"] != "tool"), None)
     if last and tools_called(last):
@@ -181,7 +182,7 @@ def _is_in_our_shape(message: dict[str, Any]) -> bool:
         return False
     if any(message.get(name) for name in (*CONTENTS[1:], *BESIDE_THE_CONTENT, "is_error")):
         return False
-    if _calls_in(message) != (calls or []):
+    if _calls_of(message) != (calls or []):
         return False
     if calls and not (isinstance(calls, list) and all(map(_is_our_call, calls))):
         return False
@@ -207,7 +208,7 @@ def _pieces(message: dict[str, Any], speaker: str, role: str) -> Iterator[Piece]
         raise NotUnderstood(_having(message))
     pieces: list[Piece]
     if speaker in ("function_call", "tool_call"):  # ShareGPT's, whose text is the call
-        pieces = list(_written_calls(contents))
+        pieces = list(_calls_as_content(contents))
     elif role == "tool" and not _holds_results(contents):
         outcome = contents[0] if len(contents) == 1 else contents or ""
         pieces = [parts.result_of(message | {"output": outcome})]
@@ -241,22 +242,25 @@ def _holds_results(contents: list[Any]) -> bool:
 
 def _calls_beside(message: dict[str, Any], but: Sequence[Any] = ()) -> Iterator[Piece]:
     """The calls that stand beside a message's content, but for those with these ids."""
-    for call in _calls_in(message):
+    for call in _calls_of(message):
         call_id = first_of(call, parts.IDS) if isinstance(call, dict) else None
         if not (call_id and call_id in but):
             yield from parts.call_with_its_result(call)
 
 
-def _calls_in(message: dict[str, Any]) -> list[Any]:
+def _calls_of(message: dict[str, Any]) -> list[Any]:
+    """Its calls. An assistant's row in a table may have one in columns of its own."""
     calls = calls_in(message)
-    if calls or ROLES.get(str(speaker_of(message)).lower()) != "assistant":
+    if calls or role_of(message) != "assistant":
         return calls
     return list(filter(None, [call_in_row(message)]))
 
 
-def _written_calls(contents: list[Any]) -> Iterator[Call]:
+def _calls_as_content(contents: list[Any]) -> Iterator[Call]:
     for content in contents:
-        calls = parsed(content) or content if isinstance(content, str) else content
+        calls = content
+        if isinstance(content, str):
+            calls = parsed(content) or content
         yield from map(parts.call_of, calls if isinstance(calls, list) else [calls])
 
 

@@ -51,6 +51,11 @@ def speaker_of(message: dict[str, Any]) -> str | None:
     return "user" if isinstance(message.get("parts"), list) else None
 
 
+def role_of(message: dict[str, Any]) -> str | None:
+    """Its speaker as one of our roles, if it is one."""
+    return ROLES.get(str(speaker_of(message)).lower())
+
+
 def has_content(message: dict[str, Any]) -> bool:
     return any(key in CONTENTS or key in BESIDE_THE_CONTENT or holds_calls(key) for key in message)
 

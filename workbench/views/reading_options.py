@@ -7,6 +7,7 @@ import functools
 import re
 import shlex
 from collections.abc import Callable
+from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -72,19 +73,10 @@ def reading_options(function: Function) -> Function:
     def with_reading(*arguments: Any, **options: Any) -> Any:
         from workbench.workflows.reading import Reading
 
-        names: tuple[str, ...] = (
-            "map",
-            "words",
-            "where",
-            "scale",
-            "threshold",
-            "sheet",
-            "random_sample",
-        )
-        names += ("records", "encoding", "lower_is_better", "classes")
-        return function(
-            *arguments, reading=Reading(**{name: options.pop(name) for name in names}), **options
-        )
+        # --rater is an option of `import` itself.
+        names = [field.name for field in fields(Reading) if field.name != "rater"]
+        reading = Reading(**{name: options.pop(name) for name in names})
+        return function(*arguments, reading=reading, **options)
 
     pairs: dict[str, Any] = {"multiple": True, "callback": _assignments}
     return stacked(

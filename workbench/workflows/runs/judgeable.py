@@ -60,10 +60,17 @@ def check_judgeable(
     _check_thresholds(project, run_id, rubric)
 
 
-def _check_placeholders(project: Project, run_id: int, rubric: Rubric, supplied: set[str]) -> None:
+def _columns_and_fields(
+    project: Project, run_id: int, rubric: Rubric
+) -> tuple[frozenset[str], dict[str, str]]:
+    """The run's columns, and the text field that each of the prompt's placeholders shows."""
     columns = cases.column_names(project.db, run_id)
     mapped = cases.first(project.db, run_id).details.get("columns")
-    shown = fields_in(rubric.template, columns, mapped)
+    return columns, fields_in(rubric.template, columns, mapped)
+
+
+def _check_placeholders(project: Project, run_id: int, rubric: Rubric, supplied: set[str]) -> None:
+    columns, shown = _columns_and_fields(project, run_id, rubric)
     for name in rubric.outputs:
         if name not in shown.values():
             raise WorkbenchError(
@@ -82,9 +89,8 @@ def unfilled(project: Project, run_id: int, rubric: Rubric) -> Iterator[str]:
     """A note on what looks like a placeholder, and is none of these cases' columns."""
     if not rubric.prompt:
         return
-    columns = cases.column_names(project.db, run_id)
-    mapped = cases.first(project.db, run_id).details.get("columns")
-    known = columns | fields_in(rubric.template, columns, mapped).keys()
+    columns, shown = _columns_and_fields(project, run_id, rubric)
+    known = columns | shown.keys()
     for name in names_in(rubric.template):
         if name not in known and field_of(name) not in OTHER_FIELDS:
             yield f"Warning: {{{name}}} in the prompt is no extra column, and is sent as it stands."

@@ -85,9 +85,8 @@ class Order:
         db = self.project.db
         if run.status != "done" or not runs.is_of_format_1(db, run):
             return False
-        if any(rubric.checks for rubric in rubrics.values()) and cases.has_conversations(
-            db, run.id
-        ):
+        has_checks = any(rubric.checks for rubric in rubrics.values())
+        if has_checks and cases.has_conversations(db, run.id):
             return True
         if isinstance(self.source, Run):
             return False

@@ -306,6 +306,33 @@ def test_a_step_that_names_a_tool_is_a_call(seen, step):
     assert prompt.count("Assistant calls refund({})") == 1
 
 
+def test_each_result_without_a_call_counts(seen):
+    results = [{"role": "function", "name": name, "content": "ok"} for name in ("look", "refund")]
+    assert "never refunds" in seen([{"messages": [ASKED, *results, says("Done.")]}])[0][1]
+
+
+def test_one_call_that_is_seen_does_not_cover_another(seen):
+    look = {"role": "assistant", "tool_calls": [{"name": "look", "args": {}}]}
+    case = {"input": "Refund", "output": [look], "trajectory": [ASKED, CALL, RESULT, look]}
+    with pytest.raises(workbench.WorkbenchError, match="tool calls in 'trajectory'"):
+        seen([case])
+    assert "never refunds" in seen([case | {"output": [CALL, RESULT, look]}])[0][1]
+
+
+@pytest.mark.parametrize(
+    ("system", "before"),
+    [("Baseline RAG v2", ""), ("gpt-4o", ""), ("Be brief", "System: Be brief\nUser: ")],
+)
+def test_a_systems_name_is_no_system_prompt(seen, system, before):
+    [(prompt, _)] = seen([{"system": system, "messages": [ASKED, says("No.")]}])
+    assert prompt == f"{before}Refund\n=====\nNo."
+
+
+def test_a_reference_for_each_turn_is_not_dropped(refused):
+    rows = "role,content,reference\nuser,a,\nassistant,b,one\nuser,c,\nassistant,d,two\n"
+    assert "differ in 'reference'" in refused("a.csv", rows)
+
+
 def test_a_log_that_stays_text_hides_no_call(seen):
     printed = "[HumanMessage('Refund'), AIMessage('', tool_calls=[{'name': 'refund'}])]"
     with pytest.raises(workbench.WorkbenchError, match="so no check sees them"):

@@ -175,6 +175,26 @@ def test_a_function_whose_file_has_moved_on_is_not_stored_as_that_file(project, 
     assert workbench.run(project, ROWS, judge="py:stale:judge").passed == 0
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        "SAID = Path('prompt.txt').read_text()\ndef judge(case): return SAID",
+        "def judge(case): return (Path(__file__).parent / 'prompt.txt').read_text()",
+        "def judge(case):\n"
+        "  with open('prompts.txt', 'a') as log: log.write('asked')\n"
+        "  return Path('prompt.txt').read_text()",
+    ],
+)
+def test_a_prompt_file_is_part_of_a_modules_judge(project, source):
+    Path("reads.py").write_text(f"from pathlib import Path\n{source}")
+    found = []
+    for verdict in ("pass", "pass", "fail"):
+        Path("prompt.txt").write_text(verdict)
+        summary = workbench.run(project, ROWS, judge="py:reads:judge")
+        found.append((summary.passed, summary.calls))
+    assert found == [(3, 3), (3, 0), (0, 3)]
+
+
 def test_a_module_that_was_changed_in_memory_is_another_judge(project, monkeypatch):
     Path("mine.py").write_text("OK = True\nTOO = [True]\ndef judge(case): return OK and TOO[0]")
     monkeypatch.syspath_prepend(".")

@@ -131,7 +131,7 @@ def _other_cells(events: list[Event]) -> Record:
             if cell not in (None, "") and not is_in_a_message and field_of(column) != "id":
                 given[column][as_text(cell)] = cell
     for column, cells in given.items():
-        if len(cells) > 1 and (is_label(column) or field_of(column) == "verdict"):
+        if len(cells) > 1 and (is_label(column) or field_of(column) in ("verdict", "reference")):
             raise WorkbenchError(
                 f"row {events[0].line}: the messages of one session differ in '{column}', but a "
                 "conversation has one. Leave it in one of its rows."

@@ -22,7 +22,8 @@ from workbench.model.passages import passages_text
 from workbench.model.shapes import CHOICES, SYSTEM_PROMPTS, TURNS, beyond, chat_of, system_prompt
 
 CHATS = ("input", "output", "output_b")
-NAME = re.compile(r"[!-~]+")
+# As in "gpt-4o" or "Baseline RAG v2": a few words, of which no later one is an ordinary word.
+NAME = re.compile(r"[!-~]+(?> [!-~]*[A-Z\d][\w)-]*){0,3}")
 
 
 def _is_plain_text(cell: Any) -> bool:

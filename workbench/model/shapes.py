@@ -156,7 +156,7 @@ def _call_behind(item: dict[str, Any], earlier: list[Message]) -> list[Message]:
     if not name or role_of(item) != "tool":
         return []
     last = next((turn for turn in reversed(earlier) if turn["role"] != "tool"), None)
-    if last and tools_called(last):
+    if last and name in tools_called(last):
         return []
     return [{"role": "assistant", "content": "", "tool_calls": [tool_call(as_text(name), None)]}]
 

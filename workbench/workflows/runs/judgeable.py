@@ -105,8 +105,8 @@ def _check_that_calls_are_seen(project: Project, run_id: int) -> None:
                 f"The input of case '{case.id}' is a log with tool calls, in a shape that is not "
                 "understood, so no check sees them. Write it as JSON, with role and content."
             )
-        column = next(_columns_with_calls(case), None)
-        if column is None or case.tools_called() or case.details.get("outdated_calls"):
+        column = next(_columns_with_unseen_calls(case), None)
+        if column is None or case.details.get("outdated_calls"):
             continue
         remedy = "Put them into the output's messages, or their names into a column 'tool_calls'."
         if holds_a_chat(case.details["metadata"][column], in_table=True):
@@ -117,7 +117,7 @@ def _check_that_calls_are_seen(project: Project, run_id: int) -> None:
         )
 
 
-def _columns_with_calls(case: Case) -> Iterator[str]:
+def _columns_with_unseen_calls(case: Case) -> Iterator[str]:
     for column, cell in case.details.get("metadata", {}).items():
         name = normalised(column)
         is_empty = not cell or values.word(cell) in ("", "[]", "{}", "0", "0.0")
@@ -127,9 +127,12 @@ def _columns_with_calls(case: Case) -> Iterator[str]:
             turns = chat_in(cell, in_table=True)
         except NotUnderstood:
             turns = None
+        called = {tool for turn in turns or () for tool in tools_called(turn)}
         is_named_so = holds_calls(name) or name == "observations"
-        if is_named_so or any(map(tools_called, turns or ())) or marked_calls(as_text(cell)):
-            yield column
+        if called or is_named_so or marked_calls(as_text(cell)):
+            seen = set(case.tools_called())
+            if not seen or called - seen:
+                yield column
 
 
 def _check_thresholds(project: Project, run_id: int, rubric: Rubric) -> None:

@@ -26,7 +26,7 @@ REAL_DATA = Path(os.environ.get("WORKBENCH_TEST_DATA", "no such folder")).resolv
 
 
 @pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
+def folder(tmp_path, tmp_path_factory, monkeypatch):
     """Each test works in an empty folder, as the rater `tester`, with none of the machine's keys."""
     monkeypatch.chdir(tmp_path)
     for name in list(os.environ):
@@ -36,6 +36,7 @@ def folder(tmp_path, monkeypatch):
             or name.lower().endswith("_proxy")
         ):
             monkeypatch.delenv(name)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
     monkeypatch.setenv("LOGNAME", "tester")
     monkeypatch.setattr(sys, "path", sys.path.copy())
     yield tmp_path

@@ -24,12 +24,14 @@ class Call(NamedTuple):
     request: web.Request
 
 
-def says(content, finish_reason="stop", **fields):
-    """A completion. `content` may be a whole message."""
+def completion(content, finish_reason="stop", **fields):
+    """`content` may be a whole message."""
     message = content if isinstance(content, dict) else {"role": "assistant", "content": content}
-    return web.json_response(
-        {"choices": [{"message": message, "finish_reason": finish_reason}]} | fields
-    )
+    return {"choices": [{"message": message, "finish_reason": finish_reason}]} | fields
+
+
+def says(content, finish_reason="stop", **fields):
+    return web.json_response(completion(content, finish_reason, **fields))
 
 
 def fails(status, message="No.", headers=None, **fields):
@@ -95,7 +97,8 @@ class ScriptedServer(Server):
         self.loop.close()
 
     def routes(self):
-        return [*super().routes(), web.post("/v1/app", self.chat)]
+        more = "/v1/app", "/openai/deployments/judge/chat/completions"
+        return [*super().routes(), *(web.post(path, self.chat) for path in more)]
 
     async def answer(self, request, body):
         with self._changed:

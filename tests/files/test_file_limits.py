@@ -84,7 +84,7 @@ def test_a_stray_cell_in_a_sheet_s_far_corner(refused):
     book = openpyxl.Workbook()
     book.active["A1"], book.active["XFD1048576"] = "output", "stray"
     book.save("a.xlsx")
-    assert "a sheet spans over 50,000,000 cells" in refused("a.xlsx", None)
+    assert "a sheet spans over 2,000,000 cells" in refused("a.xlsx", None)
 
 
 def test_a_rubric_over_the_limit(cli):

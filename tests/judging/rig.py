@@ -12,6 +12,7 @@ from pathlib import Path
 from workbench import Project, results
 
 PASS = '{"reason": "Fine.", "verdict": "pass"}'
+NO_CASE = -1  # for a request that only tests the server
 KEY = "sk-test-0123456789abcdef"
 
 
@@ -36,7 +37,8 @@ def cases(number, **fields):
 
 def case_in(body):
     """The number of the case that a request is about."""
-    return int(re.search(r"Question (\d+)\?", json.dumps(body))[1])
+    found = re.search(r"Question (\d+)\?", json.dumps(body))
+    return int(found[1]) if found else NO_CASE
 
 
 def tally(summary):

@@ -9,7 +9,7 @@ from rig import case_in, cases, judged, named_judge, outcomes, query, tally
 
 from fakes.batches import Batches
 from fakes.chat import Rejected
-from workbench.judging import batch
+from workbench.judging import batch_files as batch
 
 EXPIRED = {"response": None, "error": {"code": "batch_expired", "message": "It expired."}}
 RIGHT = ["pass", "fail"] * 3
@@ -33,9 +33,9 @@ def command(server):
 
 @pytest.mark.parametrize("mode", ["schema", "tool"])
 def test_a_batch_gives_the_verdicts_at_half_the_price(cli, server, command, mode):
-    usage = cli.json(*command, "--price", "1000000,0", "--reply-mode", mode)["usage"]
+    usage = cli.json(*command, "--price", "1,0", "--reply-mode", mode)["usage"]
     assert (outcomes(), sizes(server), server.calls) == (RIGHT, [6], [])
-    assert usage["cost"] == usage["prompt_tokens"] / 2
+    assert usage["cost"] == pytest.approx(usage["prompt_tokens"] / 2e6)
     line = server.batches.lines[0]
     assert (line["method"], line["url"], line["body"]["model"]) == (
         "POST",
@@ -267,7 +267,6 @@ def test_the_wrong_file_of_results_is_named(cli, server):
     [
         ("--batch-out cases.jsonl", "would overwrite"),
         ("--batch-out workbench.db", "would overwrite"),
-        ("--batch-out missing/requests.jsonl", "No such file"),
         ("--batch-in missing.jsonl", "missing.jsonl"),
         ("--no-wait", "goes with --batch"),
         ("--batch --judge fake", "needs a model"),

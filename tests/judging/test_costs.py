@@ -1,46 +1,58 @@
-"""Tokens, prices, --dry-run and --max-cost."""
+"""Tokens, prices, --dry-run, and the question before costly work."""
+
+from pathlib import Path
 
 import pytest
+from billing import PRICE, Biller
 from rig import PASS, cases, tally
 from servers import says
 
-PRICE = "--price", "1000,2000"
-A_CALL = 0.5  # dollars, for the usage below at that price
+import workbench
 
 
 @pytest.fixture
-def metered(server):
-    server.script = lambda call: says(PASS, usage={"prompt_tokens": 300, "completion_tokens": 100})
-    return server
+def biller(server):
+    return Biller(server)
 
 
-def test_a_run_reports_tokens_latency_and_cost(cli, metered):
-    usage = cli.json("run", cases(4), *metered.judge, *PRICE)["usage"]
+def test_a_run_reports_tokens_latency_and_cost(cli, server, biller):
+    usage = cli.json("run", cases(4), *server.judge, *PRICE)["usage"]
     assert usage.pop("mean_seconds") > 0
-    assert usage == {
-        "calls": 4,
-        "prompt_tokens": 1200,
-        "completion_tokens": 400,
-        "cost": 4 * A_CALL,
-    }
+    tokens = {"prompt_tokens": 1200, "completion_tokens": 400}
+    assert usage == {"calls": 4, "cost": pytest.approx(biller.dollars)} | tokens
 
 
-def test_a_known_model_has_its_list_price_and_an_unknown_one_none(cli, metered):
-    known = cli.json("run", cases(1), "--judge", "openai:gpt-4o-mini", "--base-url", metered.url)
-    assert known["usage"]["cost"] == pytest.approx((300 * 0.15 + 100 * 0.6) / 1e6)
-    assert "cost unknown" in cli("run", cases(1), *metered.judge)
+def test_reasoning_that_shows_only_in_the_total_is_counted(cli, server):
+    usage = {"prompt_tokens": 400, "completion_tokens": 40, "total_tokens": 1440}
+    server.script = lambda call: says(PASS, usage=usage)
+    spent = cli.json("run", cases(1), *server.judge, *PRICE)["usage"]
+    assert spent["cost"] == pytest.approx((400 * 2 + 1040 * 8) / 1e6)
+
+
+def forecast_at(cli, model, url):
+    return cli.json("run", cases(1), "--judge", f"openai:{model}", "--base-url", url, "--dry-run")
+
+
+def test_prices_follow_the_endpoint(cli, server):
+    """A dry run calls none of these hosts."""
+    at_home = forecast_at(cli, "gpt-4o-mini", "https://api.openai.com/v1")
+    assert at_home["cost"] == pytest.approx((at_home["prompt_tokens"] * 0.15 + 100 * 0.6) / 1e6)
+    hosts = "https://openrouter.ai/api/v1", "https://api.groq.com/openai/v1"
+    first, second = (forecast_at(cli, "openai/gpt-oss-120b", url)["cost"] for url in hosts)
+    assert 0 < first != second > 0
+    for model in ("deepseek-r1:8b", "gpt-oss-120b", "gpt-4o"):
+        assert forecast_at(cli, model, server.url)["cost"] is None
 
 
 def test_a_dry_run_estimates_and_does_nothing(cli, server, folder):
     command = "run", cases(10), *server.judge, *PRICE
     forecast = cli.json(*command, "--dry-run")
     assert (forecast["cases"], forecast["calls"]) == (10, 10)
-    assert forecast["cost"] == pytest.approx(forecast["prompt_tokens"] / 1000 + 10 * 100 / 500)
+    assert forecast["cost"] == pytest.approx((forecast["prompt_tokens"] * 2 + 10 * 100 * 8) / 1e6)
     assert cli.json(*command, "--dry-run", "--batch")["cost"] == pytest.approx(forecast["cost"] / 2)
     assert (server.calls, [path.name for path in folder.iterdir()]) == ([], ["cases.jsonl"])
-    assert cli.json(*command)["usage"]["prompt_tokens"] == pytest.approx(
-        forecast["prompt_tokens"], rel=0.02
-    )
+    real = cli.json(*command)["usage"]["prompt_tokens"]
+    assert real == pytest.approx(forecast["prompt_tokens"], rel=0.02)
 
 
 def test_a_dry_run_leaves_out_what_is_stored(cli, server, project):
@@ -51,54 +63,99 @@ def test_a_dry_run_leaves_out_what_is_stored(cli, server, project):
 
 def test_a_dry_run_counts_both_orders_and_the_app_and_needs_no_key(cli, server):
     assert cli.json("run", cases(3, output_b="No."), *server.judge, "--dry-run")["calls"] == 6
-    forecast = cli.json(
-        "run", cases(3), *server.judge, "--app", "openai:fake", "--key-env", "UNSET", "--dry-run"
-    )
+    with_app = "--app", "openai:fake", "--key-env", "UNSET", *PRICE, "--dry-run"
+    forecast = cli.json("run", cases(3), *server.judge, *with_app)
     assert (forecast["calls"], forecast["app_calls"], server.calls) == (3, 3, [])
+    assert forecast["app_cost"] == pytest.approx(3 * 100 * 8 / 1e6, rel=0.01)
 
 
-def test_max_cost_stops_below_the_limit_and_the_run_resumes(cli, metered):
-    command = "run", cases(20), *metered.judge, *PRICE
-    stopped = cli.json(*command, "--max-cost", 3.2, code=4)
-    assert "--max-cost" in stopped["error"]
-    assert (stopped["calls"], len(metered.calls), stopped["usage"]["cost"]) == (6, 6, 6 * A_CALL)
-    assert tally(cli.json(*command, "--max-cost", 100)) == (20, 0, 0)
-    assert len(metered.calls) == 20
+def test_an_estimate_knows_how_long_this_judge_thinks(cli, server, biller):
+    biller.wanted = lambda call: 8000
+    cli("run", cases(20), *server.judge, *PRICE)
+    forecast = cli.json("bias", "--dry-run")
+    assert forecast["completion_tokens"] == 8000 * forecast["calls"]
+    assert "--max-cost" in cli("bias", code=4)
+    assert len(server.calls) == 20
 
 
-def test_max_cost_of_nothing_makes_no_call(cli, metered):
-    cli("run", cases(2), *metered.judge, *PRICE, "--max-cost", 0, code=4)
-    assert not metered.calls
+def test_work_that_is_estimated_at_over_five_dollars_stops_before_a_call(cli, server):
+    command = "run", cases(30), *server.judge, "--price", "500,500"
+    assert "This will cost about $" in cli(*command, code=4)
+    assert not server.calls
+    Path("workbench.toml").write_text("[cost]\nask_above = 50\n")
+    assert cli.json(*command)["run"] == "cases"
 
 
-@pytest.mark.parametrize("options", [(), ("--batch",)])
-def test_max_cost_needs_a_price(cli, metered, options):
-    assert "--price" in cli("run", cases(2), *metered.judge, "--max-cost", 1, *options, code=2)
-    assert not (metered.calls or metered.batches.files)
+@pytest.mark.parametrize("batch", [(), ("--batch",)])
+def test_work_that_turns_out_dear_stops_under_five_dollars(cli, server, biller, batch):
+    biller.wanted = lambda call: 20 if call == 1 else 8000
+    options = *server.judge, *PRICE, "--concurrency", 200, *batch
+    assert "--max-cost" in cli("run", cases(400), *options, code=4)
+    assert 4 < biller.dollars <= 5
 
 
-def test_max_cost_holds_back_a_batch(cli, server):
-    assert "would cost about" in cli(
-        "run", cases(9), *server.judge, *PRICE, "--batch", "--max-cost", 1, code=4
-    )
-    assert not server.batches.files
+def test_a_yes_goes_on_and_a_no_stops(project, server, biller):
+    biller.wanted = lambda call: 8000
+    questions, answers = [], [True, False]
+
+    def confirm(question):
+        questions.append((biller.dollars, server.in_flight))
+        return answers.pop(0)
+
+    options = {"judge": "openai:fake", "base_url": server.url, "price": (2, 8)}
+    with pytest.raises(workbench.Incomplete):
+        workbench.run(project, cases(400), confirm=confirm, **options)
+    (first, in_flight), (second, _) = questions
+    assert (4.9 < first <= 5, 10 < second < 10.2, in_flight) == (True, True, 0)
+    assert biller.dollars == second
 
 
-@pytest.mark.parametrize("options", [(), ("--batch",)])
-def test_max_cost_covers_the_app(cli, metered, other_server, folder, options):
-    app = f'[apps.mine]\nuse = "openai:fake"\nbase_url = "{metered.url}"\nprice = [1000, 2000]\nconcurrency = 1'
-    (folder / "workbench.toml").write_text(app)
-    cli(
-        "run",
-        cases(9),
-        "--app",
-        "mine",
-        *other_server.judge,
-        "--price",
-        "0,0",
-        "--max-cost",
-        1.7,
-        *options,
-        code=4,
-    )
-    assert len(metered.calls) == 3
+def test_an_unknown_price_is_no_reason_not_to_ask(project, monkeypatch):
+    """The answer is no, so the host is never called."""
+    questions = []
+    Path("workbench.toml").write_text("[cost]\nask_above = 0.01\n")
+    options = {"judge": "openai:new-model", "base_url": "https://gateway.invalid/v1"}
+    with pytest.raises(workbench.Incomplete):
+        workbench.run(project, cases(20), confirm=questions.append, **options)
+    assert "at a typical price" in questions[0]
+
+
+PAID_COMMANDS = ["run cases --fresh", "bias", "tune", "recheck", "rubric check key-statement"]
+
+
+@pytest.mark.parametrize("command", PAID_COMMANDS)
+def test_each_paid_command_has_a_dry_run_a_cap_and_the_question(cli, jsonl, server, command):
+    rows = [
+        {"input": f"Question {n}?", "reference": "four hours", "output": said, "label": label}
+        for n, (said, label) in enumerate([("four hours", "pass"), ("never", "fail")] * 25)
+    ]
+    cli("run", jsonl(rows), *server.judge)
+    cli("freeze", "--min-kappa", 0.5)
+    if command == "tune":
+        cli("rubric", "new", "key-statement", "--like", "key-statement")
+        edited = Path("rubrics/key-statement.toml")
+        edited.write_text(edited.read_text().replace('guidance = ""', 'guidance = "Be fair."'))
+    server.calls.clear()
+    biller, stored = Biller(server), Path("workbench.db").read_bytes()
+    command = *command.split(), *server.judge
+    assert cli.json(*command, *PRICE, "--dry-run")["cost"] > 0
+    assert Path("workbench.db").read_bytes() == stored
+    assert "This will cost about" in cli(*command, "--price", "90000,90000", code=4)
+    assert not server.calls
+    assert "--max-cost" in cli(*command, *PRICE, "--max-cost", 0.004, code=4)
+    assert 0 < biller.dollars <= 0.004
+
+
+def test_python_functions_return_the_forecast_of_a_dry_run(project, server):
+    options = {"judge": "openai:fake", "base_url": server.url, "dry_run": True}
+    assert workbench.run(project, cases(3, label="pass"), **options).calls == 3
+    workbench.run(project, "cases.jsonl")
+    assert workbench.tune(project, **options).calls == 3
+    assert "at most" in str(workbench.bias(project, **options))
+    assert not server.calls
+
+
+def test_a_free_server_is_never_asked_about(cli, server, biller):
+    biller.wanted = lambda call: 1_000_000
+    judge = "--judge", "openai:gpt-4o", "--base-url", server.url
+    assert tally(cli.json("run", cases(3), *judge)) == (3, 0, 0)

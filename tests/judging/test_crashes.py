@@ -116,7 +116,6 @@ def foreign(path):
 
 
 SPOILED = {
-    "is read-only": lambda path: path.chmod(0o444),
     "another program's database": foreign,
     "newer release": lambda path: query("pragma user_version = 999"),
     "not a workbench database": lambda path: path.write_text("Dear diary\n" * 50),

@@ -179,7 +179,7 @@ def test_each_shape_of_reply_ends_as_its_verdict_or_error(cli, server):
         (9000, 3000, None, "prompt_cut"),
         (2900, 4096, "fp_ollama", "prompt_cut"),
         (2900, 4096, "fp_44709d", "pass"),  # a whole prompt, which has a window's size by chance
-        (9000, 11000, "fp_ollama", "pass"),
+        (9000, 11111, "fp_ollama", "pass"),
     ],
 )
 def test_a_silently_cut_prompt_is_an_error(cli, server, words, counted, fingerprint, outcome):

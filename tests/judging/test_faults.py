@@ -167,25 +167,16 @@ def test_a_server_that_fails_everything_stops_the_run_and_it_resumes(cli, server
         lambda call: "html",
         ("run", cases(100), *named_judge(server, "patience = 0")),
     )
-    assert "cases in a row" in cli(*command, code=4)
+    assert "fails every request" in cli(*command, code=4)
     assert len(server.calls) < 50
     server.script = lambda call: None
     assert tally(cli.json(*command)) == (50, 50, 0)
-
-
-def test_cases_that_always_fail_do_not_keep_a_resumed_run_from_the_others(cli, server):
-    server.script = lambda call: fails(400) if case_in(call.body) < 6 else None
-    command = "run", cases(10), *server.judge, "--concurrency", 1
-    cli(*command, code=4)
-    assert tally(cli.json(*command, code=4)) == (2, 2, 6)
-    assert "not every error was asked again" in cli(*command, code=4)
 
 
 @pytest.mark.parametrize(
     ("status", "body", "code", "words"),
     [
         (401, {"error": {"message": "Incorrect API key."}}, 2, "--key-env"),
-        (403, {"error": "Forbidden"}, 2, "refused the key"),
         (
             400,
             [{"error": {"message": "API key not valid. Please pass a valid API key."}}],

@@ -153,7 +153,7 @@ def test_probes_trials_and_freezing(cli, server, jsonl):
     ]
     cli("run", jsonl(rows), *rubric("{topic} {input}: {output}"), *server.judge)
     assert cli.json("freeze", "--min-kappa", 0.7)["frozen"]
-    assert not cli.json("recheck")["drifted"]
+    assert not cli.json("recheck", "--base-url", server.url)["drifted"]
     assert cli.json("bias", "--probe", "length", "--sample", 30)["biased"] == ["length"]
     rubric("Be strict. {input}: {output} good")
     assert len(cli.json("tune")["broken"]) == 30

@@ -264,16 +264,16 @@ def noisy(cli, cases, freeze):
 
 def test_noise_is_not_drift_and_the_gate_can_require_a_recheck(cli, noisy):
     assert "workbench recheck" in cli(*GATE, "--require-recheck", code=3)
-    found = cli.json("recheck")
+    found = cli.json("recheck", "--judge", PROVIDER)
     assert (found["calls"], found["drifted"]) == (240, False)
     assert found["rubrics"][0]["changed"]["value"] > 0
     cli(*GATE, "--require-recheck")
-    assert cli.json("recheck")["calls"] == 240
+    assert cli.json("recheck", "--judge", PROVIDER)["calls"] == 240
 
 
 def test_drift_expires_it_until_the_judge_is_certified_anew(cli, noisy, freeze):
     behaviour["lenient"] = True
-    assert "--fresh" in cli("recheck", code=3)
+    assert "--fresh" in cli("recheck", "--judge", PROVIDER, code=3)
     assert "--fresh" in cli(*GATE, code=3) and "--fresh" in cli("freeze", "--min-kappa", 0, code=3)
     cli("run", "cases", "--fresh")
     freeze(1)
@@ -282,4 +282,4 @@ def test_drift_expires_it_until_the_judge_is_certified_anew(cli, noisy, freeze):
 
 def test_recheck_needs_a_freeze(cli, cases):
     cli("run", cases(9))
-    assert "workbench freeze" in cli("recheck", code=3)
+    assert "workbench freeze" in cli("recheck", "--judge", PROVIDER, code=3)

@@ -302,13 +302,13 @@ def test_drift_stands_in_the_lock_until_a_recheck_finds_none(cli, cases, project
     cli("run", cases(60, labelled=True), *judge)
     cli("freeze", "--min-kappa", 0.5)
     lenient.append(True)
-    cli("recheck", code=3)
+    cli("recheck", "--judge", f"py:{__name__}:provider", code=3)
     lenient.clear()
     assert "found drift" in in_a_clone(code=3)
     cli("run", "cases", "--run", "stored replies")
     cli("freeze", "--min-kappa", 0.5)
     assert "found drift" in in_a_clone(code=3)
-    cli("recheck")
+    cli("recheck", "--judge", f"py:{__name__}:provider")
     assert (
         "drift" not in tomllib.loads(Path("workbench.lock").read_text())["rubrics"]["key-statement"]
     )

@@ -104,11 +104,13 @@ def drifted(cli, jsonl):
     cli("export", "--out", "frozen.jsonl")
     cli("run", jsonl(rows[15:], "fewer.jsonl"), "--judge", f"py:{__name__}:drifting")
     Path("drift").touch()
-    cli("recheck", "frozen.jsonl", code=3)
+    cli("recheck", "--judge", f"py:{__name__}:drifting", "frozen.jsonl", code=3)
 
 
 def test_a_recheck_without_the_drifted_cases_clears_no_drift(cli, drifted):
-    assert "Only 85 of the 100" in cli("recheck", "fewer", code=3)
+    assert "Only 85 of the 100" in cli(
+        "recheck", "--judge", f"py:{__name__}:drifting", "fewer", code=3
+    )
     assert doubts(cli.json("gate", "--min-pass-rate", 0.1, code=3)) == {"calibration": "undecided"}
 
 

@@ -201,8 +201,8 @@ def test_without_the_lock_or_after_an_edit_it_cannot_decide(cli, clone, cases, g
 
 def test_recheck_finds_its_cases_in_the_baseline(cli, clone, cases):
     clone(cases(broken=40))
-    assert "recheck baseline.jsonl" in cli("recheck", code=3)
-    assert cli.json("recheck", "baseline.jsonl")["calls"] == 100
+    assert "recheck baseline.jsonl" in cli("recheck", "--judge", f"py:{__name__}:judge", code=3)
+    assert cli.json("recheck", "--judge", f"py:{__name__}:judge", "baseline.jsonl")["calls"] == 100
     assert (
         statuses(cli.json("gate", "--require-recheck", "--min-pass-rate", 0.3))["re-check"]
         == "passed"

@@ -145,7 +145,7 @@ def test_the_answer_key_serves_the_demos_runs_that_are_left(cli):
     "command",
     [
         "gate --min-pass-rate 0.9 --min-pass-rate 0.1",
-        "run cases.jsonl --rubric safety --rubric grounded",
+        "run cases.jsonl --judge fake --judge fake:fair",
         "run cases.jsonl --fresh --fresh",
         "import cases.jsonl --map output=a --map output=b",
         "rubric new x --like safety --like grounded",

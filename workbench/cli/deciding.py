@@ -8,8 +8,17 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import workbench as api
-from workbench.cli.options import endpoint_options, finite, only_rubric, rater_option, run_argument
-from workbench.cli.output import Outcome, ProgressLine
+from workbench.cli.options import (
+    cost_options,
+    endpoint_options,
+    finite,
+    force_option,
+    only_rubric,
+    rater_option,
+    run_argument,
+)
+from workbench.cli.output import Outcome, forecast_outcome
+from workbench.cli.progress import progress_line
 from workbench.cli.root import command
 from workbench.model.errors import CannotDecide
 
@@ -44,16 +53,23 @@ def freeze(project: Project, run: str | None, **options: Any) -> Outcome:
 @command("recheck")
 @run_argument
 @only_rubric
+@click.option(
+    "--judge", metavar="J", help="The frozen judge. Default: the lock's, if that is a model."
+)
 @endpoint_options
+@cost_options
 def recheck(project: Project, run: str | None, **options: Any) -> Outcome:
     """Ask a frozen judge again, and tell drift from noise.
 
     The test cases are looked for in RUN, which may be an export; without it, in all runs.
-    Drift exits 3, and is noted in the lock.
+    Drift exits 3, and is noted in the lock. A command, function, server or key variable is never
+    taken from the lock: name it as you did for the run.
     """
     from workbench.views.decisions import recheck_view
 
-    result = api.recheck(project, run, progress=ProgressLine("Re-checking"), **options)
+    result = api.recheck(project, run, progress=progress_line().saying("Re-checking"), **options)
+    if options["dry_run"]:
+        return forecast_outcome(result)
     return Outcome(result, recheck_view(result), CannotDecide.exit_code if result.drifted else 0)
 
 
@@ -76,23 +92,34 @@ def recheck(project: Project, run: str | None, **options: Any) -> Outcome:
 @click.option(
     "--markdown", type=Path, metavar="FILE", help="Also write a summary for a pull request."
 )
+@force_option
 def gate(
-    project: Project, run: str | None, junit: Path | None, markdown: Path | None, **options: Any
+    project: Project,
+    run: str | None,
+    junit: Path | None,
+    markdown: Path | None,
+    force: bool,
+    **options: Any,
 ) -> Outcome:
     """Decide for CI whether a run may ship.
 
     Exits 0 if it passed, 1 if it failed, 3 if it cannot decide, and 4 if the run is incomplete.
     """
+    from workbench.files.replacing import note_as_written, refuse_to_replace
     from workbench.files.text import write_text
     from workbench.views import decisions
     from workbench.views.markdown import markdown as as_markdown
 
-    for path, suffix in ((junit, ".xml"), (markdown, ".md")):
+    files = {"JUnit file": junit, "summary of the gate": markdown}
+    for kind, path in files.items():
         if path:
-            project.check_output(path, suffix)
+            refuse_to_replace(path, kind, force)
     result = api.gate(project, run, **options)
     if junit:
         write_text(junit, decisions.junit(result))
     if markdown:
         write_text(markdown, as_markdown(decisions.gate_view(result, most_cases=None)))
+    for kind, path in files.items():
+        if path:
+            note_as_written(path, kind)
     return Outcome(result, decisions.gate_view(result), result.exit_code)

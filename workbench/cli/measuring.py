@@ -7,14 +7,21 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import workbench as api
-from workbench.cli.options import endpoint_options, only_rubric, run_argument
-from workbench.cli.output import Outcome, ProgressLine, print_blocks
+from workbench.cli.options import (
+    cost_options,
+    endpoint_options,
+    force_option,
+    only_rubric,
+    run_argument,
+)
+from workbench.cli.output import Outcome, forecast_outcome, print_blocks
+from workbench.cli.progress import progress_line
 from workbench.cli.root import command
 from workbench.views.reading_options import reading_options
 
 if TYPE_CHECKING:
     from workbench.workflows.project import Project
-    from workbench.workflows.runs.run import Forecast
+    from workbench.workflows.runs.spending import Forecast
 
 PROBES = ("position", "length", "style", "injection", "stability")
 
@@ -60,26 +67,24 @@ def calibrate(project: Project, run: str | None, **options: Any) -> Outcome:
     help="Only this one.",
 )
 @click.option("--rubric", metavar="NAME|PATH", help="The rubric for a file's cases.")
-@click.option("--dry-run", is_flag=True, help="Estimate calls and cost, and do nothing.")
 @endpoint_options
+@cost_options
 @reading_options
-def bias(project: Project, run: str | None, dry_run: bool, **options: Any) -> Outcome:
+def bias(project: Project, run: str | None, **options: Any) -> Outcome:
     """Probe for position, length, style and injection bias.
 
     RUN may be a file. Pairs with recorded verdicts in both orders need no call.
     """
     from workbench.views.bias import bias_view
     from workbench.views.runs import forecast_view
-    from workbench.workflows.measure.bias import bias_forecast
 
     def announce(forecast: Forecast) -> None:
-        print_blocks(forecast_view(forecast, at_most=True), to_stderr=True)
+        print_blocks(forecast_view(forecast), to_stderr=True)
 
-    if dry_run:
-        forecast = bias_forecast(project, run, **options)
-        return Outcome(forecast, forecast_view(forecast, at_most=True))
-    found = api.bias(project, run, announce=announce, progress=ProgressLine("Probing"), **options)
-    return Outcome(found, bias_view(found))
+    found = api.bias(
+        project, run, announce=announce, progress=progress_line().saying("Probing"), **options
+    )
+    return forecast_outcome(found) if options["dry_run"] else Outcome(found, bias_view(found))
 
 
 @command("compare")
@@ -104,7 +109,8 @@ def compare(project: Project, old: str, new: str, **options: Any) -> Outcome:
 @command("report")
 @run_argument
 @click.option("--out", required=True, metavar="FILE", help="An .html or .md file.")
-def report(project: Project, run: str | None, out: str) -> Outcome:
+@force_option
+def report(project: Project, run: str | None, out: str, force: bool) -> Outcome:
     """Write one self-contained page about a run."""
-    written = api.report(project, out, run)
+    written = api.report(project, out, run, force=force)
     return Outcome(written, f"Wrote the report on {written.run} to {written.out}.")

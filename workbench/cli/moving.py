@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import workbench as api
-from workbench.cli.options import run_argument
-from workbench.cli.output import Outcome, ProgressLine
+from workbench.cli.options import force_option, run_argument
+from workbench.cli.output import Outcome
+from workbench.cli.progress import progress_line
 from workbench.cli.root import command
 from workbench.views.reading_options import encoding_option, reading_options, records_option
 
@@ -49,7 +50,7 @@ def import_files(
 
     reading = replace(reading, rater=rater)
     summary = api.import_files(
-        project, *files, reading=reading, progress=ProgressLine("Reading"), **options
+        project, *files, reading=reading, progress=progress_line().saying("Reading"), **options
     )
     return Outcome(summary, summary_view(summary))
 
@@ -57,9 +58,10 @@ def import_files(
 @command("export")
 @run_argument
 @click.option("--out", required=True, metavar="FILE", help="A .jsonl or .csv file.")
-def export(project: Project, run: str | None, out: str) -> Outcome:
+@force_option
+def export(project: Project, run: str | None, out: str, force: bool) -> Outcome:
     """Write a run and its labels to a file that import reads."""
-    written = api.export(project, out, run)
+    written = api.export(project, out, run, force=force)
     return Outcome(written, f"Wrote the {written.cases:,} cases of {written.run} to {written.out}.")
 
 
@@ -81,6 +83,7 @@ def export(project: Project, run: str | None, out: str) -> Outcome:
 @records_option
 @encoding_option
 @click.option("--out", metavar="FILE", help="A .jsonl or .csv file. Default: JSONL on stdout.")
+@force_option
 def sample(_: Project, log: str, **options: Any) -> Outcome:
     """Draw a seeded random sample from a log of any size."""
     from pydantic_core import to_json

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
 
 import click
 
+from workbench.cli.output import Outcome
+from workbench.cli.progress import asker
 from workbench.views.reading_options import stacked, two_numbers
 
 Function = Callable[..., Any]
@@ -16,6 +19,9 @@ run_argument = click.argument("run", required=False)
 only_rubric = click.option("--rubric", metavar="NAME", help="Only the cases under this rubric.")
 rater_option = click.option(
     "--rater", metavar="NAME", help="Who you are. Default: your login name."
+)
+force_option = click.option(
+    "--force", is_flag=True, help="Also replace a file that was edited, or not written here."
 )
 
 
@@ -54,5 +60,25 @@ def endpoint_options(function: Function) -> Function:
             metavar="IN,OUT",
             callback=two_numbers(",", "0.15,0.6"),
             help="Dollars for a million tokens.",
+        ),
+    )
+
+
+def cost_options(function: Callable[..., Outcome]) -> Function:
+    """For each command that may pay for calls. It also gets `confirm`, by which it asks."""
+
+    @functools.wraps(function)
+    def asking(*arguments: Any, **options: Any) -> Outcome:
+        return function(*arguments, confirm=asker(), **options)
+
+    return stacked(
+        asking,
+        click.option("--dry-run", is_flag=True, help="Estimate calls and cost, and do nothing."),
+        click.option(
+            "--max-cost",
+            type=float,
+            callback=finite,
+            metavar="USD",
+            help="Never spend more than this. Default: ask before passing $5.",
         ),
     )

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterable
-from time import monotonic
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
@@ -84,27 +83,8 @@ def complain(error: WorkbenchError, as_json: bool) -> None:
     click.echo(f"workbench: {visible(str(error))}", err=True)
 
 
-class ProgressLine:
-    """Redrawn in place on a terminal; in a log, a line every ten seconds. Quick work shows nothing."""
+def forecast_outcome(forecast: Any) -> Outcome:
+    """What a dry run prints."""
+    from workbench.views.runs import forecast_view
 
-    is_drawn = False
-
-    def __init__(self, verb: str) -> None:
-        self.verb, self.in_place = verb, sys.stderr.isatty()
-        self._next = monotonic() + (0.3 if self.in_place else 2)
-
-    def __call__(self, done: int, total: int | None) -> None:
-        if monotonic() < self._next:
-            return
-        from workbench.views.words import progress
-
-        self._next = monotonic() + (0.1 if self.in_place else 10)
-        text = progress(self.verb, done, total)
-        click.echo(f"\r{text}\x1b[K" if self.in_place else text, err=True, nl=not self.in_place)
-        ProgressLine.is_drawn = self.in_place
-
-
-def clear_progress() -> None:
-    if ProgressLine.is_drawn:
-        click.echo("\r\x1b[K", err=True, nl=False)
-        ProgressLine.is_drawn = False
+    return Outcome(forecast, forecast_view(forecast))

@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import functools
+import os
 import sys
 from collections.abc import Callable
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from typing import Any
 
 import click
 
-from workbench.cli.output import Outcome, clear_progress, complain, show
+from workbench.cli.output import Outcome, complain, show
+from workbench.cli.progress import progress_line
 from workbench.cli.screens import open_screens
+from workbench.model import signals
 from workbench.model.errors import Incomplete, WorkbenchError
+from workbench.model.waiting import listening
 
 SECTIONS = {
     "Start here": ("demo", "run", "label"),
@@ -21,6 +25,8 @@ SECTIONS = {
     "Rely on it": ("freeze", "recheck", "compare", "gate"),
     "Files and set-up": ("init", "runs", "import", "export", "sample", "fake-server"),
 }
+
+CLOSED_PIPE = 141  # the exit code that a shell gives any other program for it
 
 db_option = click.option(
     "--db", metavar="PATH", help="The database. Default: $WORKBENCH_DB, or ./workbench.db."
@@ -58,27 +64,45 @@ class Root(Group):
         click.Command.format_options(self, ctx, formatter)
 
     def invoke(self, ctx: click.Context) -> Any:
-        for stream in (sys.stdout, sys.stderr):
-            if reconfigure := getattr(stream, "reconfigure", None):
-                reconfigure(errors="replace")  # a terminal that lacks κ still gets the figures
+        _use_utf_8()
+        line = progress_line()
         try:
-            return super().invoke(ctx)
-        except KeyboardInterrupt:
+            with signals.handled(), listening(line.wait):
+                return super().invoke(ctx)
+        except (click.ClickException, click.exceptions.Exit):
+            raise
+        except BrokenPipeError:  # the reader has seen enough, as after `| head`
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            raise click.exceptions.Exit(CLOSED_PIPE) from None
+        except (KeyboardInterrupt, click.Abort):
             error: WorkbenchError = Incomplete(
                 "Stopped. What was done is stored; the same command goes on from there."
             )
         except WorkbenchError as raised:
             error = raised
-        clear_progress()
-        complain(error, as_json=ctx.meta.get("json", False))
+        except Exception as raised:
+            from workbench.workflows.errors import explanation
+
+            error = explanation(raised)
+        with suppress(OSError):  # it may be the output that failed
+            line.clear()
+            complain(error, as_json=ctx.meta.get("json", False))
         raise click.exceptions.Exit(error.exit_code)
+
+
+def _use_utf_8() -> None:
+    """Pipes and files get UTF-8, also on Windows. A terminal that lacks κ still gets the figures."""
+    for stream in (sys.stdout, sys.stderr):
+        if reconfigure := getattr(stream, "reconfigure", None):
+            reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")
 
 
 @click.group(
     cls=Root,
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    epilog="Exit codes: 0 done, 1 failed, 2 wrong usage or input, 3 cannot decide, 4 incomplete.",
+    epilog="Exit codes: 0 done, 1 failed, 2 wrong usage or input, 3 cannot decide, 4 incomplete, "
+    "5 unforeseen error.",
 )
 @db_option
 @click.version_option(package_name="judge-workbench")
@@ -114,7 +138,7 @@ def command(
                 # What the user's own functions print is no part of the JSON.
                 with redirect_stdout(sys.stderr if as_json else sys.stdout):
                     outcome = function(project, **options)
-                clear_progress()
+                progress_line().clear()
                 if outcome:
                     show(outcome, as_json)
             context.exit(outcome.exit_code if outcome else 0)

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from workbench.cli.options import endpoint_options, rater_option, run_argument
-from workbench.cli.output import Outcome
+from workbench.cli.options import cost_options, endpoint_options, rater_option, run_argument
+from workbench.cli.output import Outcome, forecast_outcome
 from workbench.cli.root import command, main
 from workbench.views.reading_options import reading_options
 
@@ -103,6 +103,7 @@ def show(
     "--judge", default="fake:fair", metavar="J", help="For the examples. Default: fake:fair."
 )
 @endpoint_options
+@cost_options
 def check(project: Project, name: str, judge: str, **options: Any) -> Outcome:
     """Name a rubric's mistakes, and judge its own examples.
 
@@ -112,7 +113,11 @@ def check(project: Project, name: str, judge: str, **options: Any) -> Outcome:
     from workbench.workflows.rubrics.library import check_rubric
     from workbench.workflows.runs.run import judge_from
 
-    result = check_rubric(project, project.rubric(name), judge_from(project, judge, **options))
+    spending = {name: options.pop(name) for name in ("max_cost", "dry_run", "confirm")}
+    asked = judge_from(project, judge, **options)
+    result = check_rubric(project, project.rubric(name), asked, **spending)
+    if spending["dry_run"]:
+        return forecast_outcome(result)
     return Outcome(result, check_view(result), 0 if result.ok else 1)
 
 

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from workbench.cli.options import endpoint_options, finite
-from workbench.cli.output import Outcome, ProgressLine
+from workbench.cli.options import cost_options, endpoint_options, force_option
+from workbench.cli.output import Outcome, forecast_outcome
+from workbench.cli.progress import progress_line
 from workbench.cli.root import command
 from workbench.model.errors import WorkbenchError
 from workbench.views.reading_options import reading_options
@@ -16,6 +17,7 @@ from workbench.views.reading_options import reading_options
 if TYPE_CHECKING:
     from workbench.model.config import AppConfig
     from workbench.workflows.project import Project
+    from workbench.workflows.runs.spending import Confirm
 
 FILE = click.Path(path_type=Path, dir_okay=False)
 
@@ -23,7 +25,11 @@ FILE = click.Path(path_type=Path, dir_okay=False)
 @command("run")
 @click.argument("source", metavar="FILE|RUN")
 @click.option(
-    "--rubric", metavar="NAME|PATH", help="For cases that name none. Default: key-statement."
+    "--rubric",
+    metavar="NAME|PATH",
+    multiple=True,
+    help="For cases that name none. Default: key-statement. Repeat it to name those of a mixed "
+    "file whose Python checks may run.",
 )
 @click.option(
     "--judge",
@@ -61,14 +67,7 @@ FILE = click.Path(path_type=Path, dir_okay=False)
     is_flag=True,
     help="Labels that were given under another rubric, or under none, answer this one too.",
 )
-@click.option("--dry-run", is_flag=True, help="Estimate calls and cost, and do nothing.")
-@click.option(
-    "--max-cost",
-    type=float,
-    callback=finite,
-    metavar="USD",
-    help="Stop before spending more than this.",
-)
+@cost_options
 @click.option("--batch", is_flag=True, help="Send the requests through the Batch API.")
 @click.option(
     "--no-wait", is_flag=True, help="With --batch: send, and collect with the same command later."
@@ -79,12 +78,15 @@ FILE = click.Path(path_type=Path, dir_okay=False)
 @click.option(
     "--batch-in", type=FILE, multiple=True, help="Read that engine's results. Repeatable."
 )
+@force_option
 @reading_options
 def run(
     project: Project,
     source: str,
     dry_run: bool,
     max_cost: float | None,
+    confirm: Confirm | None,
+    force: bool,
     batch: bool,
     no_wait: bool,
     batch_out: Path | None,
@@ -96,29 +98,32 @@ def run(
     With --app, the app gives the outputs first. The same command resumes a run that was stopped.
     A run that ends mostly in errors exits 4, and `workbench run RUN` asks again for those.
     """
-    from workbench.views.runs import forecast_view, summary_view
-    from workbench.workflows.runs import batch as batching
+    from workbench.views.runs import summary_view
     from workbench.workflows.runs import run as running
+    from workbench.workflows.runs.spending import Spending
 
     if batch + bool(batch_out) + bool(batch_in) > 1 or (no_wait and not batch):
         raise WorkbenchError(
             "Use one of --batch, --batch-out and --batch-in; --no-wait goes with --batch."
         )
-    options["app"], progress = _app(project, source, options), ProgressLine("Judging")
+    options["app"], progress = _app(project, source, options), progress_line().saying("Judging")
     if dry_run:
         forecast = running.dry_run(project, source, batched=batch or bool(batch_out), **options)
-        return Outcome(forecast, forecast_view(forecast))
-    options["max_cost"] = max_cost
+        return forecast_outcome(forecast)
+    spending = Spending(project, max_cost, confirm=confirm)
+    if not (batch or batch_in or batch_out):
+        summary = running.carry_out(running.order(project, source, **options), spending, progress)
+        return Outcome(summary, summary_view(summary), summary.exit_code)
+    from workbench.workflows.runs import batch as batching
+
     if batch_out:
-        summary = batching.write_requests(project, source, batch_out, **options)
+        summary = batching.write_requests(project, source, batch_out, spending, force, **options)
     elif batch_in:
-        summary = batching.read_result_files(project, source, batch_in, **options)
-    elif batch:
-        summary = batching.run_batch(
-            project, source, wait=not no_wait, progress=progress, **options
-        )
+        summary = batching.read_result_files(project, source, batch_in, spending, **options)
     else:
-        summary = running.run(project, source, progress=progress, **options)
+        summary = batching.run_batch(
+            project, source, spending, wait=not no_wait, progress=progress, **options
+        )
     return Outcome(summary, summary_view(summary), summary.exit_code)
 
 
@@ -134,8 +139,10 @@ def _app(project: Project, source: str, options: dict[str, Any]) -> AppConfig | 
         own["base_url"] = options["base_url"]
         # --key-env is the key of the judge's server, which workbench.toml or the run may put somewhere else.
         judge = options["judge"] or own_judge(project, project.find_run(source))
-        if project.judge_config(judge, base_url=options["base_url"]).base_url == own["base_url"]:
+        config = project.judge_config(judge, base_url=options["base_url"], price=options["price"])
+        if config.base_url == own["base_url"]:
             own["key_env"] = own["key_env"] or options["key_env"]
+            own["price"] = config.price if config.use == options["app"] else None
     return project.app_config(
         options["app"], concurrency=options["concurrency"], timeout=options["timeout"], **own
     )

@@ -24,5 +24,5 @@ def open_screens(project: Project, **options: Any) -> None:
 
     app = Workbench(project, **options)
     app.run()
-    if app.return_code:
-        sys.exit(app.return_code)
+    if app.failure:
+        raise app.failure

@@ -7,8 +7,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import workbench as api
-from workbench.cli.options import endpoint_options, rater_option, run_argument
-from workbench.cli.output import Outcome, ProgressLine
+from workbench.cli.options import (
+    cost_options,
+    endpoint_options,
+    rater_option,
+    run_argument,
+)
+from workbench.cli.output import Outcome, forecast_outcome
+from workbench.cli.progress import progress_line
 from workbench.cli.root import command
 
 if TYPE_CHECKING:
@@ -56,9 +62,10 @@ def triage(project: Project, case: str, cause: str, run: str | None, **options: 
 )
 @click.option("--judge", metavar="J", help="Default: the run's own.")
 @endpoint_options
+@cost_options
 def tune(project: Project, run: str | None, **options: Any) -> Outcome:
     """Try a rubric edit or another judge on the labelled cases."""
     from workbench.views.rubrics import trial_view
 
-    trial = api.tune(project, run, progress=ProgressLine("Judging"), **options)
-    return Outcome(trial, trial_view(trial))
+    trial = api.tune(project, run, progress=progress_line().saying("Judging"), **options)
+    return forecast_outcome(trial) if options["dry_run"] else Outcome(trial, trial_view(trial))

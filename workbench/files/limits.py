@@ -11,4 +11,5 @@ PYTHON_LITERAL_CHARACTERS = (
 WHOLE_FILE_BYTES = 256 * MB  # JSON and XLSX, which cannot be read row by row
 UNPACKED_BYTES = 1024 * MB
 SHEET_CELLS = 50_000_000
+SPARSE_SHEET_CELLS = 2_000_000  # of a sheet with more cells than bytes, nearly all are empty
 SETTINGS_BYTES = 1 * MB  # rubrics, workbench.toml, workbench.lock

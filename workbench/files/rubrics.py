@@ -44,3 +44,7 @@ def renamed(source: str, name: str) -> str:
     document = tomlkit.parse(source)
     document["name"] = name
     return tomlkit.dumps(document)
+
+
+def shipped_rubric(name: str) -> RubricFile:
+    return read_rubric(bundled("rubrics") / f"{name}.toml")

@@ -20,6 +20,7 @@ from workbench.files.limits import (
     CELL_CHARACTERS,
     MB,
     SHEET_CELLS,
+    SPARSE_SHEET_CELLS,
     UNPACKED_BYTES,
     WHOLE_FILE_BYTES,
 )
@@ -30,6 +31,7 @@ from workbench.model.names import normalised
 
 Records = Iterator[tuple[int, dict[str, Any]]]
 
+QUOTE = '"'
 TITLE_ROWS = 30  # how far down the header may stand
 # Forms and logs of messages have these, and may have no field's name.
 OTHER_HEADINGS = {"timestamp", "zeitstempel", "name", "email", "e_mail", "role", "content"}
@@ -77,6 +79,9 @@ def _header_at(rows: Sequence[Sequence[str]], mapped: Iterable[str]) -> tuple[in
 
 def _dialect(header: str, path: Path) -> type[csv.Dialect]:
     """From the header alone, since the cases' text is full of commas and quotes."""
+    before, mark, _ = header.partition(JSON_CELLS)
+    if mark:  # an export, whose raters and columns may have any separator in their names
+        header = f"a{before.rstrip(QUOTE)[-1:]}b"
     sniffer = csv.Sniffer()
     sniffer.preferred = list(SEPARATORS)
     try:
@@ -273,16 +278,23 @@ def _refuse_huge(path: Path) -> None:
                 f"it unpacks to over the limit of {UNPACKED_BYTES // MB} MB. Save it as CSV."
             )
         # A sheet is loaded as a full rectangle, so one stray cell far out would fill the memory.
-        for name in archive.namelist():
-            with archive.open(name) as member:
-                if corner := re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', member.read(4096)):
-                    columns = sum(
-                        (letter - 64) * 26**place for place, letter in enumerate(corner[1][::-1])
-                    )
-                    if columns * int(corner[2]) > SHEET_CELLS:
-                        raise WorkbenchError(
-                            f"a sheet spans over {SHEET_CELLS:,} cells. Save it as CSV."
-                        )
+        for member in archive.infolist():
+            with archive.open(member) as file:
+                cells = _cells_spanned(file.read(4096))
+            most = min(SHEET_CELLS, max(SPARSE_SHEET_CELLS, member.file_size))
+            if cells > most:
+                raise WorkbenchError(
+                    f"a sheet spans over {most:,} cells. Remove stray cells far out, or save it as CSV."
+                )
+
+
+def _cells_spanned(start_of_sheet: bytes) -> int:
+    corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', start_of_sheet)
+    if not corner:
+        return 0
+    letters, rows = corner.groups()
+    columns = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
+    return int(columns) * int(rows)
 
 
 def _cell_text(value: object) -> str:

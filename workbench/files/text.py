@@ -3,6 +3,7 @@
 import gzip
 import hashlib
 import os
+import shutil
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,7 +14,9 @@ from typing import IO, Any
 import chardet
 
 from workbench.files.limits import LINE_CHARACTERS, MB, UNPACKED_BYTES
+from workbench.model.clock import now
 from workbench.model.errors import WorkbenchError
+from workbench.model.signals import before_the_end
 
 ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
@@ -94,31 +97,35 @@ def naming(path: object) -> Iterator[None]:
 @contextmanager
 def writing(path: Path, encoding: str = "utf-8") -> Iterator[IO[str]]:
     """The file appears whole or not at all, so a failure never costs the one that was there."""
-    is_device = path.exists() and not path.is_file()
-    target = path if is_device else path.resolve()
-    draft = target if is_device else target.with_name(f".{target.name}.{os.getpid()}.part")
     with naming(path):
+        if path.exists() and not path.is_file():  # such as /dev/stdout
+            with path.open("w", encoding=encoding, newline="") as file:
+                yield file
+            return
+        target = path.resolve()
+        draft = target.with_name(f".{target.name}.{os.getpid()}.part")
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with draft.open("w", encoding=encoding, newline="") as file:
+            with (
+                before_the_end(draft.unlink),
+                draft.open("w", encoding=encoding, newline="") as file,
+            ):
+                if target.exists():
+                    shutil.copymode(target, draft)  # a private file stays private
                 yield file
-            if not is_device:
-                draft.replace(target)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(target)
         finally:
-            if not is_device:
-                draft.unlink(missing_ok=True)
-
-
-def refuse_to_replace(path: Path, unless: str, kind: str) -> None:
-    """A file may take the place of an earlier one of its kind, which is known by a mark in its first line."""
-    if path.is_file():
-        with naming(path), open_text(path) as file:
-            if (first := next(lines(file), "")).strip() and unless not in first:
-                raise WorkbenchError(
-                    f"that would overwrite a file which is no {kind}. Name another, or remove it."
-                )
+            draft.unlink(missing_ok=True)
 
 
 def write_text(path: Path, text: str) -> None:
     with writing(path) as file:
         file.write(text)
+
+
+def set_aside(path: Path, why: str) -> None:
+    """Keep a file under a name that says why and when."""
+    moment = now().replace(":", "")
+    path.rename(path.with_name(f"{path.name}.{why}-{moment}"))

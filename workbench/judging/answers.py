@@ -2,11 +2,10 @@
 
 from typing import Any, NamedTuple
 
-from workbench.judging.secrets import redact
 from workbench.judging.user_code import CallFailed
 from workbench.model.calls import calls_in
 from workbench.model.conversation import Message
-from workbench.model.json_text import as_text, parsed
+from workbench.model.json_text import as_text, parsed, storable
 from workbench.model.judgment import Error
 from workbench.model.parts import NotUnderstood, first_of
 from workbench.model.passages import passages_text
@@ -29,7 +28,7 @@ def answer_in(result: Any) -> Answer:
     """Text or messages, perhaps with a context. They may be objects or their JSON."""
     if result is None:
         raise CallFailed(Error.EMPTY, "The app returned nothing.")
-    text = redact(as_text(result))
+    text = storable(as_text(result))
     document = parsed(text)
     if has_context(document):
         output = answer_in(output_in(document, BESIDE_A_CONTEXT)).output

@@ -3,13 +3,15 @@
 import json
 import re
 from contextlib import suppress
+from functools import partial
 from time import monotonic
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic_core import from_json
 
 from workbench.judging.answers import Answer, answer_in, has_context, output_in
-from workbench.judging.secrets import checked_url, read_key, refuse_keys_in
+from workbench.judging.keys import checked_url, refuse_keys_in
+from workbench.judging.secrets import redact
 from workbench.judging.user_code import CallFailed, UserCode
 from workbench.model.case import Case
 from workbench.model.config import AppConfig
@@ -22,6 +24,10 @@ from workbench.model.paths import MISSING
 from workbench.model.reasoning import after_reasoning
 from workbench.model.shapes import system_prompt
 
+if TYPE_CHECKING:
+    from workbench.judging.endpoint import Endpoint
+    from workbench.judging.transport import Persistence
+
 FORMS = "fake, fake:v2, openai:MODEL, cmd:COMMAND, py:MODULE:FUNCTION, a URL, or a name from workbench.toml"
 APP_KEY_REMEDY = "Name the variable that holds its key with --app-key-env."
 WEB_PAGE = re.compile(r"\s*<(?:!doctype html|html)\b", re.IGNORECASE)
@@ -29,12 +35,23 @@ WEB_PAGE = re.compile(r"\s*<(?:!doctype html|html)\b", re.IGNORECASE)
 
 class App:
     paid = True
+    endpoint: "Endpoint | None" = None  # of a model
+    persistence: "Persistence | None" = None  # of a server
     may_retrieve = False  # whether it can return a context beside its output
 
     def __init__(self, config: AppConfig, version: str, model: str | None = None) -> None:
         self.config, self.name = config, config.use
         self.version, self.model = config.version or version, config.model or model
         self.key = digest(config.use, version, self.version, self.model, config.base_url)
+
+    def characters_for(self, case: Case) -> int:
+        """About how much text the app is sent."""
+        return sum(len(text or "") for text in (self.config.system, case.context, case.input))
+
+    @property
+    def waits_for(self) -> str:
+        """Why nothing gets through just now, if that is known."""
+        return self.persistence.waits_for if self.persistence else ""
 
     async def answer(self, case: Case) -> tuple[Answer | None, Reply]:
         """The answer, and the record of the call with any error."""
@@ -84,12 +101,15 @@ class OwnApp(App):
 
 
 class ModelApp(App):
+    endpoint: "Endpoint"
+
     def __init__(self, config: AppConfig) -> None:
         from workbench.judging.endpoint import Endpoint
 
         self.endpoint = Endpoint(config, {})
+        self.persistence = self.endpoint.persistence
         if not (self.endpoint.is_usual or config.key_env):
-            self.endpoint.persistence.key_remedy = APP_KEY_REMEDY
+            self.persistence.key_remedy = APP_KEY_REMEDY
         version = digest(config.use, config.system, as_text(config.parameters), length=8)
         super().__init__(config, version, self.endpoint.model)
 
@@ -97,7 +117,8 @@ class ModelApp(App):
         system = "\n\n".join(filter(None, (self.config.system, case.context)))
         messages = system_prompt(system) + case.turns("input")
         prompt = system + (case.input or "")
-        reply, message = await self.endpoint.complete(lambda: self.endpoint.body(messages), prompt)
+        make_body = partial(self.endpoint.dialect.body, messages)
+        reply, message = await self.endpoint.complete(make_body, prompt)
         visible = after_reasoning(reply.text)
         reply.text = visible or ""
         if visible is None:
@@ -107,7 +128,11 @@ class ModelApp(App):
         if not tool_calls(message):
             return Answer(reply.text), reply
         said = {"role": "assistant", "content": reply.text, "tool_calls": message["tool_calls"]}
-        return answer_in(said), reply
+        try:
+            return answer_in(said), reply
+        except CallFailed as failed:
+            reply.text, reply.error = str(failed), failed.error
+            return None, reply
 
     async def close(self) -> None:
         await self.endpoint.close()
@@ -117,20 +142,19 @@ class WebApp(App):
     may_retrieve = True
 
     def __init__(self, config: AppConfig) -> None:
-        import httpx2
+        from workbench.judging.web import WebService
 
-        from workbench.judging.transport import Persistence
-
-        headers = {"Authorization": f"Bearer {read_key(config.key_env)}"} if config.key_env else {}
-        self.client = httpx2.AsyncClient(headers=headers, timeout=None, limits=httpx2.Limits())
-        remedy = f"Check {config.key_env}." if config.key_env else APP_KEY_REMEDY
-        self.persistence = Persistence(
-            config, checked_url(config.use), remedy, "Check the URL; it has to take a POST."
-        )
+        self._service = WebService(config, checked_url(config.use))
+        self.persistence = self._service.persistence
+        if not config.key_env:
+            self.persistence.key_remedy = APP_KEY_REMEDY
         super().__init__(config, "unversioned")
 
     async def _call(self, case: Case) -> Any:
-        body = await self.persistence.call(lambda: self._post(case), lambda _: False)
+        fields = {"id": case.id, "input": case.original("input"), "messages": case.turns("input")}
+        if case.context:
+            fields["context"] = case.context
+        body = await self._service.post(fields)
         with suppress(ValueError):
             document = from_json(body)
             if has_context(document):
@@ -138,40 +162,17 @@ class WebApp(App):
             if (output := output_in(document)) is not MISSING:
                 return output
             if isinstance(document, dict) and document.get("error"):
-                raise CallFailed(Error.CRASH, body[:2000])
+                raise CallFailed(Error.CRASH, redact(body)[:2000])
             return document if isinstance(document, str) else body
         if WEB_PAGE.match(body):
+            page = redact(body)[:2000]
             raise CallFailed(
-                Error.PROVIDER, f"The URL gave a web page instead of an answer: {body[:2000]}"
-            )
-        return body
-
-    async def _post(self, case: Case) -> str:
-        import httpx2
-
-        from workbench.judging.completions import Problem
-        from workbench.judging.endpoint import connection_problem
-        from workbench.judging.transport import read_body
-
-        fields = {"id": case.id, "input": case.original("input"), "messages": case.turns("input")}
-        fields |= {"context": case.context} if case.context else {}
-        try:
-            response = await self.client.send(
-                self.client.build_request("POST", self.name, json=fields), stream=True
-            )
-        except httpx2.HTTPError as error:
-            raise connection_problem(error) from None
-        body = (await read_body(response)).decode(response.encoding or "utf-8", errors="replace")
-        if not response.is_success:
-            problem = Problem(response.status_code, body, dict(response.headers))
-            # A 500 is the app's own crash on this case. Asking again would hide it.
-            raise (
-                CallFailed(Error.CRASH, problem.message) if response.status_code == 500 else problem
+                Error.PROVIDER, f"The URL gave a web page instead of an answer: {page}"
             )
         return body
 
     async def close(self) -> None:
-        await self.client.aclose()
+        await self._service.close()
 
 
 def make_app(config: AppConfig) -> App:

@@ -7,15 +7,17 @@ from typing import Any
 from pydantic_core import from_json
 
 from workbench.judging.functions import load_function
-from workbench.judging.secrets import redact
+from workbench.judging.secrets import fit_to_store, redact
 from workbench.model.case import Case
 from workbench.model.check import Check
 from workbench.model.conversation import is_by_the_app, said_in
+from workbench.model.digest import digest
 from workbench.model.errors import WorkbenchError
 from workbench.model.json_text import as_text
 from workbench.model.paths import MISSING, dig
 
 REGEX_SECONDS = 1.0
+CANNOT_TELL = "a secret was taken out of this answer. Ask the app again to check it"
 
 
 class Failed(Exception):
@@ -23,13 +25,33 @@ class Failed(Exception):
 
 
 def run_checks(checks: tuple[Check, ...], case: Case) -> dict[str, str]:
-    results = {}
-    for check in checks:
-        try:
-            results[check.name] = CHECKS[check.type](check, case)
-        except Failed as failed:
-            results[check.name] = str(failed)
-    return results
+    """For each check by its name, why the case fails it."""
+    if "redacted" in case.details:
+        earlier = case.details["redacted"]
+        return {check.name: earlier.get(_key(check), CANNOT_TELL) for check in checks}
+    return {check.name: _run(check, case) for check in checks}
+
+
+def check_before_redacting(checks: tuple[Check, ...], case: Case) -> dict[str, str]:
+    """The results to keep with a case whose real answer is about to be lost."""
+    return {_key(check): _run(check, case) for check in checks}
+
+
+def _key(check: Check) -> str:
+    return digest(check.model_dump_json(exclude={"name"}, exclude_defaults=True), length=12)
+
+
+def _run(check: Check, case: Case) -> str:
+    try:
+        why = CHECKS[check.type](check, case)
+    except Failed as failed:
+        why = str(failed)
+    return why and fit_to_store(why)
+
+
+def _start_of(value: Any) -> str:
+    """It is redacted first, since half of a key is not found any more."""
+    return repr(redact(as_text(value))[:60])
 
 
 def _all_said(case: Case) -> list[str]:
@@ -89,7 +111,7 @@ def _one_of(check: Check, case: Case) -> str:
         )
     else:
         allowed = value.strip() in map(as_text, check.values)
-    return "" if allowed else f"{as_text(value)[:60]!r} is not one of the allowed values"
+    return "" if allowed else f"{_start_of(value)} is not one of the allowed values"
 
 
 def _range(check: Check, case: Case) -> str:
@@ -98,7 +120,9 @@ def _range(check: Check, case: Case) -> str:
         number = float(text)
     except ValueError:
         number = math.nan
-    return _outside(check, number) if math.isfinite(number) else f"{text[:60]!r} is not a number"
+    return (
+        _outside(check, number) if math.isfinite(number) else f"{_start_of(text)} is not a number"
+    )
 
 
 def _length(check: Check, case: Case) -> str:
@@ -150,13 +174,13 @@ def _python(check: Check, case: Case) -> str:
     try:
         result = function(case.details.get("metadata", {}) | case.as_record())
     except (Exception, SystemExit) as error:
-        return redact(f"the check crashed: {type(error).__name__}: {error}")
+        return f"the check crashed: {type(error).__name__}: {error}"
     passed, why = result if isinstance(result, tuple) and len(result) == 2 else (result, "")
     if passed not in (True, False):
         raise WorkbenchError(
-            f"Check '{check.name}' returned {result!r:.60}. Return True, False or (False, 'why')."
+            f"Check '{check.name}' returned {_start_of(result)}. Return True, False or (False, 'why')."
         )
-    return "" if passed else redact(str(why)) or "returned False"
+    return "" if passed else str(why) or "returned False"
 
 
 CHECKS: dict[str, Callable[[Check, Case], str]] = {

@@ -5,15 +5,18 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from workbench.judging.secrets import redact
+from workbench.judging.cuts import is_surely_cut, mark_as_cut
+from workbench.judging.secrets import fit_to_store
 from workbench.model.conversation import content_text
-from workbench.model.json_text import as_text
+from workbench.model.json_text import as_text, storable
 from workbench.model.judgment import Error, Reply
 from workbench.model.paths import dig
 
 OUT_OF_MONEY = re.compile(
-    r"insufficient_quota|credit_balance_exhausted|organization_usage_limit_exceeded|_spend_limit_exceeded"
-    r"|credit balance is too low"
+    r"insufficient[ _](quota|credit|balance|funds)|credit[ _]balance|budget_exceeded"
+    r"|(usage|spend|spending|billing_hard)[ _]limit|budget has been exceeded|key limit exceeded"
+    r"|(out of|all available|no remaining) credits",
+    re.I,
 )
 BAD_KEY = re.compile(
     r"api[ _]key (not valid|expired)|api_key_invalid|invalid_api_key|valid api key", re.I
@@ -27,9 +30,7 @@ TOO_LONG = re.compile(
     r"context_length|exceed_context_size|context (length|size|window)|prompt is too long", re.I
 )
 FILTERED = re.compile(r"content_filter|content_policy|moderation", re.I)
-CJK = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]")
-SMALLEST_WINDOW = 1000
-USUAL_WINDOWS = (2048, 4096, 8192)
+GAVE_UP_WAITING = (408, 504, 524)  # a gateway did, while the model may have gone on
 
 
 @dataclass
@@ -54,102 +55,122 @@ class Problem(Exception):
     def message(self) -> str:
         detail = self.detail
         text = as_text(detail.get("message", detail) if isinstance(detail, dict) else detail)
-        return (f"HTTP {self.status}: " if self.status else "") + " ".join(redact(text).split())[
-            :400
-        ]
+        said = " ".join(fit_to_store(text).split())[:400]
+        return f"HTTP {self.status}: {said}" if self.status else said
+
+    @property
+    def words(self) -> str:
+        """What the server says of the cause. A validation error's copy of the case is left out."""
+        return re.sub(r'(?s)"input(_value)?":.*', "", self.body[:4000])
 
     @property
     def cause(self) -> str:
         """money, key, model, rate, outage, rejected; or the Error of a case that cannot be judged."""
-        body = self.body[:4000]
-        if self.status == 402 or OUT_OF_MONEY.search(body):
+        status, words = self.status, self.words
+        if status == 402 or OUT_OF_MONEY.search(words):
             return "money"
         # Here the status tells nothing, and the words have to.
-        is_vague = self.status == 400 or (self.status == 200 and '"error"' in body)
-        if self.status == 429:
+        is_vague = status == 400 or (status == 200 and '"error"' in words)
+        if status == 429:
             # A request that alone is over the limit for a minute will never get through.
-            return Error.PROMPT_TOO_LONG if "Request too large" in body else "rate"
-        if 400 <= self.status < 500 and FILTERED.search(body):
+            return Error.PROMPT_TOO_LONG if "Request too large" in words else "rate"
+        if 400 <= status < 500 and FILTERED.search(words):
             return Error.REFUSED
-        if self.status in (401, 403) or (is_vague and BAD_KEY.search(body)):
+        if status in (401, 403) or (is_vague and BAD_KEY.search(words)):
             return "key"
-        if self.status == 413 or TOO_LONG.search(body):
+        if status == 413 or TOO_LONG.search(words):
             return Error.PROMPT_TOO_LONG
-        if (
-            self.status in (404, 405)
-            or 300 <= self.status < 400
-            or (is_vague and NO_MODEL.search(body))
-        ):
+        if status in (404, 405) or 300 <= status < 400 or (is_vague and NO_MODEL.search(words)):
             return "model"
-        return (
-            "rejected" if 400 <= self.status < 500 and self.status not in (408, 409) else "outage"
-        )
+        return "rejected" if 400 <= status < 500 and status not in (408, 409) else "outage"
+
+    @property
+    def may_be_about_the_case(self) -> bool:
+        """A firewall or an app turns a case away with the status of a wrong key or path."""
+        is_named = BAD_KEY.search(self.words) or NO_MODEL.search(self.words)
+        return self.status in (403, 404) and self.cause in ("key", "model") and not is_named
+
+    @property
+    def may_be_billed(self) -> bool:
+        """Whether the model may have worked on the request."""
+        return self.status in (0, 200, *GAVE_UP_WAITING)
+
+
+class Unreachable(Problem):
+    """No connection could be made."""
+
+    @property
+    def may_be_billed(self) -> bool:
+        return False
 
 
 def read_completion(body: str | bytes, prompt: str) -> tuple[Reply, dict[str, Any]]:
-    """The reply and the assistant's message in a 200's body. Raises Problem if it holds neither."""
+    """The reply and the assistant's message in a 200's body. Raises Problem if it holds neither.
+
+    Their text may still hold secrets, since checks have to see what an app really said.
+    """
     # Leniently, since a model that stops inside a character should not spoil its reply.
     body = body if isinstance(body, str) else body.decode("utf-8-sig", errors="replace")
     try:
         document = json.loads(body)
         choice = document["choices"][0]
-        message, finish = dict(choice["message"]), choice.get("finish_reason")
-    except (ValueError, TypeError, LookupError, RecursionError):
-        problem = Problem(200, body)
-        if isinstance(code := dig(problem.detail, "code"), int) and 400 <= code < 600:
-            problem.status = code
-        raise problem from None
+        finish = str(choice.get("finish_reason"))
+        is_filtered = bool(FILTERED.match(finish))
+        # Gemini sends no message if its filter struck, or thinking took all the tokens.
+        has_ended_early = is_filtered or finish == "length"
+        message = dict((choice.get("message") or {}) if has_ended_early else choice["message"])
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
+        raise _problem_in(body) from None
     if finish == "error":
         raise Problem(200, as_text(choice.get("error", document)))
-
-    def typed(path: str, kind: Any) -> Any:
-        value = dig(document, path)
-        if type(value) is not kind:
-            return None
-        return redact(value) if kind is str else value if 0 <= value < 2**40 else None
-
-    if isinstance(content := message.get("content"), list):
-        parts = [(dig(part, "type"), part) for part in content]
-        content = [part for kind, part in parts if kind not in ("thinking", "reasoning", "refusal")]
-        message["refusal"] = next(
-            (p.get("refusal") for kind, p in parts if kind == "refusal"), message.get("refusal")
-        )
-    reply = Reply(
-        redact(content_text(content)),
-        model=typed("model", str),
-        fingerprint=typed("system_fingerprint", str),
-        prompt_tokens=typed("usage.prompt_tokens", int),
-        completion_tokens=typed("usage.completion_tokens", int),
-    )
-    if message.get("refusal") or finish == "content_filter":
-        reply.error, reply.text = (
-            Error.REFUSED,
-            redact(as_text(message.get("refusal") or reply.text)),
-        )
+    text, refusal = _said_in(message)
+    reply = Reply(text, model=_name(document, "model"))
+    reply.fingerprint = _name(document, "system_fingerprint")
+    reply.prompt_tokens, reply.completion_tokens = _tokens(document)
+    if refusal or is_filtered:
+        reply.error, reply.text = Error.REFUSED, refusal or text
+    elif is_surely_cut(prompt, reply):
+        mark_as_cut(prompt, reply)
     elif finish == "length":
         reply.error = Error.CUT_OFF
-    elif reply.prompt_tokens and _was_cut(
-        prompt, reply.prompt_tokens, "ollama" in (reply.fingerprint or "")
-    ):
-        reply.error = Error.PROMPT_CUT
-        reply.text = (
-            f"The server read only {reply.prompt_tokens} tokens of a prompt of {len(prompt)} characters. "
-            f"Raise its context size (for Ollama, OLLAMA_CONTEXT_LENGTH). It replied: {reply.text}"
-        )
     return reply, message
 
 
-def _was_cut(prompt: str, counted: int, is_ollama: bool) -> bool:
-    """Some servers silently drop what does not fit. It shows only in their count of prompt tokens."""
-    if len(prompt) < 2 * SMALLEST_WINDOW:
-        return False
-    # No tokenizer gets by with fewer tokens than this.
-    fewest = max(
-        len(words := prompt.split()), sum(map(len, words)) / 16, len(CJK.findall(prompt)) / 2
+def _problem_in(body: str) -> Problem:
+    """Some servers send their errors as a 200, with the real status inside."""
+    problem = Problem(200, body)
+    code = dig(problem.detail, "code")
+    if isinstance(code, int) and 400 <= code < 600:
+        problem.status = code
+    return problem
+
+
+def _said_in(message: dict[str, Any]) -> tuple[str, str]:
+    """A message's text without its reasoning, and any refusal."""
+    content, refusal = message.get("content"), message.get("refusal")
+    if isinstance(content, list):
+        refusals = [part.get("refusal") for part in content if dig(part, "type") == "refusal"]
+        refusal = refusals[0] if refusals else refusal
+        left_out = ("thinking", "reasoning", "refusal")
+        content = [part for part in content if dig(part, "type") not in left_out]
+    return storable(content_text(content)), storable(as_text(refusal or ""))
+
+
+def _name(document: Any, path: str) -> str | None:
+    value = dig(document, path)
+    return fit_to_store(value) if isinstance(value, str) else None
+
+
+def _tokens(document: Any) -> tuple[int | None, int | None]:
+    """Those of the prompt and of the reply. Some servers show reasoning only in the total."""
+    read, written, total = (
+        _count(document, f"usage.{kind}_tokens") for kind in ("prompt", "completion", "total")
     )
-    fills_a_window = any(0 <= window - counted <= 2 for window in USUAL_WINDOWS)
-    # A whole prompt may have a window's size by chance, and English runs at a little over 4 characters a token.
-    looks_longer = len(prompt) > (4 if is_ollama else 5) * counted
-    return (fewest > SMALLEST_WINDOW and counted < 0.9 * fewest) or (
-        fills_a_window and looks_longer
-    )
+    if read is not None and total is not None:
+        written = max(written or 0, total - read)
+    return read, written
+
+
+def _count(document: Any, path: str) -> int | None:
+    value = dig(document, path)
+    return value if type(value) is int and 0 <= value < 2**40 else None

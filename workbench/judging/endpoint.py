@@ -1,73 +1,70 @@
 """A model behind an OpenAI-compatible endpoint, reached through the openai SDK."""
 
 import os
-import re
 from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
+from dataclasses import replace
 from functools import cached_property
 from time import monotonic
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 import httpx2
 from pydantic_core import to_json
 
+from workbench.judging.budget import Budget
 from workbench.judging.completions import Problem, read_completion
-from workbench.judging.secrets import checked_url, read_key
-from workbench.judging.transport import Persistence, Unreachable, read_body
+from workbench.judging.cuts import mark_as_cut, may_be_cut
+from workbench.judging.dialect import RENAMED, Body, Dialect
+from workbench.judging.keys import checked_url, read_key
+from workbench.judging.metering import FEWEST_TOKENS, Allowance, Meter
+from workbench.judging.network import client_options, connection_problem
+from workbench.judging.prices import OPENAI_URL, usual_url
+from workbench.judging.transport import BROKEN, Exchange, Persistence, read_body
 from workbench.judging.user_code import CallFailed
 from workbench.model.config import Service
+from workbench.model.conversation import content_text
 from workbench.model.errors import WorkbenchError
-from workbench.model.judgment import Reply
-from workbench.model.paths import dig
+from workbench.model.judgment import Error, Reply
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI
 
-OPENAI_URL = "https://api.openai.com/v1"
 PATH = "/chat/completions"
-RENAMED = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
-MODE_WORDS = re.compile(
-    r"response_format|json mode|schema|structured|grammar|\btools?(\b|_)|function.call", re.I
-)
-MODE_FIELDS = {"response_format", "tools", "tool_choice"}
-REPLY_MODE = "reply_mode"  # stands among the names of the parameters that were given up
+AZURE_PATH = "/openai/deployments/"
+HARMLESS = [{"role": "system", "content": "Reply with OK."}, {"role": "user", "content": "Hello."}]
+PADDING = " and so on" * 6
 
-Body = dict[str, Any]
-
-
-def usual_url() -> str:
-    return (os.environ.get("OPENAI_BASE_URL") or OPENAI_URL).rstrip("/")
+Completion = tuple[Reply, dict[str, Any]]  # with the assistant's message
 
 
 class Endpoint:
     def __init__(self, service: Service, parameters: dict[str, Any], mode: str = "json") -> None:
-        self.service, self.mode = service, mode
-        self.model = service.use.partition(":")[2]
+        self.service, self.model = service, service.use.partition(":")[2]
         if not self.model:
             raise WorkbenchError("openai: needs a model's name, as in openai:MODEL.")
         self.url = checked_url(service.base_url or usual_url()).rstrip("/")
-        self.parameters = {
-            k: v for k, v in (parameters | service.parameters).items() if v is not None
-        }
-        if reserved := self.parameters.keys() & {"model", "messages", "stream"}:
-            raise WorkbenchError(f"parameters cannot set {min(reserved)}. Take it out.")
+        self.dialect = Dialect(self.model, parameters | service.parameters, mode)
         # OpenAI's own variables go to OpenAI, or to where OPENAI_BASE_URL sends them, and nowhere else.
         self.is_usual = self.url in (OPENAI_URL, usual_url())
-        remedy = f"Check {service.key_env or 'OPENAI_API_KEY'}."
-        if not (self.is_usual or service.key_env):
-            remedy = "Name the variable that holds this server's key with --key-env."
-        self.persistence = Persistence(service, self.url, remedy)
-        self.given_up: list[str] = []
-
-    @property
-    def is_loopback(self) -> bool:
-        return urlsplit(self.url).hostname in ("localhost", "127.0.0.1", "::1")
-
-    @property
-    def sent(self) -> str:
-        return " ".join(
-            [self.mode, *(f"{k}={v}" for k, v in self.parameters.items() if k != "tools")]
+        self.persistence = Persistence(
+            service, self.url, self._canary, self._key_remedy, self._path_remedy
         )
+        self.meter = Meter(service, Budget(cap=0))  # until it is given a budget, it buys nothing
+        self.wasted: list[Reply] = []  # cut short by our limit, and paid for all the same
+        self._is_a_cut: dict[int | None, bool] = {}  # for each doubtful count of prompt tokens
+
+    @property
+    def _key_remedy(self) -> str:
+        if self.is_usual or self.service.key_env:
+            return f"Check {self.service.key_env or 'OPENAI_API_KEY'}."
+        return "Name the variable that holds this server's key with --key-env."
+
+    @property
+    def _path_remedy(self) -> str:
+        if AZURE_PATH in self.url:
+            return "Check the deployment's name, and that the URL ends in ?api-version=…"
+        return "Check the model's name, and the URL: a base URL usually ends in /v1."
 
     def key(self) -> str:
         if self.service.key_env:
@@ -76,146 +73,137 @@ class Endpoint:
             return read_key("OPENAI_API_KEY")
         return "none"
 
+    def _headers(self, key: str) -> dict[str, Any]:
+        import openai
+
+        headers: dict[str, Any] = {}
+        if not self.is_usual:
+            ambient = os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")
+            custom = [line.partition(":")[0].strip() for line in ambient]
+            names = ["OpenAI-Organization", "OpenAI-Project", *filter(None, custom)]
+            headers = {name: openai.Omit() for name in names if name.lower() != "authorization"}
+            headers["Authorization"] = f"Bearer {key}"
+        is_a_login_token = key.startswith("eyJ")
+        if AZURE_PATH in self.url and not is_a_login_token:
+            headers["api-key"] = key
+        return headers
+
     @cached_property
     def client(self) -> "AsyncOpenAI":
         import openai
 
-        key = self.key()
-        headers: dict[str, Any] = {}
-        if not self.is_usual:
-            ambient = [
-                line.partition(":")[0]
-                for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")
-            ]
-            names = [
-                "OpenAI-Organization",
-                "OpenAI-Project",
-                *filter(None, map(str.strip, ambient)),
-            ]
-            headers = {name: openai.Omit() for name in names if name.lower() != "authorization"}
-            headers["Authorization"] = f"Bearer {key}"
-        # A redirect would carry the case, and any custom header, to a host that nobody named.
+        key, parts = self.key(), urlsplit(self.url)
+        path = parts.path.rstrip("/").removesuffix(PATH)  # Azure's portal shows the whole address
         transport = openai.DefaultAioHttpClient(
-            follow_redirects=False, event_hooks={"response": [_raise_for_status]}
+            event_hooks={"response": [_raise_for_status]}, **client_options(self.url)
         )
         return openai.AsyncOpenAI(
             api_key=key,
-            base_url=self.url,
-            default_headers=headers,
+            base_url=f"{parts.scheme}://{parts.netloc}{path}",
+            default_query=dict(parse_qsl(parts.query)),
+            default_headers=self._headers(key),
             http_client=transport,
             max_retries=0,
             timeout=None,
         )
 
-    def body(self, messages: list[Any], schema: dict[str, Any] | None = None) -> Body:
-        body: Body = {"model": self.model, "messages": messages, **self.parameters}
-        if schema and self.mode == "schema":
-            spec = {"name": "judgment", "strict": True, "schema": schema}
-            body["response_format"] = {"type": "json_schema", "json_schema": spec}
-        elif schema and self.mode == "tool":
-            body["tools"] = [
-                {"type": "function", "function": {"name": "judgment", "parameters": schema}}
-            ]
-            body["tool_choice"] = {"type": "function", "function": {"name": "judgment"}}
-        return body
-
-    async def complete(
-        self, make_body: Callable[[], Body], prompt: str
-    ) -> tuple[Reply, dict[str, Any]]:
+    async def complete(self, make_body: Callable[[], Body], prompt: str) -> Completion:
         """The reply, or its named error, and the assistant's message."""
-        body: Body = {}
-        client = self.client
-
-        async def attempt() -> tuple[Reply, dict[str, Any]]:
-            nonlocal body
-            body, sent, started = make_body(), self.sent, monotonic()
-            reply, message = read_completion(await _post(client, body), prompt)
-            reply.sent, reply.seconds = sent, monotonic() - started
-            return reply, message
-
+        purchase = Purchase(self, make_body, prompt)
         try:
-            return await self.persistence.call(attempt, lambda problem: self.adapt(problem, body))
+            reply, message = await self.persistence.call(purchase.exchange)
+            while purchase.allowance.raise_for(reply):
+                self.wasted.append(replace(reply, text=""))
+                reply, message = await self.persistence.call(purchase.exchange)
+            is_open = reply.error in (None, Error.CUT_OFF)
+            if is_open and may_be_cut(prompt, reply) and await self._is_cut(make_body(), reply):
+                mark_as_cut(prompt, reply)
         except CallFailed as failed:
             return Reply(str(failed), failed.error), {}
+        return reply, message
 
-    def adapt(self, problem: Problem, body: Body) -> bool:
-        """Give up, for the rest of the run, whatever a rejection names. True if that changes the body."""
-        if problem.status < 400 or problem.status > 501:
-            return False
-        parameter = dig(problem.detail, "param")
-        named = parameter if isinstance(parameter, str) and parameter else problem.message
-        set_by_mode = {
-            name
-            for name in MODE_FIELDS & body.keys()
-            if body[name] is not self.parameters.get(name)
-        }
-        # An app without its tools would be another app.
-        mentioned = {
-            match.start(): name
-            for name in body.keys() - set_by_mode - {"model", "messages", "metadata", "tools"}
-            if (match := re.search(_mention(name), named, re.IGNORECASE))
-        }
-        if mentioned and problem.status < 500:
-            self.give_up(mentioned[min(mentioned)])
-        elif set_by_mode and MODE_WORDS.search(f"{named} {problem.message}"):
-            self.give_up(REPLY_MODE)
-        else:
-            return False
-        return True
+    async def _is_cut(self, body: Body, reply: Reply) -> bool:
+        """Send the prompt with a few more words. A count that does not grow is that of a cut."""
+        counted = reply.prompt_tokens
+        if not self._is_a_cut.get(counted):
+            *earlier, last = body["messages"]
+            longer = [*earlier, last | {"content": content_text(last.get("content")) + PADDING}]
+            again, _ = await self.persistence.call(
+                self._briefly(lambda: body | {"messages": longer})
+            )
+            self._is_a_cut[counted] = again.prompt_tokens == counted
+        return self._is_a_cut[counted]
 
-    def give_up(self, name: str) -> None:
-        if name in self.given_up:
-            return
-        self.given_up.append(name)
-        if name == REPLY_MODE:
-            self.mode = "json"  # the prompt states the format too, so nothing else is needed
-        elif (
-            (value := self.parameters.pop(name, None))
-            and name in RENAMED
-            and RENAMED[name] not in self.given_up
-        ):
-            self.parameters[RENAMED[name]] = value
+    def _canary(self) -> Exchange[Any]:
+        return self._briefly(lambda: self.dialect.body(HARMLESS))
+
+    def _briefly(self, make_body: Callable[[], Body]) -> Exchange[Completion]:
+        """A request whose reply does not matter, and so is kept as short as can be."""
+        return Purchase(self, make_body, "", is_brief=True).exchange
 
     async def close(self) -> None:
         if "client" in self.__dict__:
             await self.__dict__.pop("client").close()
 
 
-def _mention(name: str) -> str:
-    """Short names such as n and stop are ordinary words too, so they count only where set off."""
-    name = re.escape(name)
-    return rf"\b{name}\b" if len(name) > 4 or name == "seed" else rf"""(^|['"`]|: ){name}\b"""
+class Purchase:
+    """One request. Each attempt is made in the server's dialect, and paid from the budget."""
+
+    def __init__(
+        self, endpoint: Endpoint, make_body: Callable[[], Body], prompt: str, is_brief: bool = False
+    ) -> None:
+        self._client, self._url, self._dialect = endpoint.client, endpoint.url, endpoint.dialect
+        self._make_body, self._prompt, self._is_brief = make_body, prompt, is_brief
+        self.allowance = Allowance(endpoint.meter)
+        self.exchange = Exchange(self._attempt, self._adapt, self._paying)
+
+    def _paying(self) -> AbstractAsyncContextManager[None]:
+        self._body, self._sent = self._make_body(), self._dialect.sent
+        self._own_limit = self._dialect.own_limit
+        if self._is_brief:
+            self._body = {name: v for name, v in self._body.items() if name not in RENAMED}
+            self._own_limit = FEWEST_TOKENS
+        self._content = to_json(self._body)
+        return self.allowance.paying(len(self._content), self._own_limit)
+
+    async def _attempt(self) -> Completion:
+        self._limit = FEWEST_TOKENS if self._is_brief else self.allowance.limit
+        self._limit_name = self._dialect.limit_name if self._limit else None
+        content, started = self._content, monotonic()
+        if self._limit_name:
+            content = to_json(self._body | {self._limit_name: self._limit})
+        response = await _post(self._client, content, self._url)
+        reply, message = read_completion(response, self._prompt)
+        reply.sent, reply.seconds = self._sent, monotonic() - started
+        self.allowance.settle(reply, self._own_limit)
+        return reply, message
+
+    def _adapt(self, problem: Problem) -> bool:
+        if self.allowance.lower_for(problem):
+            return True
+        if self._dialect.adapt(problem, self._body, self._limit_name):
+            return True
+        if self.allowance.limit and self._limit_name and self._limit_name in problem.message:
+            raise WorkbenchError(
+                f"--max-cost cannot hold: the server takes no limit on a reply ({problem.message})."
+            )
+        return False
 
 
 async def _raise_for_status(response: httpx2.Response) -> None:
     """Comes before the SDK, which would read an error's body whatever its size."""
     if not response.is_success and response.url.path.endswith(PATH):
-        raise Problem(
-            response.status_code,
-            (await read_body(response)).decode(errors="replace"),
-            dict(response.headers),
-        )
+        body = await read_body(response)
+        raise Problem(response.status_code, body.decode(errors="replace"), dict(response.headers))
 
 
-async def _post(client: "AsyncOpenAI", body: Body) -> bytes:
+async def _post(client: "AsyncOpenAI", content: bytes, url: str) -> bytes:
     import openai
 
     try:
-        response = await client.post(
-            PATH, content=to_json(body), cast_to=httpx2.Response, stream=True
-        )
-    except (openai.APIConnectionError, httpx2.HTTPError) as error:
+        response = await client.post(PATH, content=content, cast_to=httpx2.Response, stream=True)
+    except (openai.APIConnectionError, *BROKEN) as error:
         if isinstance(error.__cause__, Problem | CallFailed):
             raise error.__cause__ from None
-        raise connection_problem(error.__cause__ or error) from None
+        raise connection_problem(error, url) from None
     return await read_body(response)
-
-
-def connection_problem(error: BaseException) -> Problem:
-    from aiohttp import ClientConnectorError
-
-    cause = error.__cause__ or error
-    refused = isinstance(error, httpx2.ConnectError) or isinstance(cause, ClientConnectorError)
-    return (Unreachable if refused else Problem)(
-        0, f"The connection failed: {type(cause).__name__}"
-    )

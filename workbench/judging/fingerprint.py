@@ -21,7 +21,7 @@ from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespac
 from typing import Any, NamedTuple
 
 from workbench.judging.scripts import INSTALLED, hash_of
-from workbench.judging.secrets import SECRET_NAME
+from workbench.judging.secrets import MAY_BE_A_SECRET
 
 MOST_VALUES = 200_000
 SCALARS = (type(None), str, bytes, Number, Enum, date, timedelta, range)
@@ -233,7 +233,7 @@ class Walk:
             self.unseen = f"a {kind.__name__}"
             self._note(str(value) if isinstance(value, Path) else None)
             for name, setting in state.items():
-                is_public = not (name.startswith("_") or SECRET_NAME.search(name))
+                is_public = not (name.startswith("_") or MAY_BE_A_SECRET.search(name))
                 if is_public and isinstance(setting, SCALARS):
                     self._note(name, setting)
 

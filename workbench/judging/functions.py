@@ -84,7 +84,7 @@ def load_function(target: str) -> Function:
 
 
 def _module_of(target: str) -> str:
-    return target.rpartition(":")[0].removesuffix(".py").replace("/", ".")
+    return target.rpartition(":")[0].removesuffix(".py").replace("\\", "/").replace("/", ".")
 
 
 def _file_of(module: str) -> str:

@@ -2,13 +2,15 @@
 
 import json
 from time import monotonic
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
 from fakes import judge as fake_judge
 from fakes import settings as fake_settings
+from workbench.judging.keys import refuse_keys_in
+from workbench.judging.prices import is_loopback
 from workbench.judging.prompt import Request
-from workbench.judging.secrets import redact, refuse_keys_in
+from workbench.judging.secrets import fit_to_store
 from workbench.judging.user_code import CallFailed, UserCode
 from workbench.model.config import JudgeConfig
 from workbench.model.conversation import tool_calls
@@ -18,15 +20,17 @@ from workbench.model.json_text import as_text
 from workbench.model.judgment import Reply
 from workbench.model.rubric import Rubric
 
+if TYPE_CHECKING:
+    from workbench.judging.endpoint import Endpoint
+
 FORMS = (
     "fake, fake:fair, openai:MODEL, py:MODULE:FUNCTION, cmd:COMMAND, or a name from workbench.toml"
 )
 
 
 class Judge:
-    paid = (
-        True  # whether a reply costs money or time, so that each is committed the moment it arrives
-    )
+    paid = True  # whether a reply costs money or time, so that each is stored as it arrives
+    endpoint: "Endpoint | None" = None  # of a model
     own = False  # whether it is the user's code, which reads the case instead of the prompt
     model: str | None = None
     unseen: str | None = None  # what it uses that may have changed, so that no reply is reused
@@ -38,6 +42,11 @@ class Judge:
     def answers_plainly(self, rubric: Rubric) -> bool:
         """Whether it may answer in the plain fields, whatever format the rubric asks for."""
         return self.own
+
+    @property
+    def waits_for(self) -> str:
+        """Why nothing gets through just now, if that is known."""
+        return self.endpoint.persistence.waits_for if self.endpoint else ""
 
     def beside_prompt(self, request: Request) -> str | None:
         """Whatever else this judge's reply depends on."""
@@ -90,12 +99,15 @@ class FakeJudge(Judge):
 
 
 class ModelJudge(Judge):
+    endpoint: "Endpoint"
+
     def __init__(self, config: JudgeConfig) -> None:
         from workbench.judging.endpoint import Endpoint
 
         self.endpoint = Endpoint(config, {"temperature": 0}, config.reply_mode)
         self.model = self.endpoint.model
-        self._is_served_fake = self.model.partition(":")[0] == "fake" and self.endpoint.is_loopback
+        is_a_fake = self.model.partition(":")[0] == "fake"
+        self._is_served_fake = is_a_fake and is_loopback(self.endpoint.url)
         # The endpoint is pinned, so that a later probe or re-check cannot end up somewhere else.
         config = config.model_copy(update={"base_url": self.endpoint.url})
         settings = json.dumps(config.parameters, sort_keys=True, default=str)
@@ -107,25 +119,24 @@ class ModelJudge(Judge):
         )
 
     def body(self, request: Request) -> dict[str, Any]:
-        body = self.endpoint.body(request.messages, request.form.schema)
+        body = self.endpoint.dialect.body(request.messages, request.form.schema)
         if keywords := self.beside_prompt(request):
             body["metadata"] = {"keywords": keywords, "attempt": request.attempt}
         return body
 
     async def ask(self, request: Request) -> Reply:
         prompt = request.instructions + request.data
-        return with_tool_arguments(
-            *await self.endpoint.complete(lambda: self.body(request), prompt)
-        )
+        return judges_reply(*await self.endpoint.complete(lambda: self.body(request), prompt))
 
     async def close(self) -> None:
         await self.endpoint.close()
 
 
-def with_tool_arguments(reply: Reply, message: dict[str, Any]) -> Reply:
-    """In tool mode the verdict is in the call. A server that ignores the tool answers in plain text."""
+def judges_reply(reply: Reply, message: dict[str, Any]) -> Reply:
+    """The reply, fit to store. In tool mode it is in the call, unless the server ignored the tool."""
     if not reply.error and (calls := tool_calls(message)):
-        reply.text = redact("\n".join(arguments for _, arguments in calls))
+        reply.text = "\n".join(arguments for _, arguments in calls)
+    reply.text = fit_to_store(reply.text)
     return reply
 
 
@@ -161,7 +172,7 @@ class OwnJudge(Judge):
             result = {_field_for(result, request.form.rubric): result}
         elif isinstance(result, list) and len(result) == 2:
             result = {"reason": result[1], _field_for(result[0], request.form.rubric): result[0]}
-        text = "" if result is None else redact(as_text(result))
+        text = "" if result is None else fit_to_store(as_text(result))
         return Reply(text, model=self.name, seconds=monotonic() - started)
 
 

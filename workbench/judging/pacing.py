@@ -13,7 +13,7 @@ LONGEST_BACKOFF = 4.0
 
 
 class FailsEverything(Incomplete):
-    """So many requests failed in a row that asking on is pointless."""
+    """Even a harmless request fails, so asking on is pointless."""
 
 
 def told_to_wait(headers: Mapping[str, str]) -> float | None:
@@ -44,6 +44,11 @@ class Pace:
         self._last_cut = self._paused_until = 0.0
         self._slot_freed = asyncio.Event()
 
+    @property
+    def silence(self) -> float:
+        """The seconds since a request last got through."""
+        return monotonic() - self.last_success
+
     async def __aenter__(self) -> None:
         while (pause := self._paused_until - monotonic()) > 0 or self._active >= int(self.limit):
             await (asyncio.sleep(pause) if pause > 0 else self._slot_freed.wait())
@@ -52,9 +57,8 @@ class Pace:
     async def __aexit__(self, *_: object) -> None:
         self._active -= 1
         self._slot_freed.set()
-        self._slot_freed = (
-            asyncio.Event()
-        )  # a used one is tied to its event loop, which a judge may outlive
+        # A used one is tied to its event loop, which a judge may outlive.
+        self._slot_freed = asyncio.Event()
 
     def succeeded(self) -> None:
         self.successes += 1

@@ -1,87 +1,127 @@
-"""Keys come from the environment, go only where they were named for, and are never written down."""
+"""Telling a secret from an ordinary word, and taking secrets out of text."""
 
+import json
 import os
 import re
-from urllib.parse import parse_qsl, urlsplit
+from collections.abc import Iterator
+from contextlib import suppress
+from copy import copy
+from dataclasses import fields, is_dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+from urllib.parse import quote, unquote
 
-from workbench.model.config import Service
-from workbench.model.errors import WorkbenchError
+from workbench.model.json_text import storable
 
-SECRET_NAME = re.compile(r"(?:^|[_-]|api)(?:key|token|secret|password)s?(?:$|[_-])", re.IGNORECASE)
-ABOUT_A_SECRET = re.compile(
-    r"_(?:path|file|dir|url|name|id)$", re.IGNORECASE
-)  # as in HF_TOKEN_PATH
-SIGNING_PARAMETERS = ("code", "sig", "signature", "x-amz-signature", "auth", "authorization")
-SHORTEST_SECRET = 8  # shorter values are placeholders such as "none", which ordinary text may hold
+T = TypeVar("T")
 
-_secrets: set[str] = set()
+REDACTED = "[redacted]"
+SHORTEST_SECRET = 6
+LONGEST_WORD = 15
+
+# As in DB_PASS, PGPASSWORD or OPENAI_API_KEY: the name says that its value is a secret.
+IS_A_SECRET = re.compile(
+    r"(?:pass(?:word|wort|wd|phrase)|[_-]pass|[_-]pwd?|secret|token|credential"
+    r"|(?:api|access|secret|private|admin|master|auth)[_-]?key)s?(?:[_-]?\d+)?$",
+    re.IGNORECASE,
+)
+# As in PARTITION_KEY or TOKEN_PROD: the value has to look like one, too.
+MAY_BE_A_SECRET = re.compile(
+    r"(?:^|[_-]|api)(?:key|token|secret|password|auth|authorization|pat)s?(?:$|[_-])", re.IGNORECASE
+)
+ABOUT_A_SECRET = re.compile(r"[_-](?:path|file|dir|url|name|id|sock)$", re.IGNORECASE)
+PASSWORD_IN_URL = re.compile(r"://[^\s/:@]*:([^\s/]+)@")
+
+WORDS = re.compile(r"[\W_]*[^\W\d_]+(?:[\W_]+[^\W\d_]+)*[\W_]*")  # such as not-needed
+# A number, or a word as code writes it: createdAt, Address2 or CUSTOMER.
+NAME_PART = re.compile(r"\d+|(?:[A-Z]?[a-z]{2,22}(?:[A-Z][a-z]+){0,4}|[A-Z]{2,12})\d{0,4}")
+
+# Providers start their keys with a mark, so that a leaked one can be found.
+KEY_MARKS = ("sk-", "sk_live_", "ghp_", "github_pat_", "AIza", "xoxb-", "hf_", "gsk_", "xai-")
+MARKED_KEY = re.compile(rf"(?<![^\W_])(?:{'|'.join(KEY_MARKS)})[A-Za-z0-9_-]{{20,}}")
+PRIVATE_KEY = re.compile(r"(?<=PRIVATE KEY-----)(?:[A-Za-z0-9+/=\s]|\\[nr]){60,}(?=-----END|\Z)")
+
+_known: dict[str, str] = {}  # each secret as it may be spelled, and what is put in its place
 
 
-def remember_secrets(*named: str | None) -> None:
-    """Note the environment's keys, so that `redact` finds them where a server or a crash echoes one."""
-    for name, value in os.environ.items():
+def is_secret(name: str, value: str, is_a_key: bool = False) -> bool:
+    """Whether a variable holds a secret that cannot be mistaken for ordinary text."""
+    if len(value) < SHORTEST_SECRET or (ABOUT_A_SECRET.search(name) and not is_a_key):
+        return False
+    if is_a_key or IS_A_SECRET.search(name):
+        is_ordinary = WORDS.fullmatch(value) or value.isdecimal()
+        return len(value) > LONGEST_WORD or not is_ordinary or _looks_random(value)
+    return bool(MAY_BE_A_SECRET.search(name)) and _looks_random(value)
+
+
+def _looks_random(value: str) -> bool:
+    """Whether some long part of it is neither a word, a name in code, nor a number."""
+    parts = re.findall(r"[A-Za-z0-9]{8,}", value)
+    return any(not NAME_PART.fullmatch(part) for part in parts)
+
+
+def remember_secrets(folder: Path, *key_variables: str | None) -> None:
+    """Note the secrets of the environment and of the folder's .env, for `redact` to find."""
+    global _known
+    found = dict(_known)
+    for name, value in (*os.environ.items(), *_dotenv(folder)):
         value = value.strip()
-        # A plain word, such as the customary "ollama" or "placeholder", is no key, and outputs may hold it.
-        is_word = value.isalpha() and value.islower() and len(value) < 16
-        is_key = name in named or (SECRET_NAME.search(name) and not ABOUT_A_SECRET.search(name))
-        if len(value) >= SHORTEST_SECRET and not is_word and is_key:
-            _secrets.add(value)
+        if is_secret(name, value, is_a_key=name in key_variables):
+            found |= dict.fromkeys(_spellings(value), REDACTED)
+        elif IS_A_SECRET.search(name) and WORDS.fullmatch(value):
+            found[f"{name}={value}"] = f"{name}={REDACTED}"
+        for password in PASSWORD_IN_URL.findall(value):
+            found[f":{password}@"] = f":{REDACTED}@"
+            if is_secret("password", password):
+                found |= dict.fromkeys(_spellings(unquote(password)), REDACTED)
+    # The longest come first, since one key may begin with another.
+    _known = {secret: found[secret] for secret in sorted(found, key=len, reverse=True)}
 
 
-def refuse_keys_in(service: Service) -> None:
-    """A judge's or app's settings are stored with the run, so they must not spell out a key."""
-    remember_secrets(service.key_env)
-    settings = service.model_dump_json(include={"use", "base_url", "parameters", "system"})
-    if redact(settings) != settings:
-        raise WorkbenchError(
-            "A key stands in the command, URL or parameters, and would be stored with the run. Use --key-env; "
-            "in a cmd:, write $VARIABLE inside single quotes, so that it is filled in only when the command runs."
-        )
+def _spellings(secret: str) -> list[str]:
+    return [secret, json.dumps(secret)[1:-1], quote(secret, safe="", errors="replace")]
+
+
+def _dotenv(folder: Path) -> Iterator[tuple[str, str]]:
+    """The variables that an app may load for itself."""
+    with suppress(OSError):
+        if (path := folder / ".env").is_file():
+            text = path.read_text(encoding="utf-8-sig", errors="replace")
+            for name, *forms in re.findall(ASSIGNMENT, text):
+                yield name, "".join(forms)
+
+
+ASSIGNMENT = r"""(?m)^[ \t]*(?:export )?(\w+) *= *(?:"([^"]*)"|'([^']*)'|(\S*))"""
 
 
 def redact(text: str) -> str:
-    """Text from outside, fit to store: without keys, and without halves of surrogate pairs."""
-    for secret in sorted(_secrets, key=len, reverse=True):  # one key may begin with another
-        text = text.replace(secret, "[redacted]")
-    return text if text.isascii() else text.encode(errors="replace").decode()
+    """The text without any secret."""
+    for secret, instead in _known.items():
+        if secret in text:
+            text = text.replace(secret, instead)
+    if len(text) > 20 and any(map(text.__contains__, KEY_MARKS)):
+        text = MARKED_KEY.sub(lambda key: REDACTED if _looks_random(key[0]) else key[0], text)
+    return PRIVATE_KEY.sub(REDACTED, text) if "PRIVATE KEY" in text else text
 
 
-def read_key(variable: str) -> str:
-    if not re.fullmatch(r"[A-Za-z_]\w*", variable) or not (
-        key := os.environ.get(variable, "").strip()
-    ):
-        # The "name" may be a pasted key, so only what looks like a variable's name is repeated.
-        named = variable if re.fullmatch(r"[A-Z_][A-Z0-9_]*", variable) else "that you named"
-        raise WorkbenchError(
-            f"The environment variable {named} is not set. Put the key into it; --key-env takes its name."
-        )
-    if not (key.isascii() and key.isprintable()):
-        raise WorkbenchError(
-            f"{variable} holds a line break or a non-ASCII character. Copy the key again."
-        )
-    return key
+def redact_all(value: T) -> T:
+    """A copy with every text redacted, however deep it stands."""
+    inner: Any = value
+    if type(inner) is str:
+        inner = redact(inner)
+    elif isinstance(inner, dict):
+        inner = {redact_all(key): redact_all(item) for key, item in inner.items()}
+    elif type(inner) in (list, tuple):
+        inner = type(inner)(map(redact_all, inner))
+    elif hasattr(inner, "_make"):  # a named tuple
+        inner = inner._make(map(redact_all, inner))
+    elif is_dataclass(inner):
+        inner = copy(inner)
+        for field in fields(inner):
+            object.__setattr__(inner, field.name, redact_all(getattr(inner, field.name)))
+    return inner  # type: ignore[no-any-return]
 
 
-def _names_a_secret(parameter: str) -> bool:
-    return bool(SECRET_NAME.search(parameter)) or parameter.lower() in SIGNING_PARAMETERS
-
-
-def checked_url(url: str) -> str:
-    """URLs are stored with a run, so one that carries a key is refused."""
-    try:
-        parts = urlsplit(url)
-        valid = (
-            parts.scheme in ("http", "https")
-            and parts.hostname
-            and parts.port != 0
-            and url.isprintable()
-        )
-    except ValueError:
-        valid = False
-    if not valid:
-        raise WorkbenchError("The URL is not valid. It should look like http://localhost:11434/v1.")
-    if parts.username or any(map(_names_a_secret, dict(parse_qsl(parts.query)))):
-        raise WorkbenchError(
-            "The URL holds a key or password. Put that into a variable and use --key-env, or for an app --app-key-env."
-        )
-    return url
+def fit_to_store(text: str) -> str:
+    """Text from outside, without secrets and without halves of characters."""
+    return storable(redact(text))

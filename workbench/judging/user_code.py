@@ -4,7 +4,7 @@ import asyncio
 import inspect
 import os
 import shlex
-import signal
+import sys
 import threading
 from collections.abc import Iterator
 from concurrent.futures import Future
@@ -14,22 +14,23 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
+from workbench.judging.commands import TooMuchOutput, run_command
 from workbench.judging.functions import Function, Version, current_function
 from workbench.judging.scripts import hash_of
-from workbench.judging.secrets import redact
+from workbench.judging.secrets import fit_to_store, redact
 from workbench.model.errors import WorkbenchError
 from workbench.model.json_text import as_text
 from workbench.model.judgment import Error
 
 REPLY_BYTES = 16 * 1024 * 1024
-NOT_RUNNABLE = (126, 127)  # the shell's exit codes for a command that it cannot start
+NOT_RUNNABLE = (126, 127, 9009)  # the shells' exit codes for a command that it cannot start
 
 
 class CallFailed(Exception):
     """One call gave no result. It becomes that case's error."""
 
     def __init__(self, error: Error, evidence: str) -> None:
-        super().__init__(redact(evidence))
+        super().__init__(fit_to_store(evidence))
         self.error = error
 
 
@@ -45,17 +46,25 @@ def timed_out(seconds: float) -> CallFailed:
 
 def _command_version(target: str) -> str:
     """A hash of the scripts on a command line, so that an edit counts as a new version."""
-    try:
-        words = shlex.split(target)
-    except ValueError as error:
-        raise WorkbenchError(f"The command cannot be read: {error}.") from None
-    # What the command writes to is not its code: with that in the hash, no run would ever resume.
-    words = [
-        w
-        for before, w in pairwise(["", *words])
-        if not (before.endswith(">") or w.endswith(".log"))
-    ]
+    words = _words(target)
     return hash_of(words + [word.replace(".", "/") + ".py" for word in words])  # as after python -m
+
+
+def _words(command: str) -> list[str]:
+    """The words that may name a script. A backslash may be an escape, or Windows' separator."""
+    words: list[str] = []
+    for spelling in dict.fromkeys([command, command.replace("\\", "/")]):
+        lexer = shlex.shlex(spelling, posix=True)
+        lexer.whitespace_split, lexer.commenters = True, ""
+        if sys.platform == "win32":
+            lexer.quotes = '"'
+        with suppress(ValueError):  # a quote that is never closed
+            words += list(lexer)
+    if not words:
+        raise WorkbenchError("The command cannot be read: a quotation mark is never closed.")
+    # What the command writes to is not its code: with that in the hash, no run would ever resume.
+    pairs = pairwise(["", *words])
+    return [word for before, word in pairs if not (before.endswith(">") or word.endswith(".log"))]
 
 
 class UserCode:
@@ -132,32 +141,18 @@ def _crash(error: BaseException) -> CallFailed:
 
 
 async def _command(command: str, text: str) -> str:
-    """The command line is the user's own. Case text only ever goes to its stdin."""
-    pipe = asyncio.subprocess.PIPE
-    process = await asyncio.create_subprocess_shell(
-        command, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
-    )
-    assert process.stdin and process.stdout and process.stderr
     try:
-        process.stdin.write(text.encode())
-        process.stdin.close()
-        output, complaints = await asyncio.gather(_read(process.stdout), _read(process.stderr))
-        code = await process.wait()
-    except BaseException:
-        with suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL) if hasattr(os, "killpg") else process.kill()
-        process._transport.close()  # type: ignore[attr-defined]  # asyncio has no public way to drop the pipes
-        raise
-    if code in NOT_RUNNABLE:
-        raise WorkbenchError(redact(f"The command cannot be started: {complaints.strip()[-300:]}"))
-    if code:
-        raise CallFailed(Error.CRASH, f"Exit code {code}. {redact(complaints).strip()[-2000:]}")
-    return output.removesuffix("\n").removesuffix("\r")
-
-
-async def _read(stream: asyncio.StreamReader) -> str:
+        finished = await run_command(command, text, REPLY_BYTES)
+    except TooMuchOutput:
+        raise too_large() from None
+    complaints = redact(finished.complaints.decode(errors="replace")).strip()
+    if finished.code in NOT_RUNNABLE:
+        raise WorkbenchError(f"The command cannot be started: {complaints[-300:]}")
+    if finished.code:
+        raise CallFailed(Error.CRASH, f"Exit code {finished.code}. {complaints[-2000:]}")
     try:
-        await stream.readexactly(REPLY_BYTES + 1)
-    except asyncio.IncompleteReadError as end:
-        return end.partial.decode(errors="replace")
-    raise too_large()
+        output = finished.output.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise CallFailed(Error.UNREADABLE, "What the command printed is not UTF-8.") from None
+    # Then an answer is the same one on every system.
+    return output.replace(os.linesep, "\n").removesuffix("\n").removesuffix("\r")

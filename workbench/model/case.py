@@ -35,6 +35,8 @@ class Notes(TypedDict, total=False):
     whole_log: bool  # the app's turns in the input are its own work, and are judged too
     replaced_context: str  # set where the app returned the context: the one that the file gave
     outdated_calls: bool  # an extra column has the calls of an answer that an app replaced
+    # Set if a secret was taken out of the answer: what each check, by its key, had said before.
+    redacted: dict[str, str]
     columns: dict[str, str]  # the text field of each column that was mapped by hand
 
 
@@ -180,6 +182,7 @@ class Case:
             case.details["outdated_calls"] = True
         case.details.pop("whole_log", None)
         case.details.pop("replaced_context", None)
+        case.details.pop("redacted", None)
         return case
 
     def changed(self, **values: Any) -> "Case":

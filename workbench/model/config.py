@@ -1,10 +1,14 @@
 """workbench.toml: named judges and apps, and the gate's rules."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from workbench.model.strict import Strict
+from workbench.model.strict import Mistake, Strict
+
+BUILT_IN = ("fake:", "openai:", "py:", "cmd:", "http:", "https:")
+
+Dollars = Annotated[float, Field(ge=0)]
 
 
 class Service(Strict):
@@ -18,7 +22,7 @@ class Service(Strict):
     concurrency: int = Field(default=8, ge=1, le=1024)
     timeout: float = Field(default=120, gt=0)
     patience: float = Field(default=30, ge=0)  # seconds for which an outage is waited out
-    price: tuple[float, float] | None = None  # dollars for a million tokens, in and out
+    price: tuple[Dollars, Dollars] | None = None  # dollars for a million tokens, in and out
 
 
 class JudgeConfig(Service):
@@ -47,8 +51,22 @@ class Bar(Strict):
     min_recall: float | None = Field(default=None, ge=0, lt=1)
 
 
+class CostRules(Strict):
+    ask_above: float = Field(default=5, ge=0)  # dollars for one command that has no --max-cost
+
+
 class Config(Strict):
     judges: dict[str, JudgeConfig] = {}
     apps: dict[str, AppConfig] = {}
     freeze: Bar = Field(default_factory=Bar)
     gate: GateRules = Field(default_factory=GateRules)
+    cost: CostRules = Field(default_factory=CostRules)
+
+    @model_validator(mode="after")
+    def _keep_built_in_names(self) -> Self:
+        """Otherwise this file would choose what `--judge fake` runs."""
+        for table, names in (("judges", self.judges), ("apps", self.apps)):
+            for name in names:
+                if name == "fake" or name.startswith(BUILT_IN):
+                    raise Mistake(f"'{name}' is a built-in name. Choose another", table, name)
+        return self

@@ -15,3 +15,9 @@ class Incomplete(WorkbenchError):
     """The work stopped early. What was done is stored, and the same command resumes it."""
 
     exit_code = 4
+
+
+class Unforeseen(WorkbenchError):
+    """A fault of the workbench itself. It says nothing about the judge or the app."""
+
+    exit_code = 5

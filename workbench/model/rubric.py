@@ -124,6 +124,11 @@ class Rubric(Strict):
     def worked_examples(self) -> list[Example]:
         return [example for example in self.examples if example.in_prompt]
 
+    @property
+    def functions(self) -> list[str]:
+        """Those of the user's that its checks call."""
+        return [check.function for check in self.checks if check.function]
+
     @cached_property
     def example_hashes(self) -> frozenset[str]:
         """The answers that the prompt gives away, and which therefore count in no figure."""

@@ -1,5 +1,6 @@
 """A run: cases x one app version x rubric versions x one judge."""
 
+import json
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -68,6 +69,12 @@ class Run:
     answered: dict[str, int] = field(default_factory=dict)  # and how many those are
     made: dict[str, str] = field(default_factory=dict)  # and when this judge first judged them
     clustered_by: Literal["input", "text"] | None = None  # what some of its cases share
+
+    @property
+    def key_variables(self) -> list[str | None]:
+        """The names of the variables that held the keys of its judge and app."""
+        configs = filter(None, (self.judge_config, self.app_config))
+        return [json.loads(config).get("key_env") for config in configs]
 
     @property
     def main_rubric(self) -> RubricUse:

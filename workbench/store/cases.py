@@ -165,7 +165,8 @@ def forget_outputs(db: Database, run_id: int) -> None:
     has_calls = any(map(is_a_column_of_calls, column_names(db, run_id)))
     query = (
         "select id from run_cases where run = ?"
-        " and (? or instr(details, '\"whole_log\"') or instr(details, '\"replaced_context\"'))"
+        " and (? or instr(details, '\"whole_log\"') or instr(details, '\"replaced_context\"')"
+        "  or instr(details, '\"redacted\"'))"
     )
     for (row,) in db.execute(query, [run_id, has_calls]).fetchall():
         _rewrite(db, get(db, row)[0].without_its_answer())
@@ -185,7 +186,7 @@ def _rewrite(db: Database, case: Case) -> None:
 
 def save_output(db: Database, case: Case) -> None:
     assert case.output is not None
-    if "replaced_context" in case.details:
+    if "replaced_context" in case.details or "redacted" in case.details:
         _rewrite(db, case)
         return
     messages = conversations.to_column(case)

@@ -125,6 +125,18 @@ def spent(db: Database, run_id: int, purpose: str) -> list[Spent]:
     return [Spent(*row) for row in rows]
 
 
+def mean_tokens(db: Database, judge_key: str) -> float | None:
+    """How long this judge's replies have been, by those of its latest runs."""
+    mean: float | None = db.execute(
+        "select avg(completion_tokens) from (select completion_tokens from runs r"
+        " cross join replies p on p.run = r.id where r.judge_key = ? and purpose != 'app'"
+        " and (seconds is not null or batched) and completion_tokens is not null"
+        " order by r.id desc limit 1000)",
+        [judge_key],
+    ).fetchone()[0]
+    return mean
+
+
 def open_batches(db: Database, run_id: int) -> list[tuple[str, str | None]]:
     """The file, and the batch made from it, of all that was sent and not yet collected."""
     return db.execute(

@@ -60,8 +60,7 @@ class Workbench(Bench, inherit_bindings=False):
             while len(self.screen_stack) > 2:
                 await self.pop_screen()
             await (self.push_screen(name) if is_first else self.switch_screen(name))
-            with self.explaining():
-                self.page.enter(**options)
+            self.attempt(partial(self.page.enter, **options))
 
     async def action_open(self, name: str) -> None:
         await self.open(name)

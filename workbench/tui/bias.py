@@ -6,16 +6,17 @@ from typing import Any
 from textual.app import ComposeResult
 from textual.binding import Binding
 
-from workbench.tui.dialogs import Choice
+from workbench.model.config import JudgeConfig
 from workbench.tui.flips import Flips
 from workbench.tui.page import Page
+from workbench.tui.paying import PaidWork
 from workbench.tui.rows import Cells, Rows
 from workbench.views import bias as view
-from workbench.views import runs, words
+from workbench.views import words
 from workbench.views.blocks import Block, Para, Span
 from workbench.views.terminal import axis
 from workbench.workflows.labels.browser import Browser
-from workbench.workflows.measure.bias import PROBES, SAMPLE, Bias, bias, bias_forecast, free_bias
+from workbench.workflows.measure.bias import Bias, bias, free_bias
 from workbench.workflows.teaching import playground
 
 COLUMNS = (("Probe", 18), ("Effect", -10), ("95% interval", -15), ("", 0), ("", 14))
@@ -64,12 +65,12 @@ class BiasPage(Page):
 
     def _measure(self) -> None:
         project, run = self.bench.project, self.run
-        self.fetch(
-            partial(bias, project, run, judge=self._fake)
-            if self._fake
-            else partial(free_bias, project, run),
-            self._show,
-        )
+        fake = JudgeConfig(use=self._fake) if self._fake else None
+
+        def probed() -> Bias | None:
+            return bias(project, run, judge=fake) if fake else free_bias(project, run)
+
+        self.fetch(probed, self._show)
 
     def _show(self, found: Bias | None) -> None:
         is_new, self.found = self.found is None, found or self.found
@@ -153,19 +154,12 @@ class BiasPage(Page):
     def action_probe(self) -> None:
         project, run = self.bench.project, self.run
 
-        def start(choice: int) -> None:
-            if not choice:
-                self.bench.jobs.start(
-                    "Probing", lambda progress: bias(project, run, progress=progress), done
-                )
-
         def done(found: Bias) -> None:
             if run.id == self._run_id:
                 self._show(found)
 
-        self.fetch(
-            partial(bias_forecast, project, run, None, SAMPLE, PROBES),
-            lambda calls: self.bench.ask(
-                Choice("Probe?", ["Yes", "No"], runs.forecast_view(calls, True), "yn"), start
-            ),
+        config = project.judge_config_of(run)
+        probing = PaidWork(self.bench, partial(bias, project, run), done, "Probing")
+        probing.offer(
+            [config.use if config else None], "a sample of the cases, each changed in a few ways"
         )

@@ -11,6 +11,7 @@ from workbench.model.run import Run
 from workbench.tui import tasks
 from workbench.tui.dialogs import Choice
 from workbench.tui.pane import Pane
+from workbench.tui.paying import PaidWork
 from workbench.tui.rows import Cells
 from workbench.tui.sealed import SealedPage
 from workbench.views.blocks import Para, Span
@@ -128,13 +129,10 @@ class ComparePage(SealedPage):
             new.main_rubric.name if len(new.rubrics) == 1 else None,
         )
         assert old and config
-        tasks.with_judge(
-            self.bench,
-            new.judge,
-            f"the outputs of {old.name}",
-            lambda progress: judge(project, old, judge=config, rubric=rubric, progress=progress),
-            lambda summary: self._use(project.run(summary.run)),
-        )
+        again = partial(judge, project, old, judge=config, rubric=rubric)
+        work = PaidWork(self.bench, again, lambda summary: self._use(project.run(summary.run)))
+        checks = tasks.python_checks(project, new, old)
+        work.offer([config.use, *checks], f"the outputs of {old.name}")
 
     def action_gate(self) -> None:
         self.bench.action_task("gate")

@@ -1,6 +1,6 @@
 """Small questions and messages over a screen. Escape leaves each of them with None."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TypeVar
 
 from textual import events
@@ -11,6 +11,7 @@ from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widgets import Input, Label
 
+from workbench.model.waiting import OTHER_WRITER
 from workbench.tui.pane import Pane
 from workbench.tui.rows import Rows
 from workbench.views.blocks import Block, Para, Span
@@ -60,6 +61,24 @@ class Notice(Dialog[None]):
 
     def action_read_on(self) -> None:
         self.query_one(Pane).read_on()
+
+
+class Waiting(Dialog[bool]):
+    """It closes by itself once the database is free."""
+
+    KEYS = "Esc cancel"
+
+    def __init__(self, is_free: Callable[[], bool]) -> None:
+        text = f"Waiting for {OTHER_WRITER}. Your last step is taken as soon as that is done."
+        super().__init__("One moment", text)
+        self._is_free = is_free
+
+    def on_mount(self) -> None:
+        self.set_interval(0.1, self._look)
+
+    def _look(self) -> None:
+        if self.is_active and self._is_free():
+            self.dismiss(True)
 
 
 class Choice(Dialog[int]):

@@ -12,6 +12,7 @@ from textual.widgets import Digits
 
 from workbench.model.errors import WorkbenchError
 from workbench.model.label import Origin
+from workbench.model.waiting import Locked
 from workbench.tui.dialogs import Form
 from workbench.tui.held import Keystrokes
 from workbench.tui.page import Page
@@ -83,6 +84,9 @@ class LabelPage(Page):
         **options: Any,
     ) -> None:
         bench, self._back = self.bench, back
+        if bench.project.is_read_only:
+            self.show_empty("This project is read-only, so a label could not be stored.")
+            return
         rows = high_risk_rows(bench.project, self.run) if high_risk else rows
         if skipped:
             rows, origin = skipped_rows(bench.project, self.run), "queue"
@@ -176,15 +180,17 @@ class LabelPage(Page):
         """Only on a case that has been drawn, and once for a held key: nobody labels what they have not seen."""
         keys, task, count = self._keys, self.task_shown, self._keys.count
 
+        def act_and_show() -> None:
+            act()
+            self.bench.attempt(self._show)
+
         def go_ahead() -> None:
             if (
                 self.task_shown is task
                 and (keys.count == count or not keys.is_repeat)
                 and self.is_active
             ):
-                with self.bench.explaining():
-                    act()
-                    self._show()
+                self.bench.attempt(act_and_show)
 
         if keys.is_repeat or (task and not (self._painted and self._painted[0] is task)):
             return
@@ -236,6 +242,8 @@ class LabelPage(Page):
                     name: typed_score(name, text) for name, text in zip(fields, typed, strict=True)
                 }
                 self._give(scores=scores if task.rubric else scores["score"])
+            except Locked:
+                raise
             except WorkbenchError as error:
                 ask(typed, str(error))
             self._show()

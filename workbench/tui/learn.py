@@ -102,7 +102,7 @@ class LearnPage(Page):
     def on_input_submitted(self, event: Input.Submitted) -> None:
         if not self.attempt:
             return
-        with self.bench.explaining():
+        with self.bench.explaining(again=self._show):
             if self.attempt.is_over:
                 self._leave(step=1)
             else:

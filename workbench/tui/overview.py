@@ -66,8 +66,7 @@ class OverviewPage(Page):
             and not self.bench.jobs.is_busy
             and changes(self.bench.project) != self._changes
         ):
-            with self.bench.explaining():
-                self.enter()
+            self.bench.attempt(self.enter)
 
     def enter(self, **options: Any) -> None:
         project, current = self.bench.project, self.bench.current
@@ -129,7 +128,7 @@ class OverviewPage(Page):
     def _preview(self) -> None:
         if self.runs:
             self.bench.choose(run := self.runs[self.rows.cursor])
-            with self.bench.explaining():
+            with self.bench.explaining(again=self._preview):
                 blocks = overview.status_view(self._status(run), self._details.get(run.id))
                 self.pane.show(blocks, run.name)
             self.update_bars()

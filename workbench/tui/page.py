@@ -106,7 +106,7 @@ class Page(Screen[None]):
     def update_bars(self) -> None:
         self.tabs.show(tab_items(str(self.name)), aside=self.aside())
         if status := self.bench.status:
-            cancel = [key_item("escape", "Esc", "Cancel")] if self.bench.jobs.is_busy else []
+            cancel = [key_item("escape", "Esc", "Cancel")] if self.bench.jobs.progress else []
             self.keys.show([([Span(f" {visible(status)} ", "warn")], "")], cancel)
             return
         items = [

@@ -1,8 +1,5 @@
 """Editing a rubric, and trying the edit on the labelled cases."""
 
-import os
-import shlex
-import subprocess
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -16,9 +13,12 @@ from textual.widgets import TextArea
 
 from workbench.model.errors import WorkbenchError
 from workbench.model.run import Run
+from workbench.model.waiting import Locked
 from workbench.tui import tasks
 from workbench.tui.dialogs import Choice, Form
+from workbench.tui.editor import edit
 from workbench.tui.page import Page
+from workbench.tui.paying import PaidWork
 from workbench.views import rubrics
 from workbench.views.blocks import Block, Para, Span
 from workbench.views.words import UNSAFE, visible
@@ -112,7 +112,8 @@ class RubricPage(Page):
         self.remove_class("empty")
         self._notes = []
         self._adopt(file)
-        if draft := library.draft_of(self.bench.project, self.bench.rater, file):
+        draft = library.draft_of(self.bench.project, self.bench.rater, file)
+        if draft and not self.bench.project.is_read_only:
             self.editor.load_text(draft)
             self.action_edit()
             self.bench.say("This edit was never saved. Go on with it, or press Esc.")
@@ -162,10 +163,11 @@ class RubricPage(Page):
     def on_text_area_changed(self) -> None:
         if self.has_class("editing"):
             self.action_prompt()
-            with self.bench.explaining():
-                library.keep_draft(
-                    self.bench.project, self.bench.rater, self.file, self.editor.text
-                )
+            self.bench.write_when_free(self._keep_draft)
+
+    def _keep_draft(self) -> None:
+        if self.has_class("editing"):
+            library.keep_draft(self.bench.project, self.bench.rater, self.file, self.editor.text)
 
     def may_quit(self) -> bool:
         if self.has_class("editing") and self.is_active:
@@ -198,6 +200,7 @@ class RubricPage(Page):
         self.update_bars()
 
     def action_edit(self) -> None:
+        self.bench.project.require_writable()
         self._set_editing(True)
         for row, line in enumerate(self.editor.text.split("\n")):
             if line.startswith('guidance = "'):  # where what the disputes taught usually goes
@@ -213,11 +216,13 @@ class RubricPage(Page):
             if index:
                 self._adopt(self.file)
                 self._set_editing(False)
-                forget_draft()
+                self.bench.write_when_free(forget_draft)
 
         if self.editor.text != editable(self.file.source):
             try:
                 self._adopt(library.save_rubric(self.bench.project, self.file, self.editor.text))
+            except Locked:
+                raise
             except WorkbenchError as error:
                 options = ["Go on editing", "Throw this edit away"]
                 self.bench.ask(Choice("Not saved", options, str(error), keys="ex"), chosen)
@@ -226,16 +231,16 @@ class RubricPage(Page):
                 f"Saved as version {self.file.rubric.version}. t tries it on the labelled cases."
             )
         self._set_editing(False)
-        forget_draft()
+        self.bench.write_when_free(forget_draft)
 
-    def _open_in_editor(self, path: Path) -> None:
-        command = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
+    def _open_in_editor(self, path: Path) -> bool:
         with self.app.suspend():
-            code = subprocess.call(f"{command} {shlex.quote(str(path))}", shell=True)
-        if code:
-            raise WorkbenchError(
-                f"{command} ended with exit code {code}, so nothing was saved. Check $EDITOR."
-            )
+            try:
+                edit(path)
+            except WorkbenchError as error:  # the screen has to come back first
+                self.bench.complain(error)
+                return False
+        return True
 
     def action_external(self) -> None:
         """On a copy, so that an edit which does not load never replaces one that does."""
@@ -245,7 +250,8 @@ class RubricPage(Page):
             return
         with TemporaryDirectory() as folder:
             (draft := Path(folder, "rubric.toml")).write_text(self.editor.text, encoding="utf-8")
-            self._open_in_editor(draft)
+            if not self._open_in_editor(draft):
+                return
             self.editor.load_text(editable(draft.read_text(encoding="utf-8-sig", errors="replace")))
         self._set_editing(True)
         self.action_save()
@@ -259,14 +265,10 @@ class RubricPage(Page):
         if not (judge or run.judge_config):  # its verdicts were recorded elsewhere
             self.action_other_judge()
             return
-        tasks.with_judge(
-            self.bench,
-            judge or run.judge,
-            "the labelled cases",
-            lambda progress: tune(
-                project, run, rubric=name, judge=judge, progress=progress, viewer=viewer
-            ),
-            show,
+        trial = partial(tune, project, run, rubric=name, judge=judge, viewer=viewer)
+        config = project.judge_config(judge) if judge else project.judge_config_of(run)
+        PaidWork(self.bench, trial, show).offer(
+            [config.use if config else None], "the labelled cases"
         )
 
     def action_other_judge(self) -> None:

@@ -1,7 +1,7 @@
 """A screen that lists cases with their verdicts, and so must keep to the rater's seals."""
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from textual.app import ComposeResult
@@ -66,10 +66,8 @@ class SealedPage(Page):
 
     def _note_seen(self, indices: range) -> None:
         if indices:
-            with self.bench.explaining():
-                self.browser.note_seen(
-                    [self.entry(row) for index in indices for row in self.case_rows(index)]
-                )
+            entries = [self.entry(row) for index in indices for row in self.case_rows(index)]
+            self.bench.write_when_free(partial(self.browser.note_seen, entries))
 
     def offers(self, action: str) -> bool:
         if action == "unseal":

@@ -2,26 +2,33 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import workbench as api
 from workbench.model.run import Run
 from workbench.tui.bench import Bench
 from workbench.tui.dialogs import Choice, Form, Notice
 from workbench.tui.forms import READING_FIELDS, ask_form, is_yes, number_in, path_in
+from workbench.tui.paying import PaidWork
 from workbench.views import decisions, runs
 from workbench.views.reading_options import reading_in
 from workbench.views.words import counted
-from workbench.workflows.reading import Progress
-from workbench.workflows.runs.run import failed_app, own_judge, stopped_app
+from workbench.workflows.project import Project
+from workbench.workflows.runs.job import failed_app
+from workbench.workflows.runs.run import own_judge, stopped_app
 from workbench.workflows.runs.summary import Summary
 
 if TYPE_CHECKING:
     from workbench.workflows.decide.freeze import Freezing
+    from workbench.workflows.decide.recheck import Recheck
 
-T = TypeVar("T")
 
+SERVER_FIELDS = {
+    "Base URL": ("", "of an OpenAI-compatible server"),
+    "Key variable": ("", "the name of the variable that holds its key"),
+}
 JUDGE_HINT = "fake:fair, openai:MODEL, or a name from workbench.toml"
 
 
@@ -37,42 +44,30 @@ def _show_run(bench: Bench, summary: Summary) -> None:
     bench.ask(Notice("Done", runs.summary_view(summary, with_advice=False)))
 
 
-def with_judge(
-    bench: Bench,
-    judge: str | None,
-    what: str,
-    work: Callable[[Progress], T],
-    done: Callable[[T], None],
-    app: str | None = None,
-) -> None:
-    """One key never spends money or runs someone's command: any judge but the fake is confirmed first."""
-
-    def start(choice: int = 0) -> None:
-        if not choice:
-            bench.jobs.start("Judging", work, done)
-
-    if not (real := [name for name in (app, judge) if name and name.partition(":")[0] != "fake"]):
-        start()
-    else:
-        text = f"{' and '.join(real)} will be asked about {what}. Stored replies are reused."
-        bench.ask(Choice("Ask the judge?", ["Yes", "No"], text, keys="yn"), start)
+def python_checks(project: Project, *some_runs: Run) -> list[str]:
+    """The functions that judging these runs again would call."""
+    files = (project.rubric_now(run, name) for run in some_runs for name in run.rubrics)
+    return sorted({f"py:{name}" for file in files if file for name in file.rubric.functions})
 
 
 def _judge(bench: Bench, source: str | Run, **options: Any) -> None:
-    """What was typed needs no confirming, but the judge and app that an earlier run brings along do."""
+    """Code that was typed needs no confirming. A model does, and all that a run brings along."""
     project = bench.project
     earlier = source if isinstance(source, Run) else project.find_run(source)
-    judge = None if "judge" in options else project.judge_config(own_judge(project, earlier)).use
-    app = None if "app" in options else stopped_app(earlier) or failed_app(project, earlier)
-    is_stopped = earlier and earlier.status == "incomplete"
-    with_judge(
-        bench,
-        judge,
-        f"{'the open' if is_stopped else 'all'} cases of {earlier.name if earlier else source}",
-        lambda progress: api.run(project, source, progress=progress, **options),
-        lambda summary: _show_run(bench, summary),
-        app=app.use if app else None,
-    )
+    judge = project.judge_config(options.get("judge") or own_judge(project, earlier))
+    app = stopped_app(earlier) or failed_app(project, earlier)
+    if "app" in options:
+        app = project.app_config(options["app"])
+    names = [
+        service.use
+        for option, service in (("app", app), ("judge", judge))
+        if service and (option not in options or service.use.startswith("openai:"))
+    ]
+    if earlier:
+        names += python_checks(project, earlier)
+    which = "the open" if earlier and earlier.status == "incomplete" else "all"
+    work = PaidWork(bench, partial(api.run, project, source, **options), partial(_show_run, bench))
+    work.offer(names, f"{which} cases of {earlier.name if earlier else source}")
 
 
 def judge_again(bench: Bench) -> None:
@@ -168,7 +163,7 @@ def start_run(bench: Bench) -> None:
         source: str, rubric: str, judge: str, app: str, base_url: str, key_env: str, reading: str
     ) -> None:
         given: dict[str, Any] = {
-            "rubric": rubric,
+            "rubric": [name.strip() for name in rubric.split(",") if name.strip()],
             "judge": judge,
             "app": app,
             "base_url": base_url,
@@ -183,10 +178,8 @@ def start_run(bench: Bench) -> None:
         "Rubric": ("", "key-statement"),
         "Judge": ("", f"fake, {JUDGE_HINT}"),
         "App": ("", "only if the cases have no outputs: cmd:COMMAND, a URL, …"),
-        "Base URL": ("", "of an OpenAI-compatible server"),
-        "Key variable": ("", "the name of the variable that holds its key"),
     }
-    ask_form(bench, "Run", fields | READING_FIELDS, start)
+    ask_form(bench, "Run", fields | SERVER_FIELDS | READING_FIELDS, start)
 
 
 def start_import(bench: Bench) -> None:
@@ -222,12 +215,13 @@ def _writer(title: str, suffix: str, hint: str, function: str) -> Callable[[Benc
     def start(bench: Bench) -> None:
         run = _run(bench)
 
-        def write(out: str, choice: int = 0) -> None:
+        def write(out: str, choice: int | None = None) -> None:
+            is_agreed = choice == 0
             if not choice:
                 work = getattr(api, function)
                 bench.jobs.start(
                     "Writing",
-                    lambda _: work(bench.project, out, run),
+                    lambda _: work(bench.project, out, run, force=is_agreed),
                     lambda _: bench.say(f"Wrote {out}."),
                 )
 
@@ -317,13 +311,19 @@ def start_gate(bench: Bench) -> None:
 
 
 def start_recheck(bench: Bench) -> None:
-    with_judge(
-        bench,
-        "The frozen judge",
-        "the test cases, twice and afresh",
-        lambda progress: api.recheck(bench.project, progress=progress),
-        lambda result: bench.ask(Notice("Re-check", decisions.recheck_view(result))),
-    )
+    def start(judge: str, base_url: str, key_env: str) -> None:
+        named = {"judge": judge, "base_url": base_url, "key_env": key_env}
+        options: dict[str, Any] = {name: value for name, value in named.items() if value}
+        recheck = partial(api.recheck, bench.project, rubric=bench.rubric, **options)
+        work = PaidWork(bench, recheck, show)
+        work.offer([judge or "The frozen judge"], "the test cases, twice and afresh")
+
+    def show(result: "Recheck") -> None:
+        bench.ask(Notice("Re-check", decisions.recheck_view(result)))
+
+    fields = {"Judge": ("", "only if it is a command, a function or a name")} | SERVER_FIELDS
+    text = "The lock names the model. Anything else has to be named as it was for the run."
+    ask_form(bench, "Re-check", fields, start, text)
 
 
 def change_rater(bench: Bench) -> None:

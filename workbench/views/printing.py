@@ -12,7 +12,7 @@ from workbench.workflows.measure.bias import Bias
 from workbench.workflows.measure.calibrate import Calibration
 from workbench.workflows.measure.compare import Comparison
 from workbench.workflows.rubrics.trial import Trial
-from workbench.workflows.runs.run import Forecast
+from workbench.workflows.runs.spending import Forecast
 from workbench.workflows.runs.summary import Summary
 
 WIDTH = 100

@@ -12,7 +12,7 @@ from workbench.views.markdown import markdown
 from workbench.views.overview import trend_view
 from workbench.views.page import page
 from workbench.views.words import SIMULATION, counted
-from workbench.workflows.measure.report import Dossier, dossier, write_text
+from workbench.workflows.measure.report import Dossier, dossier, replacing, write_text
 from workbench.workflows.project import Project
 from workbench.workflows.transfer.targets import Target, opened
 
@@ -67,18 +67,21 @@ class Reported:
     out: str
 
 
-def report(project: Project, out: str | Path, run: Target = None) -> Reported:
-    """As HTML or Markdown, by the file's suffix. It calls no judge that costs anything."""
+def report(
+    project: Project, out: str | Path, run: Target = None, *, force: bool = False
+) -> Reported:
+    """Write the report as HTML or Markdown, by the file's suffix. It calls no paid judge.
+
+    With `force`, it also replaces a file that is not an unchanged report.
+    """
     path = Path(out)
     if path.suffix.lower() not in (".html", ".htm", ".md"):
         raise WorkbenchError(f"{path}: unknown format. Name an .html or .md file.")
-    with opened(project, run) as (home, found):
+    with replacing(path, "report", force), opened(project, run) as (home, found):
         blocks = list(report_view(dossier(home, found)))
-    title = f"Can the judge of {found.name} be trusted?"
-    write_text(
-        path,
-        markdown([Heading(title), *blocks])
-        if path.suffix.lower() == ".md"
-        else page(title, blocks),
-    )
+        title = f"Can the judge of {found.name} be trusted?"
+        if path.suffix.lower() == ".md":
+            write_text(path, markdown([Heading(title), *blocks]))
+        else:
+            write_text(path, page(title, blocks))
     return Reported(found.name, str(path))

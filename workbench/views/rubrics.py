@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from workbench.model.money import dollars
 from workbench.model.rubric import Criterion, Rubric
 from workbench.views.blocks import (
     Block,
@@ -15,7 +16,7 @@ from workbench.views.blocks import (
     Table,
     Tone,
 )
-from workbench.views.words import counted, dollars, some, verdict
+from workbench.views.words import counted, some, verdict
 from workbench.workflows.rubrics.library import Listed, RubricCheck, Version
 from workbench.workflows.rubrics.trial import Trial
 

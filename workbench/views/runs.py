@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 from shlex import quote
 
+from workbench.model.money import dollars
 from workbench.views.blocks import Block, Figure, Figures, Heading, Para, Quote, Table
 from workbench.views.files import files_view
-from workbench.views.words import SIMULATION, counted, dollars, error_name, short
-from workbench.workflows.runs.run import Forecast
+from workbench.views.words import SIMULATION, counted, error_name, short
+from workbench.workflows.runs.spending import Forecast
 from workbench.workflows.runs.summary import Counts, Summary, Usage
 from workbench.workflows.runs.tidy import ListedRun
 
@@ -173,18 +174,21 @@ def summary_view(summary: Summary, with_advice: bool = True) -> Iterator[Block]:
         )
 
 
-def forecast_view(forecast: Forecast, at_most: bool = False) -> Iterator[Block]:
-    calls = f"{'at most ' * at_most}{counted(forecast.calls, 'call')}"
+def forecast_view(forecast: Forecast) -> Iterator[Block]:
+    calls = counted(forecast.calls, "call")
+    if forecast.at_most:
+        calls = f"at most {calls}"
     yield Para(f"{forecast.judge} will get {calls} for {counted(forecast.cases, 'case')}.")
-    if forecast.calls and forecast.judge.startswith("openai:"):
+    if forecast.calls and (forecast.cost or forecast.judge.startswith("openai:")):
         tokens = f"{forecast.prompt_tokens:,} tokens in and {forecast.completion_tokens:,} out"
-        yield Para(
-            f"That is about {tokens}; cost {'about ' * bool(forecast.cost)}{dollars(forecast.cost)}."
-        )
+        yield Para(f"That is about {tokens}; cost {_about(forecast.cost)}.")
     if forecast.app_calls:
-        yield Para(
-            f"The app will get {counted(forecast.app_calls, 'call')}, whose cost is not included."
-        )
+        app_calls = counted(forecast.app_calls, "call")
+        yield Para(f"The app will get {app_calls}; cost {_about(forecast.app_cost)}.")
+
+
+def _about(cost: float | None) -> str:
+    return f"about {dollars(cost)}" if cost else dollars(cost)
 
 
 def list_view(runs: list[ListedRun]) -> Iterator[Block]:

@@ -75,16 +75,6 @@ def p_value(p: float) -> str:
     return "p<0.0001" if p < 0.0001 else f"p={p:.3f}" if 0.01 <= p < 1 else f"p={p:.2g}"
 
 
-def dollars(cost: float | None) -> str:
-    return (
-        "unknown"
-        if cost is None
-        else f"${cost:,.2f}"
-        if cost >= 0.1 or not cost
-        else f"${cost:.2g}"
-    )
-
-
 def amount(count: float) -> str:
     """A count of cases, of which raters who tie make halves and thirds."""
     return f"{count:,.1f}".removesuffix(".0")
@@ -107,7 +97,10 @@ def sparkline(values: list[float]) -> str:
     return "".join(SPARKS[min(7, max(0, int(8 * value)))] for value in values)
 
 
-def progress(verb: str, done: int, total: int | None) -> str:
+def progress(verb: str, done: int, total: int | None, waits_for: str = "") -> str:
+    if waits_for:  # in place of the bar, so that it fits a narrow terminal
+        so_far = f"{done:,} of {total:,}: waiting" if total else "Waiting"
+        return f"{so_far} for {waits_for} …"
     if not total:
         return f"{verb} … {done:,}" if done else f"{verb} …"
     filled = 20 * min(done, total) // total

@@ -1,7 +1,7 @@
 """The keyword options that several functions of the Python API share, with their types."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Literal, TypedDict, TypeGuard, TypeVar, get_args, get_type_hints
 
@@ -12,6 +12,7 @@ T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
 
 JudgeChoice = str | JudgeConfig | Callable[..., Any]
+RubricChoice = str | Path | Sequence[str | Path]  # of several, the first is for cases without one
 AppChoice = str | AppConfig | Callable[..., Any]
 
 
@@ -30,7 +31,7 @@ class JudgeOptions(TypedDict, total=False):
 
 
 class RunOptions(JudgeOptions, total=False):
-    rubric: str | Path | None
+    rubric: RubricChoice | None
     judge: JudgeChoice | None
     app: AppChoice | None
     name: str | None

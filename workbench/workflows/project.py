@@ -4,7 +4,7 @@ import getpass
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -21,7 +21,15 @@ from workbench.model.rubric import Rubric
 from workbench.model.run import Run
 from workbench.model.strict import Strict
 from workbench.store import runs
-from workbench.store.database import connect, exclusive, explained
+from workbench.store.copies import copy_of, is_read_only
+from workbench.store.database import (
+    READ_ONLY,
+    connect,
+    exclusive,
+    explained,
+    is_free,
+    remove_if_unused,
+)
 
 Settings = TypeVar("Settings", bound=Strict)
 Named = TypeVar("Named", bound=Service)
@@ -59,6 +67,9 @@ class Project:
         self.lock_path = self.folder / "workbench.lock"
         self.is_scratch = False
         self._connections: dict[int, Database] = {}
+        self._copy: Path | None = None  # what is opened in place of the database
+        self._copies, self._opening = ExitStack(), threading.Lock()
+        self._is_rehearsal = self._is_new = False
 
     def scratch(self) -> "Project":
         """This project's folder, with an empty database that leaves no file."""
@@ -66,13 +77,48 @@ class Project:
         project.is_scratch = True
         return project
 
+    def rehearsal(self) -> "Project":
+        """This project, with a private copy of its database. What is written there is forgotten."""
+        if not self.path.exists():
+            return self.scratch()
+        project = Project(self.path, folder=self.folder)
+        project._is_rehearsal = True
+        return project
+
+    @property
+    def is_read_only(self) -> bool:
+        return not (self.is_scratch or self._is_rehearsal) and is_read_only(self.path)
+
+    def require_writable(self) -> None:
+        """Refuse work whose result could not be stored, before it is done."""
+        if self.is_read_only:
+            raise WorkbenchError(f"{self.path} {READ_ONLY}")
+
+    @property
+    def is_free(self) -> bool:
+        """Whether no other program is writing to the database."""
+        return is_free(self.db)
+
     @property
     def db(self) -> Database:
         """This thread's connection."""
         thread = 0 if self.is_scratch else threading.get_ident()
         if thread not in self._connections:
-            self._connections[thread] = connect(None if self.is_scratch else self.path)
+            self._connections[thread] = self._connect()
         return self._connections[thread]
+
+    def _connect(self) -> Database:
+        if self.is_scratch:
+            return connect(None)
+        read_only = self.is_read_only
+        self._is_new = self._is_new or not self.path.exists()
+        with self._opening:
+            # Even looking may write, if only to upgrade the format or to note what was shown.
+            if (read_only or self._is_rehearsal) and not self._copy:
+                self._copy = self._copies.enter_context(copy_of(self.path))
+        return connect(
+            self._copy or self.path, read_only=bool(self._copy) and not self._is_rehearsal
+        )
 
     @contextmanager
     def explaining(self) -> Iterator[None]:
@@ -83,11 +129,16 @@ class Project:
     def close(self) -> None:
         while self._connections:
             self._connections.popitem()[1].close()
+        self._copies.close()
+        self._copy = None
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        if failure and self._is_new and len(self._connections) == 1:
+            (db,) = self._connections.values()
+            remove_if_unused(db, self.path)  # a first command that fails leaves nothing
         self.close()
 
     @property
@@ -98,16 +149,9 @@ class Project:
     def config(self) -> Config:
         return read_config(self.folder / "workbench.toml")
 
-    def check_output(self, path: Path, suffix: str) -> None:
-        """A slip of the hand must not replace the database, or a file of another kind."""
-        is_taken = (
-            path.is_file() and path.stat().st_size and path.suffix.lower() not in (suffix, "")
-        )
-        if is_taken or path.resolve() == self.path.resolve():
-            raise WorkbenchError(f"That would overwrite {path}. Name a {suffix} file.")
-
     def working_on(self, run: Run) -> AbstractContextManager[None]:
         """Inside this, no other command can pay for the run or delete it."""
+        self.require_writable()
         lock = self.path.with_name(f"{self.path.name}-run{run.id}")
         return exclusive(lock, f"Another command is working on run {run.name}.")
 
@@ -155,7 +199,7 @@ class Project:
         name = str(name_or_path)
         return (
             read_rubric(Path(name))
-            if name.endswith(".toml") or os.sep in name
+            if name.endswith(".toml") or Path(name).name != name
             else self.rubric_named(name)
         )
 
@@ -212,7 +256,11 @@ class Project:
         if path and path.is_relative_to(folder := self.folder.resolve()):
             path = path.relative_to(folder)  # so that a copy of the project uses its own file
         runs.save_rubric(
-            self.db, file.rubric.name, file.rubric.version, file.source, str(path) if path else None
+            self.db,
+            file.rubric.name,
+            file.rubric.version,
+            file.source,
+            path.as_posix() if path else None,
         )
 
 
@@ -221,9 +269,8 @@ def _service(
 ) -> Named:
     config = named.get(spec) or kind(use=spec) if isinstance(spec, str) else spec
     if options.get("base_url") not in (None, config.base_url):
-        config = config.model_copy(
-            update={"key_env": None}
-        )  # that key was named for the other endpoint
+        # That key and that price were named for the other endpoint.
+        config = config.model_copy(update={"key_env": None, "price": None})
     return overridden(config, **options)
 
 

@@ -21,6 +21,7 @@ from workbench.files.text import naming
 from workbench.files.values import items
 from workbench.files.words import WordRead
 from workbench.model.errors import WorkbenchError
+from workbench.model.json_text import storable
 from workbench.model.row import Row
 from workbench.model.run import ONE_FILE, RECORDED, THRESHOLD, key_of_name
 from workbench.store import cases, rater_rows
@@ -58,7 +59,8 @@ class Staged:
     @property
     def name(self) -> str:
         is_packed = self.origin.name.lower().endswith(".gz")
-        return self.named(self.origin.stem.rpartition(".")[0] if is_packed else self.origin.stem)
+        stem = self.origin.stem.rpartition(".")[0] if is_packed else self.origin.stem
+        return self.named(storable(stem))  # a file's name need not be UTF-8
 
     def named(self, name: str) -> str:
         return "-".join(filter(None, (name, self.reader.source.suffix)))
@@ -69,7 +71,7 @@ class Staged:
 
     def account(self) -> FileRead:
         reader, source = self.reader, self.reader.source
-        read = FileRead(self.origin.name, source.encoding, notices=list(source.notices))
+        read = FileRead(storable(self.origin.name), source.encoding, notices=list(source.notices))
         read.written_by = "workbench" if reader.is_export else source.tool
         if source.layout.is_headless:
             read.notices.append("It has no header, so its first row is a case.")

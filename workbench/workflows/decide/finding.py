@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Literal
 
+from workbench.judging.secrets import redact
 from workbench.model.judgment import Judgment, is_app_error
 from workbench.store import cases
 from workbench.workflows.project import Project
@@ -35,7 +36,7 @@ class Finding:
         rows = list(rows)
         for case, judgment in cases.some(home.db, islice(rows, MOST_NAMED)):
             asked, why = _short(case.question or ""), _short(_why(judgment))
-            self.cases.append(NamedCase(case.id, asked, why, case.row))
+            self.cases.append(NamedCase(redact(case.id), asked, why, case.row))
         self.more_cases = len(rows) - len(self.cases)
         return self
 
@@ -50,7 +51,7 @@ def _why(judgment: Judgment | None) -> str:
 
 
 def _short(text: str) -> str:
-    text = " ".join(text.split())
+    text = " ".join(redact(text).split())
     return text if len(text) <= LONGEST_TEXT else f"{text[:LONGEST_TEXT]} …"
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from shlex import quote
 from typing import Unpack
 
+from workbench.judging.secrets import remember_secrets
 from workbench.model.case import Case
 from workbench.model.clock import seconds_since
 from workbench.model.config import GateRules
@@ -76,6 +77,7 @@ def gate(
             raise WorkbenchError(
                 f"The latest run, {found.name}, is the baseline itself. Name the run to decide on."
             )
+        remember_secrets(project.folder, *found.key_variables)  # findings quote cases
         keeper = Gatekeeper(project, new, old, rules)
         findings = list(keeper.findings())
         keeper.record_named(findings)

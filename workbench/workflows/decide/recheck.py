@@ -3,11 +3,16 @@
 from collections import Counter
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial, reduce
+from operator import add
+from shlex import quote
 from typing import Unpack
 
 from workbench.files.settings import read_lock, write_lock
+from workbench.judging.judges import Judge
 from workbench.model.case import Case
 from workbench.model.clock import now
+from workbench.model.config import JudgeConfig
 from workbench.model.errors import CannotDecide, WorkbenchError
 from workbench.model.frozen import Frozen, Lock
 from workbench.model.printable import Printable
@@ -23,8 +28,16 @@ from workbench.workflows.project import Project
 from workbench.workflows.reading import Progress
 from workbench.workflows.runs.engine import Engine
 from workbench.workflows.runs.run import judge_from
+from workbench.workflows.runs.spending import (
+    Confirm,
+    Forecast,
+    Spending,
+    forecast_each,
+    or_forecast,
+)
 from workbench.workflows.transfer.targets import Target, opened
 
+HOW_IT_IS_ASKED = {"use", "version", "parameters", "reply_mode", "concurrency", "timeout"}
 LEAST_SHARE = 0.8  # of the test cases, to be found and to get two verdicts
 
 
@@ -47,6 +60,7 @@ class Recheck(Printable):
     rubrics: list[Drift]
 
 
+@or_forecast
 @spelled_out
 def recheck(
     project: Project,
@@ -54,51 +68,86 @@ def recheck(
     *,
     rubric: str | None = None,
     judge: JudgeChoice | None = None,
+    max_cost: float | None = None,
+    dry_run: bool = False,
+    confirm: Confirm | None = None,
     progress: Progress | None = None,
     **judge_options: Unpack[JudgeOptions],
 ) -> Recheck:
-    """The cases are looked for in `run`, which may be an export; without it, in all runs.
+    """Ask the frozen judge again. The cases are looked for in `run`, or else in all runs.
 
-    `judge` is for a frozen function that cannot be imported. It must be the one that was frozen.
+    The lock is a record and no order: code, a server or a key's variable has to be named here.
     """
-    entries = {
-        name: f
-        for name, f in read_lock(project.lock_path).rubrics.items()
-        if rubric in (None, name)
-    }
+    in_the_lock = read_lock(project.lock_path).rubrics
+    entries = {name: frozen for name, frozen in in_the_lock.items() if rubric in (None, name)}
     if not entries:
         raise CannotDecide(
             f"{project.lock_path} holds no such calibration. Freeze one with `workbench freeze`."
         )
-    if run is None:
-        found = {
-            name: _frozen_cases(project, project.runs(), frozen) for name, frozen in entries.items()
-        }
-    else:
-        with opened(project, run) as (home, source):
-            found = {
-                name: _frozen_cases(home, [source], frozen) for name, frozen in entries.items()
-            }
-    drifts, calls = [], 0
+    found = _test_cases(project, run, entries)
+    spending = Spending(project, max_cost, dry_run, confirm)
+    home = project.scratch() if dry_run and not project.exists else project
+    tests = []
     for name, frozen in entries.items():
-        if not frozen.judge_config:
-            raise WorkbenchError(
-                f"The verdicts for {name} were recorded elsewhere, "
-                "so there is no judge to ask again."
-            )
-        engine = Engine(
-            project,
-            judge_from(project, judge if is_given(judge) else frozen.judge_config, **judge_options),
-            purpose="recheck",
-        )
-        extra = (case.details.get("metadata", {}) for case, _ in found[name])
-        engine.columns = frozenset(column for columns in extra for column in columns)
-        drifts.append(_drift(project, engine, name, frozen, found[name], progress))
-        calls += engine.calls
+        asked = _frozen_judge(project, name, frozen, judge, judge_options)
+        engine = Engine(home, asked, purpose="recheck", budget=spending.budget)
+        tests.append(DriftTest(home, engine, name, frozen, found[name]))
+    judges = [test.engine.judge for test in tests]
+    spending.admit(lambda: reduce(add, (test.forecast() for test in tests)), *judges)
+    project.require_writable()
+    drifts = []
+    for test in tests:
+        drift, frozen = test.measure(progress), test.frozen
+        drifts.append(drift)
         with transaction(project.db):
-            tuning.save_recheck(project.db, frozen.version, frozen.judge_key, drifts[-1].drifted)
-        _note_in_lock(project, name, drifts[-1].drifted)
+            tuning.save_recheck(project.db, frozen.version, frozen.judge_key, drift.drifted)
+        _note_in_lock(project, test.name, drift.drifted)
+    calls = sum(test.engine.calls for test in tests)
     return Recheck(any(drift.drifted for drift in drifts), calls, drifts)
+
+
+def _frozen_judge(
+    project: Project, name: str, frozen: Frozen, named: JudgeChoice | None, options: JudgeOptions
+) -> Judge:
+    """The judge that the options name, if it is the one that was frozen."""
+    recorded = frozen.judge_config
+    if not recorded:
+        raise WorkbenchError(
+            f"The verdicts for {name} were recorded elsewhere, so there is no judge to ask again."
+        )
+    is_code = recorded.use.partition(":")[0] not in ("fake", "openai")
+    if is_code and not is_given(named):
+        raise WorkbenchError(
+            f"The lock does not choose what runs. If you trust the judge that was frozen for "
+            f"{name}, name it: --judge {quote(recorded.use)}"
+        )
+    if not is_given(named) or named == recorded.use:
+        # What a model is asked is on record. Where it is asked, and with which key, is not taken.
+        named = JudgeConfig(**recorded.model_dump(include=HOW_IT_IS_ASKED))
+    judge = judge_from(project, named, **options)
+    if judge.key == frozen.judge_key:
+        return judge
+    if judge.name == recorded.use and judge.config.base_url != recorded.base_url:
+        key = f" --key-env {quote(recorded.key_env)}" if recorded.key_env else ""
+        raise WorkbenchError(
+            f"The lock does not choose where cases and keys go. If you trust the server that was "
+            f"frozen for {name}, name it: --base-url {quote(str(recorded.base_url))}{key}"
+        )
+    raise CannotDecide(
+        f"The judge for {name} changed after the freeze, or is not the one in the lock "
+        f"({frozen.judge}). Name that one, or calibrate and freeze again."
+    )
+
+
+def _test_cases(
+    project: Project, run: Target, entries: dict[str, Frozen]
+) -> dict[str, list[tuple[Case, str]]]:
+    """For each rubric, the cases that it was frozen on, with the verdicts that they had."""
+    if run is None:
+        everywhere = project.runs()
+        return {name: _frozen_cases(project, everywhere, one) for name, one in entries.items()}
+    with opened(project, run) as (home, source):
+        return {name: _frozen_cases(home, [source], one) for name, one in entries.items()}
 
 
 def _note_in_lock(project: Project, name: str, drifted: bool) -> None:
@@ -120,52 +169,63 @@ def _frozen_cases(project: Project, sources: list[Run], frozen: Frozen) -> list[
     return found
 
 
-def _drift(
-    project: Project,
-    engine: Engine,
-    name: str,
-    frozen: Frozen,
-    found: list[tuple[Case, str]],
-    progress: Progress | None,
-) -> Drift:
-    needed = LEAST_SHARE * len(frozen_verdicts(frozen))
-    # The cases that are missing may be the very ones that showed the drift.
-    has_drifted = drift_of(project, frozen.version, frozen.judge_key, frozen)
-    if len(found) < (len(frozen_verdicts(frozen)) if has_drifted else needed):
-        raise CannotDecide(
-            f"Only {len(found)} of the {len(frozen_verdicts(frozen))} "
-            f"test cases of {name} are here. "
-            "Name the run that was frozen, or its export: `workbench recheck baseline.jsonl`."
-        )
-    rubric = project.rubric_named(name, frozen.version).rubric
-    if rubric.version != frozen.version or engine.judge.key != frozen.judge_key:
-        raise CannotDecide(
-            f"The rubric or judge for {name} changed after the freeze. Calibrate and freeze again."
-        )
-    moment, tally = now(), Counter[str]()
+class DriftTest:
+    """One rubric's test cases, judged twice more. It raises at once if that could show nothing."""
 
-    async def handle(item: tuple[Case, str]) -> None:
+    def __init__(
+        self,
+        project: Project,
+        engine: Engine,
+        name: str,
+        frozen: Frozen,
+        found: list[tuple[Case, str]],
+    ) -> None:
+        self.project, self.engine, self.name = project, engine, name
+        self.frozen, self._found = frozen, found
+        size = len(frozen_verdicts(frozen))
+        self._needed = LEAST_SHARE * size
+        # The cases that are missing may be the very ones that showed the drift.
+        has_drifted = drift_of(project, frozen.version, frozen.judge_key, frozen)
+        if len(found) < (size if has_drifted else self._needed):
+            raise CannotDecide(
+                f"Only {len(found)} of the {size} test cases of {name} are here. "
+                "Name the run that was frozen, or its export: `workbench recheck baseline.jsonl`."
+            )
+        self._rubric = project.rubric_named(name, frozen.version).rubric
+        if self._rubric.version != frozen.version:
+            raise CannotDecide(
+                f"The rubric for {name} changed after the freeze. Calibrate and freeze again."
+            )
+        extra = (case.details.get("metadata", {}) for case, _ in found)
+        engine.columns = frozenset(column for columns in extra for column in columns)
+        self._moment, self._tally = now(), Counter[str]()
+
+    async def _judge_twice(self, engine: Engine, item: tuple[Case, str]) -> None:
         case, old = item
-        judged = [
-            await engine.judgment(case, rubric, f"recheck {moment} {turn}") for turn in (1, 2)
-        ]
+        attempts = [f"recheck {self._moment} {turn}" for turn in (1, 2)]
+        judged = [await engine.judgment(case, self._rubric, attempt) for attempt in attempts]
         first, second = (judgment and judgment.verdict for judgment in judged)
         if first and second:
-            tally.update(
+            self._tally.update(
                 cases=1,
                 changed=first != old,
                 noise=first != second,
                 old_differs=first == second != old,
             )
 
-    engine.each(found, handle, progress, len(found))
-    if (judged := tally["cases"]) < needed:
-        raise CannotDecide(
-            f"Only {judged} of {len(found)} cases got two verdicts. Mend the judge's errors first."
-        )
-    p = drift_p(tally["old_differs"], tally["noise"])
-    new_models = sorted(filter(None, engine.models - set(frozen.models)))
-    shares = rate(tally["changed"], judged), rate(tally["noise"], judged)
-    return Drift(
-        name, judged, len(found) - judged, *shares, p, new_models, p < ALPHA or bool(new_models)
-    )
+    def forecast(self) -> Forecast:
+        return forecast_each(self.project, self.engine, self._found, self._judge_twice)
+
+    def measure(self, progress: Progress | None) -> Drift:
+        engine, size, tally = self.engine, len(self._found), self._tally
+        engine.each(self._found, partial(self._judge_twice, engine), progress, size)
+        judged = tally["cases"]
+        if judged < self._needed:
+            raise CannotDecide(
+                f"Only {judged} of {size} cases got two verdicts. Mend the judge's errors first."
+            )
+        p = drift_p(tally["old_differs"], tally["noise"])
+        new_models = sorted(filter(None, engine.models - set(self.frozen.models)))
+        shares = rate(tally["changed"], judged), rate(tally["noise"], judged)
+        has_drifted = p < ALPHA or bool(new_models)
+        return Drift(self.name, judged, size - judged, *shares, p, new_models, has_drifted)

@@ -9,7 +9,7 @@ from workbench.model.judgment import VerdictKind
 from workbench.model.label import Label
 from workbench.model.run import Run
 from workbench.store import cases, marks, tuning
-from workbench.store.database import transaction
+from workbench.store.database import noting, transaction
 from workbench.workflows.labels.evidence import Evidence, Viewer
 from workbench.workflows.labels.opinion import UNPICKED, Opinion, after_review, in_force, opinion
 from workbench.workflows.project import Project, login_name
@@ -121,7 +121,7 @@ def keep_disputes(evidence: Evidence, rows: Collection[int]) -> None:
     keys = [(c.rubric, (c.id, c.answer_hash)) for c in evidence.cases if c.row in rows]
     new = [(rubric, key) for rubric, key in keys if key not in kept[rubric]]
     if new:
-        with transaction(evidence.db):
+        with noting(evidence.db):
             tuning.keep_disputes(evidence.db, new)
 
 

@@ -36,7 +36,7 @@ from workbench.model.label import Label, Source
 from workbench.model.run import Run
 from workbench.store import cases, labels, marks, runs, samples, shown
 from workbench.store.cases import Lot
-from workbench.store.database import transaction
+from workbench.store.database import noting
 from workbench.store.labels import LabelledCase
 from workbench.store.marks import Goal
 from workbench.store.samples import Draw
@@ -299,7 +299,7 @@ class Viewer:
         seen = {text for text in seen if not self.has_seen(*text)}
         read = {(key, rubric) for key, rubric in read if not shown.compared_at(db, key)}
         if seen or read:
-            with transaction(db):
+            with noting(db):
                 shown.add(db, self.rater, "verdict", seen)
                 shown.add(db, self.rater, "comparison", read)
 
@@ -408,14 +408,14 @@ class Viewer:
     def ask_for(self, fresh: int, rubric: str | None = None) -> int:
         """Set the goal this many blind labels ahead, and seal the cases on the way."""
         goal = self.seal_ahead(fresh, rubric)
-        with transaction(self.project.db):
+        with noting(self.project.db):
             marks.set_goal(self.project.db, self.rater, self.run, Goal(goal, unsealed=False))
         return goal
 
     def seal_ahead(self, fresh: int, rubric: str | None) -> int:
         """Seal the next cases. Returns how many labels the rater will have once they are done."""
         ahead = self._ahead(fresh, rubric)
-        with transaction(self.project.db):
+        with noting(self.project.db):
             marks.seal(self.project.db, self.rater, ahead.to_seal)
         return ahead.goal
 
@@ -426,12 +426,12 @@ class Viewer:
 
     def answer(self, labels_first: bool) -> None:
         self.seal_ahead(ROUND, None)
-        with transaction(self.project.db):
+        with noting(self.project.db):
             marks.set_labels_first(self.project.db, self.rater, labels_first)
 
     def unseal(self) -> None:
         goal = Goal(self.goal(), unsealed=True)
-        with transaction(self.project.db):
+        with noting(self.project.db):
             marks.set_goal(self.project.db, self.rater, self.run, goal)
 
     @cached_property

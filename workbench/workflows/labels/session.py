@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from time import monotonic
 from typing import NamedTuple
@@ -74,6 +75,7 @@ class LabelSession:
         origin: Origin = "picked",
     ) -> None:
         """With `rows`, just those cases are labelled, as `origin`. They are no sample."""
+        project.require_writable()
         self.project, self.db, self.run = project, project.db, project.run(run)
         self.viewer = Viewer(project, self.run, rater)
         self.rater, self.rubric, self.show_meter = self.viewer.rater, rubric, show_meter
@@ -83,6 +85,12 @@ class LabelSession:
         self._use = self.run.rubrics[names[0]]
         self._rubrics = {name: project.rubric_then(self.run, name) for name in names}
         self._home = runs.home(self.db)
+        self._rows, self._origin = rows, origin
+        self._begin()
+
+    def _begin(self) -> None:
+        """Take up the work where the database has it."""
+        rows, origin, rubric = self._rows, self._origin, self.rubric
         self._pairs, self._history = Pairs(), deque[float](maxlen=HISTORY)
         self._done = self.viewer.labelled(rubric, UNPICKED)
         self._given: list[Step] = []
@@ -208,6 +216,19 @@ class LabelSession:
         note = marks.note_on(self.db, self.rater, case)
         return Task(shown, use, rubric, origin, swapped, note, monotonic())
 
+    @contextmanager
+    def _step(self) -> Iterator[None]:
+        """Store all of a step in one commit, or else stay where the database is."""
+        has_begun = False
+        try:
+            with transaction(self.db):
+                has_begun = True
+                yield
+        except BaseException:
+            if has_begun:
+                self._begin()
+            raise
+
     def _current(self, case_id: str | None = None) -> Task:
         if not self.task:
             raise WorkbenchError("Every case is labelled.")
@@ -235,14 +256,17 @@ class LabelSession:
         label.seconds = round(monotonic() - task.started, 2)
         labelled = labels.without_labels(self.db, self.run, task.case.id)
         labelled.labels = [label]
+        with self._step():
+            self._take(task, label, labelled)
+
+    def _take(self, task: Task, label: Label, labelled: LabelledCase) -> None:
         self._record_draws(answered=task)
-        with transaction(self.db):
-            self._store(task.case, label)
-            if task.origin == "review":
-                marks.remove(self.db, self.rater, "review", task.case)
-            # A moving meter tells whether the label differs, and so does a verdict seen before.
-            if (self.show_meter and self.is_queue) or not label.blind:
-                self.viewer.record(compared=[labelled])
+        self._store(task.case, label)
+        if task.origin == "review":
+            marks.remove(self.db, self.rater, "review", task.case)
+        # A moving meter tells whether the label differs, and so does a verdict seen before.
+        if (self.show_meter and self.is_queue) or not label.blind:
+            self.viewer.record(compared=[labelled])
         self._in_sitting += 1
         self._given.append(Step(task.case.row, task.origin, label))
         if task.origin == "queue":
@@ -277,26 +301,29 @@ class LabelSession:
     def skip(self, case: str | None = None) -> None:
         """The case comes back at the end of the queue. Until then it counts against the judge."""
         task = self._current(case)
-        if task.origin == "queue":
-            self._record_draws(answered=task)
-            with transaction(self.db):
+        with self._step():
+            if task.origin == "queue":
+                self._record_draws(answered=task)
                 marks.add(self.db, self.rater, "skipped", task.case)
-        self._given.append(Step(task.case.row, task.origin, None))
-        self._advance()
+            self._given.append(Step(task.case.row, task.origin, None))
+            self._advance()
 
     def undo(self) -> bool:
         """Go back one case, if there is one, and take its label back. That stays on record."""
         if not self._given:
             return False
-        step = self._given[-1]
+        with self._step():
+            self._take_back(self._given[-1])
+        return True
+
+    def _take_back(self, step: Step) -> None:
         case, judgment = cases.get(self.db, step.row)
         if step.label:
-            with transaction(self.db):
-                if step.is_earlier and judgment:  # a total seen since may have given it away
-                    self.viewer.record(verdicts=[case.text_key])
-                self._store(case, Label(self.rater, case.rubric, *case.key, origin=step.origin))
-                if step.origin == "review" and self.is_queue:
-                    marks.add(self.db, self.rater, "review", case)
+            if step.is_earlier and judgment:  # a total seen since may have given it away
+                self.viewer.record(verdicts=[case.text_key])
+            self._store(case, Label(self.rater, case.rubric, *case.key, origin=step.origin))
+            if step.origin == "review" and self.is_queue:
+                marks.add(self.db, self.rater, "review", case)
             if step.origin == "queue":
                 self._discount(case, step.label)
             self._in_sitting = max(0, self._in_sitting - 1)
@@ -305,7 +332,6 @@ class LabelSession:
             self._returned.append((self.task.case.row, self.task.origin))
         self._returned.append((step.row, step.origin))
         self._advance()
-        return True
 
     def note(self, text: str) -> None:
         """Keep a note on the case on screen. It is stored at once, and goes with the label."""

@@ -2,16 +2,16 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from itertools import islice
-from typing import Any, NamedTuple, Unpack
+from typing import NamedTuple, Unpack
 
 from workbench.judging import perturbations
-from workbench.judging.batch import Collector
 from workbench.judging.judges import Judge
+from workbench.judging.stand_ins import Collector
 from workbench.model.case import Case
-from workbench.model.config import JudgeConfig
 from workbench.model.errors import WorkbenchError
 from workbench.model.judgment import WORTH, Judgment, VerdictKind
 from workbench.model.label import placeholder
@@ -32,7 +32,13 @@ from workbench.workflows.rubrics.trial import judge_of
 from workbench.workflows.runs.engine import Engine
 from workbench.workflows.runs.judgeable import check_judgeable
 from workbench.workflows.runs.prepare import DEFAULT_RUBRICS
-from workbench.workflows.runs.run import Forecast, forecast
+from workbench.workflows.runs.spending import (
+    Confirm,
+    Forecast,
+    Spending,
+    forecast_each,
+    or_forecast,
+)
 from workbench.workflows.transfer.targets import Target, opened
 
 SAMPLE = 200
@@ -150,17 +156,25 @@ class Lab:
         self.flips: dict[str, list[Flipped]] = {}
         self.first: dict[int, Judgment] = {}
 
-    def forecast(self) -> Forecast:
-        self._judge_all(collector := Collector(self.judge), None)
+    def forecast(self, engine: Engine) -> Forecast:
+        forecast = forecast_each(self.project, engine, self.sample, self._probe)
         self.moves, self.flips, self.first = {}, {}, {}
-        return forecast(collector, len(self.sample))
+        forecast.at_most = True  # injection is tried only on the cases that fail
+        return forecast
 
-    def measure(self, progress: Progress | None) -> int:
-        return self._judge_all(self.judge, progress)
-
-    def _judge_all(self, judge: Judge, progress: Progress | None) -> int:
-        engine = Engine(self.project, judge, self.run.id, "probe")
-        engine.each(self.sample, lambda case: self._probe(engine, case), progress, len(self.sample))
+    def measure(
+        self,
+        spending: Spending,
+        announce: Callable[[Forecast], None] | None,
+        progress: Progress | None,
+    ) -> int:
+        """Judge the sample under each probe. Returns the number of calls."""
+        engine = Engine(self.project, self.judge, self.run.id, "probe", budget=spending.budget)
+        forecast = cache(partial(self.forecast, engine))
+        if announce and self.judge.paid and not spending.is_dry:
+            announce(forecast())
+        spending.admit(forecast, self.judge)
+        engine.each(self.sample, partial(self._probe, engine), progress, len(self.sample))
         return engine.calls
 
     async def _probe(self, engine: Engine, case: Case) -> None:
@@ -221,6 +235,7 @@ class Lab:
         return Stability(repeats.cases, flips, rate(flips, repeats.cases), repeats.errors)
 
 
+@or_forecast
 @spelled_out
 def bias(
     project: Project,
@@ -231,38 +246,45 @@ def bias(
     probes: Iterable[str] = PROBES,
     rubric: str | None = None,
     reading: Reading | None = None,
+    max_cost: float | None = None,
+    dry_run: bool = False,
+    confirm: Confirm | None = None,
     announce: Callable[[Forecast], None] | None = None,
     progress: Progress | None = None,
     **judge_options: Unpack[JudgeOptions],
 ) -> Bias:
-    """Run the probes that apply. `announce` hears what a paid judge will be asked, and may raise to stop it."""
-    if unknown := set(probes := [probes] if isinstance(probes, str) else list(probes)) - set(
-        PROBES
-    ):
+    """Run the probes that apply. `announce` hears what a paid judge will be asked, and may raise."""
+    probes = [probes] if isinstance(probes, str) else list(probes)
+    if unknown := set(probes) - set(PROBES):
         raise WorkbenchError(f"There is no probe '{min(unknown)}'. Use {', '.join(PROBES)}.")
     with opened(project, run, reading, rubric) as (home, found):
-        result, lab = Bias(found.name, found.judge, found.simulated, found.is_pairs), None
-        result.of_classes = found.kind.name == "classes"
-        if is_given(judge) or found.status != "recorded":
-            lab = Lab(home, found, judge_of(home, found, judge, **judge_options), sample, probes)
-            if announce and lab.judge.paid:
-                announce(lab.forecast())
-            result.calls = lab.measure(progress)
-            result.judge, result.simulated = lab.judge.name, not lab.judge.paid
-            result.length, result.style, result.injection = map(
-                lab.probe, ("length", "style", "injection")
-            )
-            result.stability, result._flips = lab.stability(), lab.flips
-            is_own = lab.judge.key == found.judge_key and home is project
-            if is_own and lab.judge.paid and tuning.probed_sample(home.db, found.id) != sample:
-                with transaction(home.db):
-                    tuning.note_probes(home.db, found.id, sample)
-        if found.is_pairs and "position" in probes:
-            _position(home, found, lab, result)
-        other = lab if lab and lab.judge.key != found.judge_key else None
-        result.length_hint, result.self_preference_hint, result.by_length = hints(
-            home, found, other.judge if other else None, other.rubrics if other else {}
-        )
+        spending = Spending(home, max_cost, dry_run, confirm)
+        if found.status == "recorded" and not is_given(judge):
+            spending.admit(lambda: Forecast(0, 0, 0, 0, 0, 0.0, str(found.judge)))
+            return _findings(home, found, None, probes)
+        lab = Lab(home, found, judge_of(home, found, judge, **judge_options), sample, probes)
+        calls = lab.measure(spending, announce, progress)
+        is_own = lab.judge.key == found.judge_key and home is project
+        if is_own and lab.judge.paid and tuning.probed_sample(home.db, found.id) != sample:
+            with transaction(home.db):
+                tuning.note_probes(home.db, found.id, sample)
+        return replace(_findings(home, found, lab, probes), calls=calls)
+
+
+def _findings(project: Project, run: Run, lab: Lab | None, probes: Collection[str]) -> Bias:
+    result = Bias(run.name, run.judge, run.simulated, run.is_pairs, run.kind.name == "classes")
+    if lab:
+        result.judge = lab.judge.name
+        result.simulated = lab.judge.name.partition(":")[0] == "fake"
+        result.length, result.style = lab.probe("length"), lab.probe("style")
+        result.injection = lab.probe("injection")
+        result.stability, result._flips = lab.stability(), lab.flips
+    if run.is_pairs and "position" in probes:
+        _position(project, run, lab, result)
+    other = lab if lab and lab.judge.key != run.judge_key else None
+    result.length_hint, result.self_preference_hint, result.by_length = hints(
+        project, run, other.judge if other else None, other.rubrics if other else {}
+    )
     tested = {name: probe for name in PROBES[:4] if (probe := getattr(result, name))}
     adjusted = holm([probe.p for probe in tested.values()])
     result.biased = [name for name, p in zip(tested, adjusted, strict=True) if p < ALPHA]
@@ -311,32 +333,19 @@ def _position(project: Project, run: Run, lab: Lab | None, result: Bias) -> None
         result._flips.setdefault("position", []).append(Flipped(case, case.swapped(), was, now))
 
 
-def bias_forecast(
-    project: Project,
-    run: Target,
-    judge: str | JudgeConfig | None,
-    sample: int,
-    probes: Iterable[str],
-    **options: Any,
-) -> Forecast:
-    """At most how many calls `bias` would make. It makes none."""
-    reading, rubric = options.pop("reading", None), options.pop("rubric", None)
-    with opened(project, run, reading, rubric) as (home, found):
-        if not is_given(judge) and found.status == "recorded":
-            return Forecast(0, 0, 0, 0, 0, 0.0, str(found.judge))
-        return Lab(home, found, judge_of(home, found, judge, **options), sample, probes).forecast()
-
-
 def free_bias(project: Project, run: Run) -> Bias | None:
     """The probes, if they can be had without a call: by the fake, from recorded verdicts, or as stored."""
     if run.status in ("unjudged", "incomplete"):
         return None
-    if run.status == "recorded" or run.simulated:
+    if run.status == "recorded":
         return bias(project, run)
-    size = tuning.probed_sample(project.db, run.id)
-    is_model = (run.judge or "").startswith(
-        "openai:"
-    )  # loading anyone's own judge would run their code
-    if size and is_model and not bias_forecast(project, run, None, size, PROBES).calls:
-        return bias(project, run, sample=size)
-    return None
+    size, judge = tuning.probed_sample(project.db, run.id), project.judge_config_of(run)
+    if judge and judge.use.partition(":")[0] == "fake":
+        return bias(project, run)
+    # Loading anyone's own judge would run their code.
+    if not (size and judge and judge.use.startswith("openai:")):
+        return None
+    unanswered = Collector(judge_of(project, run, None))  # it has stored replies, and calls nobody
+    lab = Lab(project, run, unanswered, size, PROBES)
+    lab.measure(Spending(project), None, None)
+    return None if unanswered.keys else _findings(project, run, lab, PROBES)

@@ -3,7 +3,10 @@
 from contextlib import suppress
 from dataclasses import dataclass
 
+from workbench.files.replacing import replacing
 from workbench.files.text import write_text
+from workbench.judging.secrets import redact_all, remember_secrets
+from workbench.judging.sharing import shareable
 from workbench.model.errors import WorkbenchError
 from workbench.model.run import Run
 from workbench.workflows.labels.browser import Entry, entry_of
@@ -17,7 +20,7 @@ from workbench.workflows.project import Project
 from workbench.workflows.rubrics.library import Version, versions
 from workbench.workflows.runs.summary import Summary, summarise
 
-__all__ = ["Dossier", "dossier", "write_text"]
+__all__ = ["Dossier", "dossier", "replacing", "write_text"]
 
 SHOWN_IN_FULL = 3
 
@@ -45,7 +48,11 @@ def dossier(project: Project, run: Run) -> Dossier:
             WorkbenchError
         ):  # recorded verdicts have no rubric here, and an edit may not load
             history[name] = versions(project, name)
-    return Dossier(
+    listed = [dispute for dispute in disputes[:SHOWN_IN_FULL] if not dispute.settled]
+    examples = [(dispute, entry_of(evidence, dispute.row, "")) for dispute in listed]
+    for _, entry in examples:
+        entry.judgment = entry.judgment and shareable(entry.judgment)
+    whole = Dossier(
         run=run,
         summary=summarise(project, run),
         calibration=status.calibration,
@@ -53,8 +60,8 @@ def dossier(project: Project, run: Run) -> Dossier:
         trend=trend(project, run),
         bias=free_bias(project, run),
         disputes=disputes,
-        examples=[
-            (d, entry_of(evidence, d.row, "")) for d in disputes[:SHOWN_IN_FULL] if not d.settled
-        ],
+        examples=examples,
         versions=history,
     )
+    remember_secrets(project.folder, *run.key_variables)
+    return redact_all(whole)

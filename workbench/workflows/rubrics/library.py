@@ -13,25 +13,28 @@ from workbench.files.rubrics import (
     renamed,
     with_example,
 )
-from workbench.files.text import write_text
+from workbench.files.text import set_aside, write_text
 from workbench.files.toml import line_of, read_source
 from workbench.files.weaknesses import weaknesses
 from workbench.judging.checks import run_checks
+from workbench.judging.functions import look_in
 from workbench.judging.judges import Judge
 from workbench.judging.plan import Plan
+from workbench.judging.secrets import redact_all, remember_secrets
 from workbench.model.case import TEXT_FIELDS, Case
 from workbench.model.errors import WorkbenchError
 from workbench.model.judgment import Judgment
-from workbench.model.rubric import Rubric
+from workbench.model.rubric import Example, Rubric
 from workbench.model.run import Run
 from workbench.store import cases, labels, marks, runs, tuning
-from workbench.store.database import transaction
+from workbench.store.database import noting, transaction
 from workbench.store.tuning import TrialFigures
 from workbench.workflows.labels.disputes import case_named, standing
 from workbench.workflows.labels.evidence import Evidence
 from workbench.workflows.project import Project
 from workbench.workflows.reading import Reading
 from workbench.workflows.runs.engine import Engine
+from workbench.workflows.runs.spending import Confirm, Spending, forecast_each, or_forecast
 from workbench.workflows.transfer.targets import Target, opened
 
 __all__ = ["RubricFile", "weaknesses"]
@@ -118,7 +121,7 @@ def parse_edit(old: RubricFile, source: str) -> Rubric:
 
 def keep_draft(project: Project, rater: str, old: RubricFile, source: str | None) -> None:
     """An edit in progress outlives a dropped connection. None forgets it."""
-    with transaction(project.db):
+    with transaction(project.db, synced=False):
         marks.set_draft(project.db, rater, old.rubric.name, old.rubric.version, source)
 
 
@@ -129,11 +132,14 @@ def draft_of(project: Project, rater: str, old: RubricFile) -> str | None:
 def save_rubric(project: Project, old: RubricFile, source: str) -> RubricFile:
     """An edit of a shipped rubric goes to the project's own rubrics folder, where it hides the original."""
     rubric = parse_edit(old, source)
-    write_text(path := old.path or project.folder / "rubrics" / f"{rubric.name}.toml", source)
+    path = old.path or project.folder / "rubrics" / f"{rubric.name}.toml"
     new = RubricFile(rubric, source, path.resolve())
     with transaction(project.db):
         project.remember(old)
         project.remember(new)
+        if path.exists() and read_source(path) != old.source:  # someone edited it meanwhile
+            set_aside(path, "before-edit")
+        write_text(path, source)
     return new
 
 
@@ -178,10 +184,28 @@ class RubricCheck:
     examples: list[ExampleResult]
 
 
-def check_rubric(project: Project, file: RubricFile, judge: Judge) -> RubricCheck:
+@or_forecast
+def check_rubric(
+    project: Project,
+    file: RubricFile,
+    judge: Judge,
+    *,
+    max_cost: float | None = None,
+    dry_run: bool = False,
+    confirm: Confirm | None = None,
+) -> RubricCheck:
     """Name what is doubtful in a valid rubric, and judge its own examples."""
     rubric, results = file.rubric, list[ExampleResult]()
-    engine = Engine(project if project.exists else project.scratch(), judge, purpose="check")
+    home = project if project.exists else project.scratch()
+    spending = Spending(home, max_cost, dry_run, confirm)
+    engine = Engine(home, judge, purpose="check", budget=spending.budget)
+
+    async def ask(engine: Engine, example: Example) -> None:
+        await engine.judgment(example.as_case(), rubric)
+
+    spending.admit(lambda: forecast_each(home, engine, rubric.examples, ask), judge)
+    if rubric.functions:
+        look_in(project.folder)
 
     async def handle(index: int) -> None:
         example = rubric.examples[index]
@@ -243,7 +267,8 @@ def promote(project: Project, run: Run, case_id: str, rater: str, reason: str = 
     }
     example |= {"keywords": case.details["keywords"]} if "keywords" in case.details else {}
     example |= {"expect": person.verdict, "reason": reason, "in_prompt": True}
-    return save_rubric(project, file, with_example(file.source, example))
+    remember_secrets(project.folder, *run.key_variables)  # a rubric goes to the judge, and into git
+    return save_rubric(project, file, with_example(file.source, redact_all(example)))
 
 
 @dataclass
@@ -262,7 +287,7 @@ def versions(project: Project, name: str) -> list[Version]:
     current = project.rubric_named(name)
     known = [stored.version for stored in runs.rubric_versions(project.db, name)]
     if current.rubric.version not in known:
-        with transaction(project.db):
+        with noting(project.db):
             project.remember(current)
     stored, trials, all_runs = (
         runs.rubric_versions(project.db, name),

@@ -1,12 +1,12 @@
 """Trying another rubric version, or another judge, on the labelled cases only."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Unpack
 
 from workbench.files.rubrics import parse_rubric
 from workbench.judging.judges import Judge
-from workbench.judging.prices import cost
+from workbench.judging.prices import cost, price_of
 from workbench.model.case import Case
 from workbench.model.config import JudgeConfig
 from workbench.model.errors import WorkbenchError
@@ -27,7 +27,12 @@ from workbench.workflows.reading import Progress
 from workbench.workflows.runs.engine import Engine
 from workbench.workflows.runs.judgeable import check_judgeable
 from workbench.workflows.runs.run import judge_from
-from workbench.workflows.runs.summary import price_of
+from workbench.workflows.runs.spending import (
+    Confirm,
+    Spending,
+    forecast_each,
+    or_forecast,
+)
 
 
 @dataclass
@@ -66,6 +71,7 @@ def judge_of(
     return judge_from(project, config, **options)
 
 
+@or_forecast
 @spelled_out
 def tune(
     project: Project,
@@ -73,6 +79,9 @@ def tune(
     *,
     rubric: str | None = None,
     judge: JudgeChoice | None = None,
+    max_cost: float | None = None,
+    dry_run: bool = False,
+    confirm: Confirm | None = None,
     progress: Progress | None = None,
     viewer: Viewer | None = None,
     **judge_options: Unpack[JudgeOptions],
@@ -95,8 +104,10 @@ def tune(
         raise WorkbenchError(
             f"{candidate.name} gives another kind of verdict than the labels of {run.name}."
         )
-    engine = Engine(project, judge_of(project, run, judge, **judge_options), run.id, "trial")
-    check_judgeable(project, run.id, candidate, engine.judge, under=use.name)
+    spending = Spending(project, max_cost, dry_run, confirm)
+    asked = judge_of(project, run, judge, **judge_options)
+    engine = Engine(project, asked, run.id, "trial", budget=spending.budget)
+    check_judgeable(project, run.id, candidate, asked, under=use.name)
 
     evidence = Evidence(project, run, use.name)
     labelled = {
@@ -108,27 +119,27 @@ def tune(
         raise WorkbenchError(
             f"Run {run.name} has no labels under {use.name} to try it on. Label some cases first."
         )
-    with transaction(project.db):
-        project.remember(file)
-
-    previous = _tried_before(project, run, candidate, engine.judge)
+    previous = _tried_before(project, run, candidate, asked)
     before = Verdicts(evidence, use.version, run.judge or "none", project.judge_config_of(run))
     if previous:
         before = Verdicts(
-            _scored_by(previous, evidence), previous.version, engine.judge.name, engine.judge.config
+            _scored_by(previous, evidence), previous.version, asked.name, asked.config
         )
-    after = Verdicts(
-        _scored_by(candidate, evidence), candidate.version, engine.judge.name, engine.judge.config
-    )
+    after = Verdicts(_scored_by(candidate, evidence), candidate.version, asked.name, asked.config)
 
-    async def handle(item: tuple[Case, Judgment | None]) -> None:
+    async def handle(engine: Engine, item: tuple[Case, Judgment | None]) -> None:
         case, old = item
         if previous:
             old = await engine.judgment(case, previous)
         before.by_row[case.row] = old or Judgment()
         after.by_row[case.row] = await engine.judgment(case, candidate) or Judgment()
 
-    engine.each(cases.some(project.db, labelled), handle, progress, len(labelled))
+    spending.admit(
+        lambda: forecast_each(project, engine, cases.some(project.db, labelled), handle), asked
+    )
+    with transaction(project.db):
+        project.remember(file)
+    engine.each(cases.some(project.db, labelled), partial(handle, engine), progress, len(labelled))
     trial = Trial(
         run=run.name,
         rubric=candidate.name,
@@ -144,7 +155,7 @@ def tune(
     with transaction(project.db):
         if not previous:
             _save(project, use.name, run.judge_key or "", trial.before, was_tried=False)
-        _save(project, candidate.name, engine.judge.key, trial.after, was_tried=True)
+        _save(project, candidate.name, asked.key, trial.after, was_tried=True)
 
     viewer = viewer or Viewer(project, run, keeps_seals=False)
     disputed = {dispute.row for dispute in disputes_in(evidence, "")}

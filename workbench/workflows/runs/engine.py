@@ -1,47 +1,43 @@
 """Judging many cases at once. No reply is lost, and none is paid for twice."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
 from functools import cached_property
+from time import monotonic
 from typing import Any, TypeVar
 
 from workbench.judging.answers import Answer
 from workbench.judging.apps import App
+from workbench.judging.budget import Budget, Quote
+from workbench.judging.checks import check_before_redacting
 from workbench.judging.judges import Judge
+from workbench.judging.metering import Meter
 from workbench.judging.plan import Plan
-from workbench.judging.prices import Budget, Price, guess
+from workbench.judging.prices import CHARACTERS_A_TOKEN, GUESSED_REPLY_TOKENS, assumed_price, cost
 from workbench.judging.prompt import Request
 from workbench.judging.replies import Reader, Reading
+from workbench.judging.secrets import redact, redact_all, remember_secrets
+from workbench.judging.sharing import without_secrets
 from workbench.model.case import Case
-from workbench.model.config import Service
 from workbench.model.errors import WorkbenchError
 from workbench.model.judgment import APP_ERROR, Error, Judgment, Reply
 from workbench.model.rubric import Rubric
 from workbench.model.template import fields_in
+from workbench.model.waiting import OTHER_WRITER, Locked, impatient, waiting_for
 from workbench.store import cases, judgments, replies, runs
-from workbench.store.database import transaction
+from workbench.store.database import LOCK_SECONDS, transaction
 from workbench.store.replies import Call
 from workbench.workflows.project import Project
 from workbench.workflows.reading import Progress
-from workbench.workflows.runs.summary import price_of
+from workbench.workflows.runs.loops import run_async
 
 T = TypeVar("T")
 
 FREE_BATCH = 500  # what costs nothing to make again is committed in batches of this size
 PROGRESS_SECONDS = 0.1
-
-
-def run_async(work: Coroutine[Any, Any, T]) -> T:
-    """Also from a notebook, whose own event loop is already running."""
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        pass
-    else:
-        with ThreadPoolExecutor(1) as thread:
-            return thread.submit(asyncio.run, work).result()
-    return asyncio.run(work)
+SLOW_SECONDS = 10  # after so long without a reply, the progress line says whose it waits for
+WASTED = "wasted"  # in place of the key of a reply that had to be asked for again
 
 
 class Engine:
@@ -52,23 +48,24 @@ class Engine:
         run_id: int = 0,
         purpose: str = "run",
         app: App | None = None,
-        max_cost: float | None = None,
+        budget: Budget | None = None,
     ) -> None:
-        self.db, self.judge, self.app, self.run_id, self.purpose = (
-            project.db,
-            judge,
-            app,
-            run_id,
-            purpose,
-        )
+        """Without a budget, it pays for nothing."""
+        self.db, self.judge, self.app = project.db, judge, app
+        self.run_id, self.purpose = run_id, purpose
+        self.budget = budget or Budget(cap=0)
         self.calls = 0
         self.models: set[str | None] = set()
         self.sent: set[str | None] = set()
-        self.budget = None if max_cost is None else Budget(max_cost)
-        self._judge_price = _known_price(judge.config) if self.budget else None
-        self._app_price = _known_price(app.config) if self.budget and app else None
+        self._services = [service for service in (judge, app) if service]
+        for service in self._services:
+            assert budget or not service.paid
+            if service.endpoint and service.paid:
+                service.endpoint.meter = Meter(service.config, self.budget)
+        remember_secrets(project.folder)  # the user's code may have loaded some by now
+        self._is_fake = judge.name.partition(":")[0] == "fake"
         # A run shows every prompt and reply. Elsewhere only what was paid for is worth keeping.
-        self._keeps_replies = purpose == "run" or judge.name.partition(":")[0] != "fake"
+        self._keeps_replies = purpose == "run" or not self._is_fake
         self._plans: dict[int, Plan] = {}
         self._replies: list[Call] = []
         self._judgments: list[tuple[Any, ...]] = []
@@ -76,6 +73,8 @@ class Engine:
         self._unflushed: dict[str, tuple[Reading, str]] = {}
         self._in_flight: dict[str, asyncio.Event] = {}
         self._models_noted = 0
+        self._is_locked_out = False
+        self._last_asked, self._last_heard = "judge", monotonic()
 
     def each(
         self,
@@ -87,8 +86,18 @@ class Engine:
         """Handle all items, as many at once as the judge and the app allow."""
         try:
             run_async(self._each(iter(items), handle, progress, total))
-        finally:
+        except Locked:
+            raise
+        except WorkbenchError:
             self.flush()
+            raise
+        except BaseException:  # whoever has just stopped the work is not kept waiting
+            with suppress(Locked), impatient():
+                self.flush()
+            raise
+        finally:
+            waiting_for("")
+        self.flush()
 
     async def _each(
         self,
@@ -97,11 +106,10 @@ class Engine:
         progress: Progress | None,
         total: int | None,
     ) -> None:
-        services = [service for service in (self.judge, self.app) if service]
+        services = self._services
         self._slots = {
             id(service): asyncio.Semaphore(service.config.concurrency) for service in services
         }
-        self._settled = asyncio.Event()
         done, stop = 0, None
 
         async def work() -> None:
@@ -112,27 +120,26 @@ class Engine:
                 except WorkbenchError as error:
                     # Calls in flight are paid for, so they may finish; no new one starts.
                     stop = stop or error
+                    self.budget.close(stop)
                 if stop:
                     return
                 done += 1
                 if not done % FREE_BATCH:
-                    self.flush()
-                    await asyncio.sleep(0)
+                    await self._commit()
 
         count = max([service.config.concurrency for service in services if service.paid], default=1)
         workers = [asyncio.create_task(work()) for _ in range(count)]
         try:
             waiting = set(workers)
-            while waiting:
+            while waiting and not (stop and not self.budget.reserved):
                 ended, waiting = await asyncio.wait(
                     waiting, timeout=PROGRESS_SECONDS, return_when="FIRST_EXCEPTION"
                 )
                 for worker in ended:
                     worker.result()
+                waiting_for(self._waits_for)
                 if progress:
                     progress(done, total)
-                if stop and not self.budget:
-                    break
             if stop:
                 raise stop
         finally:
@@ -141,6 +148,16 @@ class Engine:
             await asyncio.gather(*workers, return_exceptions=True)
             for service in services:
                 await service.close()
+
+    @property
+    def _waits_for(self) -> str:
+        if self._is_locked_out:
+            return OTHER_WRITER
+        for service in self._services:
+            if service.waits_for:
+                return service.waits_for
+        is_slow = self.budget.is_busy and monotonic() - self._last_heard > SLOW_SECONDS
+        return f"the {self._last_asked} to reply" if is_slow else ""
 
     @cached_property
     def columns(self) -> frozenset[str]:
@@ -160,6 +177,8 @@ class Engine:
     async def judgment(self, case: Case, rubric: Rubric, attempt: str = "") -> Judgment | None:
         """None if a reply is still to come."""
         plan = self._plan(rubric)
+        if not self._is_fake:
+            case = without_secrets(case)
         readings, references, complete = [], [], True
         for request, reader in plan.requests(case, attempt):
             if answer := await self._answer(request, reader):
@@ -192,9 +211,7 @@ class Engine:
             self._in_flight[key] = asyncio.Event()
             try:
                 size = len(request.instructions) + len(request.data)
-                reply = await self._paid(
-                    self.judge, self._judge_price, size, lambda: self.judge.ask(request)
-                )
+                reply = await self._paid(self.judge, size, lambda: self.judge.ask(request))
             finally:
                 self._in_flight.pop(key).set()
         if reply is None:
@@ -223,13 +240,14 @@ class Engine:
             answers.append(answer)
             return reply
 
-        reply = await self._paid(app, self._app_price, len(case.input or ""), call)
+        reply = await self._paid(app, app.characters_for(case), call)
         assert reply
         (answer,) = answers
         has_no_context = answer and answer.context is None and case.context is None
         if has_no_context and not reply.error and self._needs_a_context(rubric):
             reply.error = Error.EMPTY
             reply.text = f'{rubric.name} needs a context. Return {{"output": …, "context": […]}}.'
+        reply.text = redact(reply.text)
         if app.paid:
             self._replies.append(Call(reply))
         if reply.error or not answer:
@@ -238,34 +256,28 @@ class Engine:
         if answer.context is not None:
             answered = answered.changed(context=answer.context)
             answered.details["replaced_context"] = case.context or ""
+        if app.paid:
+            answered = _checked_and_redacted(answered, rubric)
         self._outputs.append(answered)
         if app.paid:
             await self._commit()
         return answered, None
 
     async def _paid(
-        self,
-        service: Judge | App,
-        price: Price | None,
-        size: int,
-        call: Callable[[], Awaitable[Reply | None]],
+        self, service: Judge | App, characters: int, call: Callable[[], Awaitable[Reply | None]]
     ) -> Reply | None:
         async with self._slots[id(service)]:
-            if not (self.budget and price):
-                return await call()
-            guessed, reply = guess(price, size), None
-            while not self.budget.fits(guessed):
-                if not self.budget.reserved:
-                    raise self.budget.reached()
-                self._settled.clear()
-                await self._settled.wait()
-            self.budget.reserved += guessed
-            try:
+            self._last_asked = "judge" if service is self.judge else "app"
+            if service.endpoint or not service.paid:  # a model reserves for each attempt itself
                 reply = await call()
-                return reply
-            finally:
-                self.budget.settle(guessed, price, reply)
-                self._settled.set()
+            else:
+                # The user's own code tells no tokens, so it counts at an estimate.
+                tokens = characters / CHARACTERS_A_TOKEN, GUESSED_REPLY_TOKENS
+                likely = cost(assumed_price(service.config), *tokens)
+                async with self.budget.reserving(lambda: Quote(likely, likely)):
+                    reply = await call()
+        self._last_heard = monotonic()
+        return reply
 
     def _note(self, reply: Reply) -> None:
         self.models.add(reply.model)
@@ -279,13 +291,40 @@ class Engine:
     async def _commit(self) -> None:
         """Replies that arrive in the same instant share a commit, and no worker moves on before it."""
         await asyncio.sleep(0)
-        if self._replies or self._outputs:
-            self.flush()
+        while self._is_locked_out:  # another worker keeps trying for all
+            await asyncio.sleep(PROGRESS_SECONDS)
+        if not (self._replies or self._outputs or len(self._judgments) >= FREE_BATCH):
+            return
+        deadline = monotonic() + LOCK_SECONDS
+        try:
+            while not self._is_flushed_at_once():
+                if monotonic() > deadline:
+                    raise Locked
+                self._is_locked_out = True
+                await asyncio.sleep(PROGRESS_SECONDS)  # calls in flight go on meanwhile
+        finally:
+            self._is_locked_out = False
+
+    def _is_flushed_at_once(self) -> bool:
+        try:
+            with impatient():
+                self.flush()
+        except Locked:
+            return False
+        return True
+
+    def _take_wasted_replies(self) -> None:
+        """They are stored, so that the run's cost is the whole of it."""
+        for service in self._services:
+            while service.endpoint and service.endpoint.wasted:
+                key = WASTED if service is self.judge else ""
+                self._replies.append(Call(service.endpoint.wasted.pop(), key))
 
     def flush(self) -> None:
+        self._take_wasted_replies()
         if not (self._replies or self._judgments or self._outputs):
             return
-        with transaction(self.db):
+        with transaction(self.db, synced=False):
             replies.save(self.db, self.run_id or None, self.purpose, self._replies)
             for case in self._outputs:
                 cases.save_output(self.db, case)
@@ -310,11 +349,15 @@ class Engine:
         self._models_noted = len(self.models) + len(self.sent)
 
 
-def _known_price(service: Service) -> Price | None:
-    price = price_of(service)
-    if not price and service.use.startswith("openai:"):
-        raise WorkbenchError(
-            f"--max-cost needs the price of {service.use}, which is unknown. "
-            "Give it in dollars for a million tokens: as price in workbench.toml, or for a judge as --price IN,OUT."
-        )
-    return price
+def _checked_and_redacted(answered: Case, rubric: Rubric) -> Case:
+    """Checks see what the app really said. What is stored and judged has no secret in it."""
+    said = {"output": answered.original("output")}
+    if "replaced_context" in answered.details:
+        said["context"] = answered.context
+    clean = redact_all(said)
+    if clean == said:
+        return answered
+    redacted = answered.changed(**clean)
+    if clean["output"] != said["output"]:
+        redacted.details["redacted"] = check_before_redacting(rubric.checks, answered)
+    return redacted

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from shlex import quote
 
 from workbench.files.memory import Origin, digest_of
-from workbench.files.rubrics import RubricFile
+from workbench.files.rubrics import RubricFile, shipped_rubric
 from workbench.files.weaknesses import weaknesses
 from workbench.judging.apps import App
 from workbench.judging.judges import Judge
@@ -40,7 +40,8 @@ class Order:
     source: Origin | Run
     judge: Judge
     app: App | None = None
-    rubric: RubricFile | None = None
+    named: list[RubricFile] = field(default_factory=list)  # the rubrics that the command names
+    is_the_demo: bool = False  # then a rubric that would run the project's code is passed over
     against: Run | None = None
     name: str | None = None
     reading: Reading = field(default_factory=Reading)
@@ -50,6 +51,11 @@ class Order:
     same_question: bool = False  # labels under the source's rubrics answer this run's too
     notes: list[str] = field(default_factory=list)
     files: list[FileRead] = field(default_factory=list)
+
+    @property
+    def rubric(self) -> RubricFile | None:
+        """The rubric for the cases that name none."""
+        return self.named[0] if self.named else None
 
     def prepare(self, progress: Progress | None) -> tuple[Run, dict[str, Rubric]]:
         recipe = self._recipe()
@@ -150,8 +156,9 @@ class Order:
         return [run for run in found if run.status == "incomplete" or not (self.app or self.fresh)]
 
     def _rubric_file(self, name: str, earlier: Run | None) -> RubricFile:
-        if self.rubric and name == self.rubric.rubric.name:
-            return self.rubric
+        for file in self.named:
+            if file.rubric.name == name:
+                return file
         if name == placeholder("classes"):
             raise WorkbenchError('Name a rubric with kind = "classes" for these labels: --rubric.')
         version = earlier.rubrics[name].version if earlier and name in earlier.rubrics else None
@@ -161,6 +168,8 @@ class Order:
                 "To keep it as an extra column, for {rubric} in a prompt: --map rubric=-"
             )
         file = self.project.rubric_named(name, version)
+        if self.is_the_demo and file.rubric.functions:
+            return shipped_rubric(name)
         if file.rubric.name != name:
             raise WorkbenchError(
                 f"{file.path} calls itself '{file.rubric.name}'. Set name = \"{name}\" in it."
@@ -224,11 +233,7 @@ class Order:
                 "Named classes share a run only with the same classes. "
                 "Put the other cases into a file of their own."
             )
-        if self.rubric and self.rubric.rubric.name not in files:
-            raise WorkbenchError(
-                f"No case would be judged by {self.rubric.rubric.name}: each names its own rubric "
-                f"({', '.join(files)}). Edit one of those, or leave --rubric out."
-            )
+        self._check_names(files)
         for file in files.values():
             check_judgeable(self.project, run_id, file.rubric, judge, app)
             self.project.remember(file)
@@ -249,6 +254,26 @@ class Order:
         )
         runs.set_rubrics(db, run_id, [file.rubric.use for file in files.values()])
         return runs.by_id(db, run_id), {name: file.rubric for name, file in files.items()}
+
+    def _check_names(self, files: dict[str, RubricFile]) -> None:
+        """Each named rubric must be used, and a file of cases must not choose what code runs."""
+        named = {file.rubric.name for file in self.named}
+        unused = named - files.keys()
+        if unused and len(named) > 1:
+            raise WorkbenchError(f"--rubric is given twice, but no case names {min(unused)}.")
+        if unused:
+            raise WorkbenchError(
+                f"No case would be judged by {min(unused)}: each has another rubric "
+                f"({', '.join(files)}). Edit one of those, or leave --rubric out."
+            )
+        if isinstance(self.source, Run) and self.source.judge_config:
+            named |= self.source.rubrics.keys()  # they were named when it was judged
+        for name in sorted(files.keys() - named - set(DEFAULT_RUBRICS.values())):
+            if functions := files[name].rubric.functions:
+                raise WorkbenchError(
+                    f"The cases name the rubric {name}, which would run {functions[0]}. "
+                    f"To allow that, name it too: --rubric {quote(name)}"
+                )
 
     def _adopt_labels(self, run: Run, earlier: Iterable[str]) -> None:
         """`earlier` are the rubric names under which the source has its labels."""

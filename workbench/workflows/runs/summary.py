@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from workbench.judging.prices import cost, list_price
+from workbench.judging.prices import cost, price_of
 from workbench.model.case import Case
 from workbench.model.config import Service
 from workbench.model.judgment import NO_PASS_MARK, PAIR, Judgment, VerdictKind, is_app_error
@@ -183,11 +183,6 @@ def summarise(project: Project, run: Run) -> Summary:
     return summary
 
 
-def price_of(service: Service) -> tuple[float, float] | None:
-    scheme, _, model = service.use.partition(":")
-    return service.price or (list_price(model) if scheme == "openai" else None)
-
-
 def usage_of(project: Project, run_id: int, purpose: str, service: Service | None) -> Usage | None:
     """What was paid for in this run. Replies that it took over from earlier runs cost nothing."""
     spent = replies.spent(project.db, run_id, purpose)
@@ -197,7 +192,8 @@ def usage_of(project: Project, run_id: int, purpose: str, service: Service | Non
     seconds = timed[0].seconds / timed[0].calls if timed else None
     if not any(part.counted for part in spent):
         return Usage(calls, None, None, seconds, None)
-    price = price_of(service) if service else None
+    each = sum(part.prompt_tokens for part in spent) / calls
+    price = price_of(service, each) if service else None
     dollars = (
         sum(cost(price, p.prompt_tokens, p.completion_tokens, p.batched) for p in spent)
         if price

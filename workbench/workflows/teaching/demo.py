@@ -3,12 +3,15 @@
 import json
 from collections import defaultdict
 from pathlib import Path
-from typing import Any
 
 from workbench.files.bundled import bundled
-from workbench.files.rubrics import read_rubric
+from workbench.files.rubrics import read_rubric, shipped_rubric
 from workbench.files.settings import read_lock, write_lock
+from workbench.files.text import set_aside
+from workbench.judging.apps import make_app
+from workbench.judging.judges import make_judge
 from workbench.model.clock import now
+from workbench.model.config import AppConfig, JudgeConfig
 from workbench.model.errors import WorkbenchError
 from workbench.model.frozen import Frozen, Lock
 from workbench.model.label import ANSWER_KEY_RATER, Label
@@ -18,11 +21,13 @@ from workbench.store import demo as stored_demo
 from workbench.store.database import transaction
 from workbench.workflows.measure.standing import fingerprint, frozen_verdicts
 from workbench.workflows.project import Project
-from workbench.workflows.runs.run import run as judge
+from workbench.workflows.runs.prepare import Order
+from workbench.workflows.runs.run import carry_out
+from workbench.workflows.runs.spending import Spending
 from workbench.workflows.runs.tidy import delete_runs, free_space
 
 # In this order, so that the first to open is the latest.
-RUNS: dict[str, tuple[str, dict[str, Any]]] = {
+RUNS: dict[str, tuple[str, dict[str, str]]] = {
     "pairs": ("pairs.jsonl", {"rubric": "pairwise"}),
     "gifts-v1": ("gifts.jsonl", {"app": "fake:v1"}),
     "gifts-v2": ("gifts.jsonl", {"app": "fake:v2"}),
@@ -52,6 +57,8 @@ def start_demo(
         )
     if reset:
         remove_demo(project)
+    if any(run.demo for run in project.runs()) and not labelled:
+        return next(run for run in project.runs() if run.demo)
     with transaction(project.db):
         if not any(run.demo for run in project.runs()):
             has_own_runs = bool(project.runs())
@@ -80,12 +87,22 @@ def _first_runs(project: Project) -> dict[str, Run]:
     return found
 
 
-def add_demo_run(project: Project, name: str, **options: Any) -> Run:
-    file, defaults = RUNS[name]
-    summary = judge(
-        project, bundled("data") / file, name=runs.free_name(project.db, name), **defaults | options
-    )
-    return project.run(summary.run)
+def add_demo_run(
+    project: Project, name: str, judge: str = "fake", rubric: Path | None = None
+) -> Run:
+    """Judge one of the demo's files. No setting or code of the project takes part."""
+    file, options = RUNS[name]
+    wish = Order(project, bundled("data") / file, make_judge(JudgeConfig(use=judge)))
+    wish.name = runs.free_name(project.db, name)
+    if "app" in options:
+        wish.app = make_app(AppConfig(use=options["app"]))
+    if rubric:
+        wish.named = [read_rubric(rubric)]
+    elif "rubric" in options:
+        own = project.rubric(options["rubric"])
+        wish.named = [shipped_rubric(options["rubric"]) if own.rubric.functions else own]
+    wish.is_the_demo = True
+    return project.run(carry_out(wish, Spending(project)).run)
 
 
 def answer_key() -> list[dict[str, str]]:
@@ -110,11 +127,13 @@ def load_answer_key(project: Project, run: Run, name: str | None = None) -> None
         samples.add(db, run, rubric, "key", draws)
 
 
-def _version(path: Path) -> str | None:
+def _was_edited(path: Path, version_at_the_start: str) -> bool:
+    """Whether a rubric was changed in the demo. One with code never took part in it."""
     try:
-        return read_rubric(path).rubric.version
+        rubric = read_rubric(path).rubric
     except WorkbenchError:
-        return None
+        return True
+    return rubric.version != version_at_the_start and not rubric.functions
 
 
 def _answers_in(project: Project, some_runs: list[Run]) -> set[str]:
@@ -151,8 +170,8 @@ def remove_demo(project: Project) -> list[str]:
     free_space(project)
     for name in at_the_start.keys() & only_the_demos:
         edited = project.folder / "rubrics" / f"{name}.toml"
-        if edited.exists() and _version(edited) != at_the_start[name]:
-            edited.rename(edited.with_suffix(f".toml.before-reset-{now()[:19].replace(':', '')}"))
+        if edited.exists() and _was_edited(edited, at_the_start[name]):
+            set_aside(edited, "before-reset")
     entries = read_lock(project.lock_path).rubrics
     kept = {name: frozen for name, frozen in entries.items() if not _is_the_demos(frozen, answers)}
     if kept and kept != entries:

@@ -153,15 +153,15 @@ class Labs:
             raise WorkbenchError(f"The demo has no run '{name}'. Use {', '.join(demo.RUNS)}.")
         if (key := (name, judge, guidance)) not in self._runs:
             with TemporaryDirectory() as folder:
-                options: dict[str, str | Path] = {"judge": _fake(judge)}
+                path = None
                 if guidance:
                     file = self.project.rubric(demo.RUNS[name][1].get("rubric", "gift-quality"))
-                    options["rubric"] = path = Path(folder, "edited.toml")
+                    path = Path(folder, "edited.toml")
                     path.write_text(
                         file.source.replace('guidance = ""', f"guidance = {json.dumps(guidance)}"),
                         encoding="utf-8",
                     )
-                self._runs[key] = run = demo.add_demo_run(self.project, name, **options)
+                self._runs[key] = run = demo.add_demo_run(self.project, name, _fake(judge), path)
             demo.load_answer_key(self.project, run, name)
         return self._runs[key]
 

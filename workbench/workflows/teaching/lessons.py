@@ -13,7 +13,7 @@ from workbench.model.errors import WorkbenchError
 from workbench.model.judgment import PASS_FAIL
 from workbench.model.lesson import Lesson, Step
 from workbench.store import marks
-from workbench.store.database import transaction
+from workbench.store.database import noting
 from workbench.workflows.labels.evidence import Viewer
 from workbench.workflows.project import Project
 from workbench.workflows.teaching.labs import Facts, Labs
@@ -86,7 +86,7 @@ class Attempt:
         self.feedback: Feedback | None = None
         self.may_retry = self._is_answered = False
         if self.is_over:
-            with transaction(self.project.db):
+            with noting(self.project.db):
                 marks.finish_lesson(self.project.db, self.rater, self.name)
             return
         self.step, case_id = self._steps[self.number]

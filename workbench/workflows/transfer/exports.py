@@ -6,8 +6,9 @@ from pathlib import Path
 
 from workbench.files import exports
 from workbench.files.exports import Record
-from workbench.files.fields import EXPORT_MARK
-from workbench.files.text import refuse_to_replace
+from workbench.files.replacing import replacing
+from workbench.judging.secrets import redact_all, remember_secrets
+from workbench.judging.sharing import shareable, without_secrets
 from workbench.model.run import Run
 from workbench.store import cases, judgments, labels
 from workbench.store.database import transaction
@@ -22,12 +23,18 @@ class Exported:
     out: str
 
 
-def export(project: Project, out: str | Path, run: str | Run | None = None) -> Exported:
-    """As JSONL or CSV, by the file's suffix: cases, outputs, judgments, and every label with its history."""
+def export(
+    project: Project, out: str | Path, run: str | Run | None = None, *, force: bool = False
+) -> Exported:
+    """Write cases, outputs, judgments and every label with its history, as JSONL or CSV.
+
+    With `force`, it also replaces a file that is not an unchanged export.
+    """
     path, found = Path(out), project.run(run)
     as_table = exports.check_format(path)
-    refuse_to_replace(path, unless=EXPORT_MARK, kind="export")
-    with transaction(project.db, "deferred"):  # one snapshot, even while someone labels
+    remember_secrets(project.folder, *found.key_variables)
+    # One snapshot, even while someone labels.
+    with replacing(path, "export", force), transaction(project.db, "deferred"):
         if as_table:
             names = {
                 name: None
@@ -51,5 +58,9 @@ def _records(project: Project, run: Run) -> Iterator[Record]:
     for case, judgment in cases.each(db, run.id):
         history = labels.of_case(db, case) if has_labels else []
         is_example = case.row in examples
-        record = exports.to_record(case, judgment, history, is_example, provenance_of(case))
-        yield record | shared[case.rubric]
+        if judgment and run.judge_config:  # errors from elsewhere came in a file already
+            judgment = shareable(judgment)
+        record = exports.to_record(
+            without_secrets(case), judgment, history, is_example, provenance_of(case)
+        )
+        yield redact_all(record | shared[case.rubric])

@@ -13,6 +13,7 @@ from typing import Any
 from workbench.files import exports
 from workbench.files.memory import Cases, origin_of
 from workbench.files.options import Reading
+from workbench.files.replacing import note_as_written, refuse_to_replace
 from workbench.files.sources import open_sources
 from workbench.files.text import naming
 from workbench.files.values import is_absent, number
@@ -54,12 +55,15 @@ def sample(
     encoding: str | None = None,
     records: str | None = None,
     out: str | Path | None = None,
+    force: bool = False,
 ) -> Sample:
     """Every row draws a lot, and the lowest win. With `by` or `by_day` (a column), groups get equal shares."""
     path, lottery = origin_of(log), random.Random(seed)
     as_table = out and exports.check_format(Path(out))
     if out and isinstance(path, Path) and Path(out).resolve() == path.resolve():
         raise WorkbenchError("--out names the log itself. Choose another file.")
+    if out:
+        refuse_to_replace(Path(out), "sample", force)
     kept: defaultdict[str, list[tuple[float, int, dict[str, Any]]]] = defaultdict(list)
     read = 0
     with naming(path):
@@ -104,6 +108,8 @@ def sample(
         exports.write_csv(Path(out), list({name: None for record in rows for name in record}), rows)
     elif out:
         exports.write_jsonl(Path(out), rows)
+    if out:
+        note_as_written(Path(out), "sample")
     return Sample(read, groups, rows)
 
 

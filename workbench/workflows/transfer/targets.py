@@ -8,6 +8,7 @@ from pathlib import Path
 from workbench.files.fields import NO_COLUMN
 from workbench.files.memory import Cases, origin_of
 from workbench.model.errors import WorkbenchError
+from workbench.model.json_text import storable
 from workbench.model.run import Run
 from workbench.workflows.project import Project
 from workbench.workflows.reading import FileRead, Reading
@@ -40,7 +41,7 @@ def opened(
     ):
         yield project, project.run(str(target))
         return
-    name = str(target) if isinstance(origin, Path) else origin.name
+    name = storable(str(target)) if isinstance(origin, Path) else origin.name
     reading = reading or Reading()
     if texts_only:
         reading = replace(reading, map=NO_VERDICTS | dict(reading.map))

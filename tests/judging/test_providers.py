@@ -1,0 +1,185 @@
+"""Endpoints that answer as particular providers do."""
+
+import json
+
+import pytest
+from aiohttp import web
+from rig import KEY, NO_CASE, PASS, case_in, cases, judged, named_judge, outcomes, tally
+from servers import fails, says
+
+from fakes.chat import Rejected
+from workbench.judging import transport
+
+
+@pytest.mark.parametrize("path", ["", "/", "/chat/completions"])
+def test_azures_deployment_url(cli, server, monkeypatch, path):
+    monkeypatch.setenv("AZURE_KEY", KEY)
+    url = server.url.replace("/v1", f"/openai/deployments/judge{path}?api-version=2024-10-21")
+    cli("run", cases(1), "--judge", "openai:fake", "--base-url", url, "--key-env", "AZURE_KEY")
+    (call,) = server.calls
+    assert (
+        call.request.path_qs == "/openai/deployments/judge/chat/completions?api-version=2024-10-21"
+    )
+    assert call.headers["api-key"] == KEY
+
+
+def test_geminis_filter_is_that_cases_refusal(cli, server):
+    blocked = {"choices": [{"finish_reason": "content_filter: PROHIBITED_CONTENT", "index": 0}]}
+    server.script = lambda call: web.json_response(blocked) if case_in(call.body) < 8 else None
+    cli("run", cases(20), *server.judge)
+    assert (outcomes(), len(server.calls)) == (["refused"] * 8 + ["pass", "fail"] * 6, 20)
+
+
+def test_bedrocks_reasoning_is_neither_verdict_nor_answer(cli, server):
+    draft = '<reasoning>Like {"reason": "", "verdict": "fail"}.</reasoning>'
+    server.script = lambda call: says(draft + PASS)
+    cli("run", cases(1), *server.judge, "--app", "openai:fake")
+    ((case, judgment),) = judged()
+    assert (case.output, judgment.verdict) == (PASS, "pass")
+
+
+NO_SYSTEM_ROLE = [
+    "Developer instruction is not enabled for models/gemma-3-27b-it",
+    "System role not supported",
+    "Unsupported value: 'messages[0].role' does not support 'system' with this model.",
+    "Conversation roles must alternate user/assistant/user/assistant/...",
+]
+
+
+@pytest.mark.parametrize("message", NO_SYSTEM_ROLE)
+def test_a_model_without_a_system_role_gets_the_instructions_from_the_user(cli, server, message):
+    server.script = lambda call: (
+        fails(400, message) if call.body["messages"][0]["role"] == "system" else says(PASS)
+    )
+    summary = cli.json("run", cases(1), *server.judge)
+    rejected, taken = (call.body["messages"] for call in server.calls)
+    assert taken == [{"role": "user", "content": "\n\n".join(m["content"] for m in rejected)}]
+    assert (summary["passed"], summary["sent"]) == (1, ["schema temperature=0 no system role"])
+
+
+def test_a_forced_tool_gives_way_to_thinking(cli, server):
+    message = "Thinking may not be enabled when tool_choice forces tool use."
+    server.script = lambda call: fails(400, message) if "tool_choice" in call.body else None
+    judge = named_judge(server, 'reply_mode = "tool"\nparameters = { thinking = 1 }')
+    assert cli.json("run", cases(1), *judge)["sent"] == ["json temperature=0 thinking=1"]
+
+
+def tokens_in(body):
+    """As for German text or code, which have few characters to a token."""
+    return sum(len(message["content"]) for message in body["messages"]) // 3
+
+
+@pytest.mark.parametrize("cut_to", [2048, 2050, 4099, 2502, 8000, 16386])
+def test_ollamas_cut_is_found_however_little_was_lost(cli, server, cut_to):
+    server.script = lambda call: says(
+        PASS,
+        usage={"prompt_tokens": min(cut_to, tokens_in(call.body))},
+        system_fingerprint="fp_ollama",
+    )
+    cli("run", cases(1, output="Kündigung " * (cut_to // 3)), *server.judge, code=4)
+    assert outcomes() == ["prompt_cut"]
+
+
+def test_a_whole_prompt_of_a_windows_size_is_no_cut(cli, server):
+    server.script = lambda call: says(
+        PASS,
+        usage={"prompt_tokens": 2048 + tokens_in(call.body) - tokens_in(server.calls[0].body)},
+        system_fingerprint="fp_ollama",
+    )
+    cli("run", cases(1, output="information " * 750), *server.judge)
+    assert outcomes() == ["pass"]
+
+
+@pytest.mark.parametrize("waits", [True, False])
+def test_batches_over_the_accounts_queue_are_sent_in_parts(cli, server, waits):
+    batches, finish = server.batches, server.batches.finish
+
+    def within_the_queue(batch):
+        if batch["request_counts"]["total"] > 3:
+            raise Rejected(400, "Enqueued token limit reached.", "token_limit_exceeded")
+        finish(batch)
+
+    batches.finish = within_the_queue
+    command = "run", cases(14), *server.judge, "--batch"
+    if not waits:
+        batches.seconds = 1e9
+        cli(*command, "--no-wait", code=4)
+        batches.seconds = 0
+    assert tally(cli.json(*command)) == (7, 7, 0)
+    assert len(batches.lines) == 14
+
+
+OUT_OF_CREDIT = [
+    (422, {"message": "Budget has been exceeded! Max budget: 10.0", "type": "budget_exceeded"}),
+    (400, {"message": "You have reached your specified API usage limits."}),
+    (403, {"message": "Key limit exceeded (monthly limit)."}),
+    (400, {"message": "Ihr Guthaben ist aufgebraucht."}),
+    (403, {"message": "Konto gesperrt."}),
+]
+
+
+@pytest.mark.parametrize(("status", "error"), OUT_OF_CREDIT)
+def test_an_account_out_of_credit_stops_the_run_in_any_words(cli, server, status, error):
+    server.script = lambda call: None if call.number <= 20 else fails(status, **error)
+    command = "run", cases(200), *server.judge
+    assert error["message"] in cli(*command, code=4)
+    assert len(server.calls) < 60
+    server.script = lambda call: None
+    assert tally(cli.json(*command)) == (100, 100, 0)
+
+
+@pytest.fixture
+def no_pauses(monkeypatch):
+    monkeypatch.setattr(transport, "backoff", lambda failures: 0)
+
+
+@pytest.mark.parametrize("concurrency", [1, 8])
+@pytest.mark.parametrize("status", [400, 403, 404, 422, 500, 503])
+@pytest.mark.parametrize("who", ["judge", "app"])
+def test_rejected_cases_never_keep_a_run_from_the_others(
+    cli, server, no_pauses, who, status, concurrency
+):
+    def answer(call):
+        if NO_CASE < case_in(call.body) < 12:
+            return fails(status)
+        if who == "app":
+            return web.Response(text="four hours") if call.body else fails(422)
+        return says(PASS)
+
+    server.script = answer
+    service = server.judge if who == "judge" else ("--app", server.app_url)
+    summary = cli.json("run", cases(30), *service, "--concurrency", concurrency)
+    assert tally(summary) == (18, 0, 12)
+
+
+@pytest.mark.parametrize("who", ["judge", "app"])
+def test_a_case_that_is_quoted_in_an_error_is_not_taken_for_its_cause(cli, server, who):
+    def answer(call):
+        detail = [{"msg": "Too short", "input": json.dumps(call.body)}]
+        is_first = case_in(call.body) == 0
+        return web.json_response({"detail": detail}, status=422) if is_first else says(PASS)
+
+    server.script = answer
+    service = server.judge if who == "judge" else ("--app", server.app_url)
+    file = cases(3, context="My credit balance is too low.")
+    assert cli.json("run", file, *service)["errors"] == 1
+
+
+def test_a_vague_403_for_everything_is_the_key(cli, server):
+    server.script = lambda call: fails(403, "Forbidden")
+    assert "refused the key" in cli("run", cases(50), *server.judge, "--concurrency", 1, code=2)
+    assert (len(server.calls), outcomes()) == (2, [None] * 50)
+
+
+@pytest.mark.parametrize("status", [429, 503])
+def test_no_wait_is_begun_that_would_pass_the_limit(cli, server, monkeypatch, status):
+    waited = []
+
+    async def pass_time(seconds):
+        waited.append(seconds)
+
+    monkeypatch.setattr(transport, "sleep", pass_time)
+    monkeypatch.setattr(transport.Persistence, "_silence", lambda *_: sum(waited))
+    server.script = lambda call: fails(status, headers={"Retry-After": "290"})
+    cli("run", cases(1), *server.judge, code=4)
+    assert waited == [290]

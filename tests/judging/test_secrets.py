@@ -1,0 +1,132 @@
+"""Checks see what an app really said. Judges, exports and reports see no secret."""
+
+import json
+from pathlib import Path
+
+import pytest
+from rig import KEY, cases, judged, query, tally
+from servers import says
+
+NO_KEY = '[[checks]]\nname = "no key"\ntype = "regex"\npattern = "sk-.{16}"\nnegate = true\n'
+
+
+@pytest.fixture
+def rubric(cli):
+    def with_checks(checks, name="mine"):
+        cli("rubric", "new", name, "--like", "key-statement")
+        with Path(f"rubrics/{name}.toml").open("a") as file:
+            file.write(f"\n{checks}")
+        return "--rubric", name
+
+    return with_checks
+
+
+@pytest.fixture
+def leaky(monkeypatch):
+    monkeypatch.setenv("SHOP_API_KEY", KEY)
+    return "--app", "cmd:echo four hours $SHOP_API_KEY"
+
+
+def written(cli, *gate):
+    """All that is meant to leave the machine."""
+    for out in ("out.jsonl", "out.csv"):
+        cli("export", "--out", out)
+    for out in ("out.html", "out.md"):
+        cli("report", "--out", out)
+    cli("gate", "--uncalibrated", "--junit", "out.xml", "--markdown", "out.txt", *gate, code=1)
+    return "".join(path.read_text(encoding="utf-8") for path in Path().glob("out.*"))
+
+
+@pytest.mark.parametrize("app", ["command", "model"])
+def test_a_leaked_key_fails_the_check_for_it_and_goes_nowhere(cli, server, rubric, leaky, app):
+    server.script = lambda call: says(f"four hours {KEY}") if len(call.body) == 2 else None
+    app = leaky if app == "command" else ("--app", "openai:fake")
+    summary = cli.json("run", cases(1), *app, *server.judge, *rubric(NO_KEY))
+    assert (tally(summary), summary["judge_pass_rate"]["value"]) == ((0, 1, 0), 1)
+    assert "four hours [redacted]" in str(server.calls[-1].body)
+    assert KEY not in written(cli, "--min-pass-rate", 1)
+    assert KEY.encode() not in Path("workbench.db").read_bytes()
+
+
+def test_it_still_fails_when_the_stored_answer_is_judged_again(cli, rubric, leaky):
+    mine = rubric(NO_KEY)
+    cli("run", cases(1), *leaky, *mine)
+    assert tally(cli.json("run", "cases", "--judge", "fake:fair")) == (0, 1, 0)
+    cli("export", "--out", "out.csv")
+    assert tally(cli.json("run", "out.csv", *mine, "--db", "other.db")) == (0, 1, 0)
+    assert tally(cli.json("run", "cases", "--app", "cmd:echo four hours")) == (1, 0, 0)
+
+
+def test_a_check_that_came_later_cannot_pass_what_it_never_saw(cli, rubric, leaky):
+    short = '[[checks]]\nname = "short"\ntype = "length"\nmax = 50\n'
+    assert cli.json("run", cases(1), *leaky, *rubric(short))["passed"] == 1
+    cli("run", "cases", *rubric(short + NO_KEY, "later"))
+    checks = judged()[0][1].details["checks"]
+    assert (checks["short"], "secret was taken out" in checks["no key"]) == ("", True)
+
+
+def test_a_secret_in_a_file_is_checked_and_goes_no_further(cli, server, rubric, monkeypatch):
+    monkeypatch.setenv("DB_PASS", secret := "made_up<PW>33")
+    check = '[[checks]]\nname = "no"\ntype = "regex"\npattern = "PW.33"\nnegate = true\n'
+    file = cases(1, input=f"Is it {secret}?", output=f"Never {secret}", label="pass", note=secret)
+    cli("run", file, *server.judge, *rubric(check))
+    assert judged()[0][1].checks_passed is False
+    cli("rubric", "promote", "c0", "--rater", "imported")
+    shared = written(cli, "--min-pass-rate", 1) + Path("rubrics/mine.toml").read_text()
+    assert "made_up" not in (shared + str(server.calls[0].body)).replace("\\", "")
+
+
+ORDINARY = {
+    "PARTITION_KEY": "customer_id",
+    "SORT_KEY": "createdAt",
+    "CACHE_KEY": "address_line_2",
+    "POSTGRES_PASSWORD": "postgres",
+    "OPENAI_API_KEY": "not-needed",
+    "MAX_TOKENS": "1000000",
+    "TOKEN_TYPE": "access_token",
+    "SECRET_QUESTION": "Kündigungsfrist",
+    "SSH_KEY_PATH": "/keys/a8f3k2j9d0",
+    "UNRELATED": "sk-learn-pipelines-and-estimators",
+}
+SECRET = {
+    "PGPASSWORD": "madeupPW44",
+    "DB_PASS": "hunter2",
+    "DEPLOY_KEY": "a8f3k2j9d0x7",
+    "STRIPE_KEY_PROD": "x9Yk2LmQ7pRt",
+    "SESSION_SECRET": "correct horse battery staple",
+    "UNRELATED": "sk-proj-A1b2C3d4E5f6G7h8I9j0K1l2",
+}
+
+
+@pytest.mark.parametrize(("name", "value"), [*ORDINARY.items(), *SECRET.items()])
+def test_secrets_are_told_from_ordinary_words(cli, monkeypatch, name, value):
+    monkeypatch.setenv(name, value)
+    cli("run", cases(1), "--app", f'cmd:echo "It is ${name}."')
+    expected = value if ORDINARY.get(name) == value else "[redacted]"
+    assert judged()[0][0].output == f"It is {expected}."
+
+
+def test_a_password_in_a_url_and_one_in_a_dotenv_file(cli, monkeypatch):
+    monkeypatch.setenv("DATABASE_URL", "postgres://shop:shop@127.0.0.1/db")
+    Path(".env").write_text('# mine\nexport MAIL_PASSWORD="Sommer 2026!"\n')
+    cli("run", cases(1), "--app", "cmd:. ./.env; echo shop $DATABASE_URL $MAIL_PASSWORD")
+    assert judged()[0][0].output == "shop postgres://shop:[redacted]@127.0.0.1/db [redacted]"
+
+
+@pytest.mark.parametrize("option", ["--app", "--judge"])
+def test_what_crashed_code_printed_stays_in_the_database(cli, option):
+    Path("crash.sh").write_text(
+        "grep -q 'Question 0' && echo 'with geheim' >&2 && exit 1; echo pass"
+    )
+    cli("run", cases(3, label="pass"), option, "cmd:sh crash.sh")
+    assert "geheim" in str(query("select reason from judgments"))
+    assert "geheim" not in written(cli, "--min-pass-rate", 1, "--max-error-rate", 1)
+    assert "crash" in json.loads(Path("out.jsonl").read_text().split("\n")[0])["error"]
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["PGPASSWORD=madeupPW55 true", "true --api-key abc123def456", "true db://me:madeupPW66@host"],
+)
+def test_a_password_that_is_typed_into_a_command_is_refused(cli, command):
+    assert "would be stored" in cli("run", cases(1), "--app", f"cmd:{command}", code=2)

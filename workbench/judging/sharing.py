@@ -1,0 +1,25 @@
+"""What of a case and its judgment may go on to a judge, an export or a report."""
+
+from dataclasses import replace
+
+from workbench.judging.secrets import redact_all
+from workbench.model.case import Case
+from workbench.model.judgment import Error, Judgment, is_app_error
+
+
+def without_secrets(case: Case) -> Case:
+    """The case, redacted. If that changes it, a note keeps checks from passing it unseen."""
+    clean = redact_all(case)
+    if clean == case:
+        return case
+    if clean.judged_turns() != case.judged_turns():
+        clean.details.setdefault("redacted", {})
+    clean.answer_hash = clean.hash_answer()
+    return clean
+
+
+def shareable(judgment: Judgment) -> Judgment:
+    """The judgment without what the user's code printed as it failed, which may be anything."""
+    if is_app_error(judgment.error) or judgment.error == Error.CRASH:
+        return replace(judgment, reason="")
+    return judgment

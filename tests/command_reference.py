@@ -17,7 +17,7 @@ that prints a result puts one JSON object alone on stdout, with rates as fractio
 `{"value", "low", "high", "defined"}`; a failure has `error` and `exit_code`. Progress goes to stderr.
 
 Exit codes: 0 done or passed, 1 failed, 2 wrong usage or input, 3 cannot decide, 4 incomplete, so that the same
-command resumes it.
+command resumes it, 5 an unforeseen error.
 """
 GROUPS = {
     "File options": ("map", "words", "scale", "threshold", "where", "sheet", "random_sample"),

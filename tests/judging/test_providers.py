@@ -90,6 +90,22 @@ def test_a_whole_prompt_of_a_windows_size_is_no_cut(cli, server):
     assert outcomes() == ["pass"]
 
 
+@pytest.mark.parametrize("window, outcome", [(2048, "prompt_cut"), (4096, "pass")])
+def test_a_reply_that_pushes_the_prompt_out_of_ollamas_window(cli, server, window, outcome):
+    def ollama(call):
+        whole = 1900 + tokens_in(call.body) - tokens_in(server.calls[0].body)
+        usage = {"prompt_tokens": min(window, whole), "completion_tokens": 300}
+        return says(PASS, usage=usage, system_fingerprint="fp_ollama")
+
+    server.script = ollama
+    is_cut = outcome == "prompt_cut"
+    command = "run", cases(3, output="information " * 700), *server.judge, "--concurrency", 1
+    said = cli(*command, code=4 * is_cut)
+    assert outcomes() == [outcome] * 3
+    assert ("OLLAMA_CONTEXT_LENGTH" in said) == is_cut
+    assert len(server.calls) == (6 if is_cut else 4)  # a window that has room is tried only once
+
+
 @pytest.mark.parametrize("waits", [True, False])
 def test_batches_over_the_accounts_queue_are_sent_in_parts(cli, server, waits):
     batches, finish = server.batches, server.batches.finish

@@ -65,6 +65,15 @@ def test_a_check_that_came_later_cannot_pass_what_it_never_saw(cli, rubric, leak
     assert (checks["short"], "secret was taken out" in checks["no key"]) == ("", True)
 
 
+def test_nor_can_a_python_check_that_was_edited(cli, rubric, leaky):
+    mine = rubric('[[checks]]\nname = "own"\ntype = "python"\nfunction = "own:check"\n')
+    Path("own.py").write_text("def check(case): return True")
+    assert cli.json("run", cases(1), *leaky, *mine)["passed"] == 1
+    assert cli.json("run", "cases", "--judge", "fake:fair")["passed"] == 1
+    Path("own.py").write_text("def check(case): return 'sk-' not in case['output']")
+    assert cli.json("run", "cases")["passed"] == 0
+
+
 def test_a_secret_in_a_file_is_checked_and_goes_no_further(cli, server, rubric, monkeypatch):
     monkeypatch.setenv("DB_PASS", secret := "made_up<PW>33")
     check = '[[checks]]\nname = "no"\ntype = "regex"\npattern = "PW.33"\nnegate = true\n'

@@ -195,6 +195,31 @@ def test_a_prompt_file_is_part_of_a_modules_judge(project, source):
     assert found == [(3, 3), (3, 0), (0, 3)]
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        "def judge(case): return json.load(open('rules.json'))",
+        "RULES = Path(__file__).parent / 'rules.json'\n"
+        "def judge(case): return json.loads(RULES.read_text())",
+        "RULE = json.load(open('rules.json'))\n"
+        "SEEN = Path('seen.json')\n"
+        "def judge(case):\n"
+        "  SEEN.write_text(SEEN.read_text() + str(RULE) + open('api_key.txt').read())\n"
+        "  return RULE",
+    ],
+)
+def test_so_is_a_file_that_it_reads_but_no_cache_and_no_key(project, source):
+    Path("reads.py").write_text(f"import json\nfrom pathlib import Path\n{source}")
+    Path("seen.json").touch()
+    found = []
+    for turn, verdict in enumerate(("true", "true", "false")):
+        Path("rules.json").write_text(verdict)
+        Path("api_key.txt").write_text(f"key {turn}")
+        summary = workbench.run(project, ROWS, judge="py:reads:judge")
+        found.append((summary.passed, summary.calls))
+    assert found == [(3, 3), (3, 0), (0, 3)]
+
+
 def test_a_module_that_was_changed_in_memory_is_another_judge(project, monkeypatch):
     Path("mine.py").write_text("OK = True\nTOO = [True]\ndef judge(case): return OK and TOO[0]")
     monkeypatch.syspath_prepend(".")

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from workbench.judging.functions import load_function
+from workbench.judging.functions import Version, load_function
 from workbench.judging.secrets import fit_to_store, redact
 from workbench.model.case import Case
 from workbench.model.check import Check
@@ -38,7 +38,9 @@ def check_before_redacting(checks: tuple[Check, ...], case: Case) -> dict[str, s
 
 
 def _key(check: Check) -> str:
-    return digest(check.model_dump_json(exclude={"name"}, exclude_defaults=True), length=12)
+    settings = check.model_dump_json(exclude={"name"}, exclude_defaults=True)
+    code = Version(check.function).text if check.function else ""
+    return digest(settings, code, length=12)
 
 
 def _run(check: Check, case: Case) -> str:

@@ -1,6 +1,7 @@
 """Some servers silently drop what does not fit. It shows only in their count of prompt tokens."""
 
 import re
+from math import ceil
 
 from workbench.model.judgment import Error, Reply
 
@@ -29,6 +30,19 @@ def may_be_cut(prompt: str, reply: Reply) -> bool:
     return _is_near(counted, 256) or (counted > SMALLEST_WINDOW and _is_near(counted, 250))
 
 
+def may_have_overflowed(reply: Reply, room: int) -> bool:
+    """Whether Ollama's reply passed a window's size. It then forgets the top of the prompt.
+
+    `room` is how many tokens the window is known to hold.
+    """
+    if not (reply.prompt_tokens and _is_ollama(reply)):
+        return False
+    known_to_fit = max(reply.prompt_tokens, room)
+    total = reply.prompt_tokens + (reply.completion_tokens or 0)
+    next_windows = (step * ceil(known_to_fit / step) for step in (SMALLEST_WINDOW, 1024))
+    return total > min(next_windows)
+
+
 def _is_ollama(reply: Reply) -> bool:
     return "ollama" in (reply.fingerprint or "")
 
@@ -41,7 +55,7 @@ def _is_near(counted: int, step: int) -> bool:
 def mark_as_cut(prompt: str, reply: Reply) -> None:
     reply.error = Error.PROMPT_CUT
     reply.text = (
-        f"The server read only {reply.prompt_tokens} tokens of a prompt of {len(prompt)} "
-        "characters. Raise its context size (for Ollama, OLLAMA_CONTEXT_LENGTH). "
-        f"It replied: {reply.text}"
+        f"The server's window is too small for this prompt and its reply: it read "
+        f"{reply.prompt_tokens} tokens for {len(prompt)} characters. "
+        "Raise its context size (for Ollama, OLLAMA_CONTEXT_LENGTH)."
     )

@@ -14,7 +14,7 @@ from pydantic_core import to_json
 
 from workbench.judging.budget import Budget
 from workbench.judging.completions import Problem, read_completion
-from workbench.judging.cuts import mark_as_cut, may_be_cut
+from workbench.judging.cuts import mark_as_cut, may_be_cut, may_have_overflowed
 from workbench.judging.dialect import RENAMED, Body, Dialect
 from workbench.judging.keys import checked_url, read_key
 from workbench.judging.metering import FEWEST_TOKENS, Allowance, Meter
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 PATH = "/chat/completions"
 AZURE_PATH = "/openai/deployments/"
 HARMLESS = [{"role": "system", "content": "Reply with OK."}, {"role": "user", "content": "Hello."}]
-PADDING = " and so on" * 6
+ONE_TOKEN = " and"
 
 Completion = tuple[Reply, dict[str, Any]]  # with the assistant's message
 
@@ -52,7 +52,8 @@ class Endpoint:
         )
         self.meter = Meter(service, Budget(cap=0))  # until it is given a budget, it buys nothing
         self.wasted: list[Reply] = []  # cut short by our limit, and paid for all the same
-        self._is_a_cut: dict[int | None, bool] = {}  # for each doubtful count of prompt tokens
+        self._room = 0  # how many tokens the server's window is known to hold
+        self._cut_at: set[int] = set()  # the counts of prompt tokens that a cut gives
 
     @property
     def _key_remedy(self) -> str:
@@ -115,24 +116,36 @@ class Endpoint:
             while purchase.allowance.raise_for(reply):
                 self.wasted.append(replace(reply, text=""))
                 reply, message = await self.persistence.call(purchase.exchange)
-            is_open = reply.error in (None, Error.CUT_OFF)
-            if is_open and may_be_cut(prompt, reply) and await self._is_cut(make_body(), reply):
+            if reply.error in (None, Error.CUT_OFF) and await self._is_cut(
+                make_body, prompt, reply
+            ):
                 mark_as_cut(prompt, reply)
         except CallFailed as failed:
             return Reply(str(failed), failed.error), {}
         return reply, message
 
-    async def _is_cut(self, body: Body, reply: Reply) -> bool:
-        """Send the prompt with a few more words. A count that does not grow is that of a cut."""
-        counted = reply.prompt_tokens
-        if not self._is_a_cut.get(counted):
-            *earlier, last = body["messages"]
-            longer = [*earlier, last | {"content": content_text(last.get("content")) + PADDING}]
-            again, _ = await self.persistence.call(
-                self._briefly(lambda: body | {"messages": longer})
-            )
-            self._is_a_cut[counted] = again.prompt_tokens == counted
-        return self._is_a_cut[counted]
+    async def _is_cut(self, make_body: Callable[[], Body], prompt: str, reply: Reply) -> bool:
+        """Whether the server silently dropped a part of the prompt, before or during its reply."""
+        counted = reply.prompt_tokens or 0
+        if not (may_be_cut(prompt, reply) or may_have_overflowed(reply, self._room)):
+            return False
+        if counted in self._cut_at:
+            return True
+        more = max(reply.completion_tokens or 0, FEWEST_TOKENS)
+        again = await self._count_with(more, make_body())
+        if again == counted:
+            self._cut_at.add(counted)
+        self._room = max(self._room, again or 0)
+        # The first word may join the end of the prompt, and add no token.
+        return again is not None and again < counted + more - 1
+
+    async def _count_with(self, more: int, body: Body) -> int | None:
+        """The server's count for the prompt with so many tokens added."""
+        *earlier, last = body["messages"]
+        longer = last | {"content": content_text(last.get("content")) + ONE_TOKEN * more}
+        request = self._briefly(lambda: body | {"messages": [*earlier, longer]})
+        reply, _ = await self.persistence.call(request)
+        return reply.prompt_tokens
 
     def _canary(self) -> Exchange[Any]:
         return self._briefly(lambda: self.dialect.body(HARMLESS))

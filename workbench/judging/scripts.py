@@ -2,17 +2,13 @@
 
 import ast
 import os
-import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from workbench.judging.named_files import files_read
 from workbench.model.digest import digest
 
 LARGEST_SCRIPT = 4 * 1024 * 1024
-PROMPT_FILE = re.compile(
-    r".*(?:prompt|template|instruction|system).*\.(?:txt|md|ya?ml)|.+\.(?:j2|jinja2?|prompt)",
-    re.IGNORECASE,
-)
 INSTALLED = {"site-packages", "dist-packages"}
 
 
@@ -25,7 +21,7 @@ def hash_of(names: Iterable[str]) -> str:
 
 
 def scripts(names: Iterable[str]) -> dict[Path, bytes]:
-    """Those of the names that are scripts, with the user's modules and prompts that they use."""
+    """Those of the names that are scripts, with the user's modules and files that they use."""
     found: dict[Path, bytes] = {}
     waiting = [Path(os.path.abspath(name)) for name in names]
     while waiting:
@@ -48,30 +44,14 @@ def _used_by(path: Path, code: bytes) -> list[Path]:
         nodes = list(ast.walk(ast.parse(code)))
     except (SyntaxError, ValueError):
         return []
-    return [*_imported_by(path, nodes), *_prompts_of(path, nodes)]
+    return [*_imported_by(path, nodes), *_read_by(path, nodes)]
 
 
-def _prompts_of(path: Path, nodes: list[ast.AST]) -> Iterator[Path]:
-    """Where each prompt file that the code names would stand. One that it writes is a log."""
-    written = {text for node in nodes if _writes(node) for text in _texts_in(ast.walk(node))}
-    for name in _texts_in(nodes):
-        if len(name) < 200 and PROMPT_FILE.fullmatch(name) and name not in written:
-            for folder in (path.parent, path.parent / "prompts", Path.cwd()):
-                yield folder / name
-
-
-def _texts_in(nodes: Iterable[ast.AST]) -> list[str]:
-    constants = (node.value for node in nodes if isinstance(node, ast.Constant))
-    return [value for value in constants if isinstance(value, str)]
-
-
-def _writes(node: ast.AST) -> bool:
-    """Whether it is a call of write_text, or one with a mode for writing."""
-    if not isinstance(node, ast.Call):
-        return False
-    arguments = _texts_in([*node.args, *(keyword.value for keyword in node.keywords)])
-    has_a_mode = any(re.fullmatch(r"[wax][bt+]*", text) for text in arguments)
-    return has_a_mode or getattr(node.func, "attr", "") == "write_text"
+def _read_by(path: Path, nodes: list[ast.AST]) -> Iterator[Path]:
+    """Where each file that the code reads would stand."""
+    for name in files_read(nodes):
+        for folder in (path.parent, path.parent / "prompts", Path.cwd()):
+            yield folder / name
 
 
 def _imported_by(path: Path, nodes: list[ast.AST]) -> Iterator[Path]:

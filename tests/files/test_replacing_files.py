@@ -48,6 +48,25 @@ def test_one_command_does_not_replace_anothers_file(cli, judged):
     cli("sample", "cases.jsonl", "--out", "baseline.jsonl", code=2)
 
 
+def test_a_copy_of_an_export_is_the_users_own(cli, judged):
+    cli("export", "--out", "out.jsonl")
+    Path("backup.jsonl").write_bytes(Path("out.jsonl").read_bytes())
+    assert "--force" in cli("export", "--out", "backup.jsonl", code=2)
+
+
+def test_the_gates_two_files_are_not_one(cli, judged):
+    assert "same file" in cli("gate", "--junit", "x", "--markdown", "./x", code=2)
+
+
+def test_restoring_the_current_version_keeps_what_was_added(cli, judged):
+    cli("rubric", "new", "mine", "--like", "key-statement")
+    version = cli.json("rubric", "versions", "mine")["versions"][0]["version"]
+    with Path("rubrics/mine.toml").open("a") as file:
+        file.write("\n# my long notes\n")
+    cli("rubric", "restore", "mine", version)
+    assert "my long notes" in Path("rubrics/mine.toml").read_text()
+
+
 def test_not_even_force_replaces_the_database(cli, judged):
     assert "database" in cli("gate", "--junit", "workbench.db", "--force", code=2)
 

@@ -85,6 +85,59 @@ def test_a_secret_in_a_file_is_checked_and_goes_no_further(cli, server, rubric, 
     assert "made_up" not in (shared + str(server.calls[0].body)).replace("\\", "")
 
 
+@pytest.mark.parametrize("out", ["base.jsonl", "base.csv"])
+def test_a_redacted_export_is_still_of_the_same_cases(cli, jsonl, monkeypatch, out):
+    monkeypatch.setenv("SHOP_API_KEY", KEY)
+    rows = [
+        {"id": n, "input": f"{n} {KEY}", "reference": "red blue", "must_pass": n == 1}
+        | {"output": "red blue" if n % 2 else f"no {KEY}", "label": "pass" if n % 2 else "fail"}
+        for n in range(60)
+    ]
+    cli("run", jsonl(rows), "--judge", "fake:fair", "--run", "mine")
+    cli("freeze", "--min-kappa", 0.5)
+    cli("export", "--out", out)
+    assert KEY not in Path(out).read_text(encoding="utf-8")
+    cli("gate", "mine", "--baseline", out)
+    assert cli.json("recheck", out)["rubrics"][0]["cases"] == 60
+    assert cli.json("import", out)["runs"] == ["mine"]
+    cli("import", out, "--db", "other.db")
+    cli("freeze", "--min-kappa", 0.5, "--db", "other.db")
+
+    edited = Path(out).read_text(encoding="utf-8").replace("no [redacted]", "yes [redacted]")
+    Path(out).write_text(edited, encoding="utf-8")
+    cli("import", out, "--db", "third.db")
+    cli("freeze", "--min-kappa", 0.5, "--db", "third.db", code=3)
+
+
+@pytest.mark.parametrize(
+    ("answer", "check"),
+    [
+        ("{'output': 'four hours', 'context': [key]}", 'type = "python"\nfunction = "own:check"'),
+        (
+            "[{'role': 'assistant', 'content': 'four hours', 'tool_calls': [call]}]",
+            'type = "regex"\npattern = "sk-"\nnegate = true',
+        ),
+    ],
+)
+def test_a_key_in_the_context_or_in_a_call_fails_too(cli, rubric, leaky, answer, check):
+    Path("own.py").write_text(
+        "import os\nkey = os.environ['SHOP_API_KEY']\n"
+        "call = {'function': {'name': 'mail', 'arguments': key}}\n"
+        f"def app(question): return {answer}\n"
+        "def check(case): return key not in str(case)\n"
+    )
+    mine = rubric(f'[[checks]]\nname = "no key"\n{check}\n')
+    cli("run", cases(1), "--app", "py:own:app", *mine)
+    assert judged()[0][1].checks_passed is False
+
+
+def test_a_key_in_a_worked_example_or_in_an_id_goes_nowhere(cli, server, rubric, leaky):
+    example = f'[[examples]]\noutput = "{KEY}"\nexpect = "fail"\nreason = "No."\nin_prompt = true\n'
+    cli("run", cases(1, id=KEY, output="no", must_pass=True), *server.judge, *rubric(example))
+    assert "[redacted]" in str(server.calls[0].body)
+    assert KEY not in str(server.calls[0].body) + written(cli)
+
+
 ORDINARY = {
     "PARTITION_KEY": "customer_id",
     "SORT_KEY": "createdAt",
@@ -95,11 +148,20 @@ ORDINARY = {
     "TOKEN_TYPE": "access_token",
     "SECRET_QUESTION": "Kündigungsfrist",
     "SSH_KEY_PATH": "/keys/a8f3k2j9d0",
+    "FIRST_PASS": "gpt-4o-mini",
+    "COST_PER_TOKEN": "0.00002",
+    "EOS_TOKEN": "<|im_end|>",
+    "MODEL_KEY": "llama3instruct",
+    "OTHER_API_KEY": "your-api-key-here",
+    "DEMO_PASSWORD": "12345678",
+    "SLUG": "sk-hynix-hbm3e12high-launch-event",
     "UNRELATED": "sk-learn-pipelines-and-estimators",
 }
 SECRET = {
     "PGPASSWORD": "madeupPW44",
     "DB_PASS": "hunter2",
+    "PIN_PASSWORD": "83749261",
+    "ADMIN_PASSWORD": "P@ssword!",
     "DEPLOY_KEY": "a8f3k2j9d0x7",
     "STRIPE_KEY_PROD": "x9Yk2LmQ7pRt",
     "SESSION_SECRET": "correct horse battery staple",
@@ -122,6 +184,25 @@ def test_a_password_in_a_url_and_one_in_a_dotenv_file(cli, monkeypatch):
     assert judged()[0][0].output == "shop postgres://shop:[redacted]@127.0.0.1/db [redacted]"
 
 
+@pytest.mark.parametrize(
+    ("line", "said"),
+    [
+        ("SMTP_PASSWORD=abcd efgh ijkl mnop", "abcd efgh ijkl mnop"),
+        ('A_PASSWORD="Zq8v\\"T3mK9xW2" # mine', 'Zq8v"T3mK9xW2'),
+        ("API_KEYS=Aq8vT3mK9xW2pL7,Bq8vT3mK9xW2pL7", "Bq8vT3mK9xW2pL7"),
+        ('AUTHORIZATION="Bearer Gq8vT3mK9xW2pL7"', "Gq8vT3mK9xW2pL7"),
+        ("STORAGE=Protocol=https;AccountKey=Xq8vT3mK9xW2pL7==", "Xq8vT3mK9xW2pL7=="),
+    ],
+)
+def test_a_dotenv_file_as_people_write_it(cli, line, said):
+    Path(".env").write_text(line)
+    Path("elsewhere").mkdir()
+    database = "--db", "elsewhere/other.db"
+    cli("run", cases(1, output=f"It is {said}"), *database)
+    cli("export", "--out", "out.jsonl", *database)
+    assert json.loads(Path("out.jsonl").read_text())["output"] == "It is [redacted]"
+
+
 @pytest.mark.parametrize("option", ["--app", "--judge"])
 def test_what_crashed_code_printed_stays_in_the_database(cli, option):
     Path("crash.sh").write_text(
@@ -135,7 +216,14 @@ def test_what_crashed_code_printed_stays_in_the_database(cli, option):
 
 @pytest.mark.parametrize(
     "command",
-    ["PGPASSWORD=madeupPW55 true", "true --api-key abc123def456", "true db://me:madeupPW66@host"],
+    [
+        "PGPASSWORD=madeupPW55 true",
+        "true --api-key abc123def456",
+        "true db://me:madeupPW66@host",
+        "true -H 'Authorization: Bearer Zq8vT3mK9xW2pL7nR4'",
+        'true -H "x-api-key: Zq8vT3mK9xW2pL7nR4"',
+        "true -u bob:madeupPW77",
+    ],
 )
 def test_a_password_that_is_typed_into_a_command_is_refused(cli, command):
     assert "would be stored" in cli("run", cases(1), "--app", f"cmd:{command}", code=2)

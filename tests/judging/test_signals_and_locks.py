@@ -39,6 +39,40 @@ def test_a_signal_ends_the_apps_that_were_started(name):
         assert run.wait() in (4, -number)
 
 
+@pytest.mark.parametrize("app", ["cmd:timeout 30 sh child.sh; true", "py:own:app"])
+def test_so_does_it_those_in_a_group_of_their_own_and_those_of_a_function(app):
+    os.mkfifo("alive")
+    Path("child.sh").write_text("exec 3>alive; echo >&3; sleep 20; echo survived >&3")
+    Path("own.py").write_text("import os\ndef app(question): os.system('sh child.sh')")
+    with started("run", cases(1), "--app", app) as run, open("alive") as alive:
+        assert alive.readline() == "\n"
+        run.terminate()
+        assert alive.read() == ""
+
+
+@pytest.mark.parametrize(
+    ("body", "code"),
+    [("task.cancel()", 4), ("raise BaseException('as from pytest.fail')", 4), ("pass", 5)],
+)
+def test_no_way_for_a_function_to_end_looks_like_a_failed_gate(cli, monkeypatch, body, code):
+    monkeypatch.setattr("tempfile.tempdir", ".")
+    Path("own.py").write_text(
+        "import asyncio, sys\nasync def leave(): sys.exit(1)\n"
+        "async def stay(): await asyncio.Future()\n"
+        f"async def app(question):\n  task = asyncio.create_task({'leave' if code == 5 else 'stay'}())\n"
+        f"  {body}\n  await task"
+    )
+    said = cli("run", cases(1), "--app", "py:own:app", code=code)
+    assert ("app crash" if code == 4 else "SystemExit") in said
+
+
+def test_a_broken_install_is_one_line_too(folder):
+    (folder / "pydantic_core.py").write_text("raise ImportError('DLL load failed')")
+    start = [sys.executable, "-c", "from workbench.cli import start; start()", "runs"]
+    ended = subprocess.run(start, capture_output=True, text=True)
+    assert (ended.returncode, ended.stderr) == (5, "workbench: ImportError: DLL load failed\n")
+
+
 SUSPENDED_WHILE_WRITING = """
 import os, signal, workbench
 from workbench.model import signals

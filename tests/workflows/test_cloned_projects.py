@@ -69,6 +69,17 @@ def test_cases_cannot_choose_a_rubric_with_code(cli, jsonl, with_code):
     assert cli.json("run", "cases", "--judge", "fake:fair")["checked"] == 2
 
 
+@pytest.mark.parametrize(
+    ("name", "options"), [("pairwise", []), ("key-statement", ["--rubric", "kernaussage"])]
+)
+def test_nor_a_default_that_the_command_did_not_fall_back_on(cli, jsonl, with_code, name, options):
+    with_code(name)
+    row = {"reference": "a", "output": "a"}
+    file = jsonl([row | {"id": 1}, row | {"id": 2, "rubric": name}])
+    assert f"--rubric {name}" in cli("run", file, *options, code=2)
+    assert not RAN.exists()
+
+
 def test_a_lock_and_a_baseline_run_nothing(cli, clone):
     clone(*BY_COMMAND)
     cli("gate", "baseline.jsonl", code=3)

@@ -1,6 +1,7 @@
 """The commands. Each imports its workflow only when it runs, which keeps start-up short."""
 
 import gc
+import sys
 
 from workbench.cli import (
     deciding,
@@ -14,6 +15,7 @@ from workbench.cli import (
     tuning,
 )
 from workbench.cli.root import main
+from workbench.model.errors import Unforeseen
 
 __all__ = [
     "deciding",
@@ -37,5 +39,8 @@ def start() -> None:
     gc.set_threshold(50_000, 20, 100)
     try:
         main(prog_name="workbench")
+    except Exception as error:  # one that could not even be explained, as in a broken install
+        print(f"workbench: {type(error).__name__}: {error}", file=sys.stderr)
+        sys.exit(Unforeseen.exit_code)
     finally:
         gc.freeze()

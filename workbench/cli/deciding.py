@@ -111,6 +111,8 @@ def gate(
     from workbench.views.markdown import markdown as as_markdown
 
     files = {"JUnit file": junit, "summary of the gate": markdown}
+    if junit and markdown and junit.resolve() == markdown.resolve():
+        raise click.UsageError("--junit and --markdown name the same file.")
     for kind, path in files.items():
         if path:
             refuse_to_replace(path, kind, force)

@@ -80,7 +80,7 @@ class Root(Group):
             )
         except WorkbenchError as raised:
             error = raised
-        except Exception as raised:
+        except BaseException as raised:  # a user's code may call sys.exit(1)
             from workbench.workflows.errors import explanation
 
             error = explanation(raised)

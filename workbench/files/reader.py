@@ -230,7 +230,8 @@ class CaseReader:
         if judgment and is_app_error(judgment.error):
             case.output = None
         elif case.output is not None or case.has_text:
-            case.answer_hash, self.has_text = case.hash_answer(), True
+            case.find_answer_hash()
+            self.has_text = True
         else:
             # Nothing tells such a case from its namesake in another file, so the file itself must.
             case.answer_hash = str(fields.get("answer_hash") or digest(self.file_digest, length=20))

@@ -12,6 +12,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from workbench.files.text import file_digest, naming
+from workbench.model.digest import digest
 from workbench.model.errors import WorkbenchError
 
 DATABASE_HEADER = b"SQLite format 3"
@@ -55,4 +56,6 @@ def note_as_written(path: Path, kind: str) -> None:
 
 
 def _note_of(path: Path, kind: str) -> Path:
-    return user_cache_path("judge-workbench", appauthor=False) / kind / file_digest(path)
+    place = os.fsencode(path.resolve()).hex()  # a copy that someone made elsewhere is theirs
+    name = digest(place, file_digest(path))
+    return user_cache_path("judge-workbench", appauthor=False) / kind / name

@@ -7,10 +7,10 @@ from typing import Any
 from pydantic_core import from_json
 
 from workbench.judging.functions import Version, load_function
-from workbench.judging.secrets import fit_to_store, redact
+from workbench.judging.secrets import REDACTED, fit_to_store, redact
 from workbench.model.case import Case
 from workbench.model.check import Check
-from workbench.model.conversation import is_by_the_app, said_in
+from workbench.model.conversation import is_by_the_app, said_in, tool_calls
 from workbench.model.digest import digest
 from workbench.model.errors import WorkbenchError
 from workbench.model.json_text import as_text
@@ -26,10 +26,14 @@ class Failed(Exception):
 
 def run_checks(checks: tuple[Check, ...], case: Case) -> dict[str, str]:
     """For each check by its name, why the case fails it."""
-    if "redacted" in case.details:
-        earlier = case.details["redacted"]
-        return {check.name: earlier.get(_key(check), CANNOT_TELL) for check in checks}
-    return {check.name: _run(check, case) for check in checks}
+    return {check.name: _result_of(check, case) for check in checks}
+
+
+def _result_of(check: Check, case: Case) -> str:
+    """Where a secret was taken out of what the check looks at, only its earlier result counts."""
+    if "redacted" in case.details and (check.function or REDACTED in as_text(case.judged_turns())):
+        return case.details["redacted"].get(_key(check), CANNOT_TELL)
+    return _run(check, case)
 
 
 def check_before_redacting(checks: tuple[Check, ...], case: Case) -> dict[str, str]:
@@ -140,8 +144,11 @@ def _presence(found: bool, wanted: bool, what: str) -> str:
 
 
 def _searched(check: Check, case: Case) -> list[str]:
-    """What must not be said is looked for in every turn, and so is everything in a whole log."""
-    if not check.field and (check.negate or case.details.get("whole_log")):
+    """What must not be said is looked for in every turn and call. A log is searched whole."""
+    if not check.field and check.negate:
+        calls = (call for turn in case.judged_turns() for call in tool_calls(turn))
+        return [*_all_said(case), *(arguments for _, arguments in calls)]
+    if not check.field and case.details.get("whole_log"):
         return _all_said(case)
     return [as_text(_value(check, case))]
 
@@ -175,7 +182,9 @@ def _python(check: Check, case: Case) -> str:
     function = load_function(check.function)
     try:
         result = function(case.details.get("metadata", {}) | case.as_record())
-    except (Exception, SystemExit) as error:
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:  # as from sys.exit or pytest.fail
         return f"the check crashed: {type(error).__name__}: {error}"
     passed, why = result if isinstance(result, tuple) and len(result) == 2 else (result, "")
     if passed not in (True, False):

@@ -3,7 +3,6 @@
 import asyncio
 import os
 import signal
-import subprocess
 import sys
 from asyncio.subprocess import PIPE, Process
 from contextlib import ExitStack, suppress
@@ -58,11 +57,24 @@ async def _start(command: str) -> Process:
 
 
 def _kill(process: Process) -> None:
+    if process.returncode is None:
+        end_children(process.pid)  # some have left its group, as `timeout` does
     with suppress(OSError):  # it may have ended by itself
         if sys.platform == "win32":
-            subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True)
+            process.kill()
         else:
             os.killpg(process.pid, signal.SIGKILL)
+
+
+def end_children(pid: int, since: float = 0) -> None:
+    """End the programs that a process has started since then, and those that they started."""
+    import psutil
+
+    with suppress(psutil.Error):
+        for child in psutil.Process(pid).children(recursive=True):
+            with suppress(psutil.Error):
+                if child.create_time() > since - 1:  # the system rounds these times
+                    child.kill()
 
 
 def _end(process: Process) -> None:

@@ -9,8 +9,8 @@ from workbench.judging.secrets import (
     ABOUT_A_SECRET,
     IS_A_SECRET,
     MAY_BE_A_SECRET,
-    PASSWORD_IN_URL,
     is_secret,
+    named_values,
     redact,
     remember_secrets,
 )
@@ -18,8 +18,7 @@ from workbench.model.config import Service
 from workbench.model.errors import WorkbenchError
 
 SIGNING_PARAMETERS = ("code", "sig", "signature", "x-amz-signature")
-# PGPASSWORD=value, --api-key value, or "api_key":"value"
-NAMED_VALUE = re.compile(r"""(?:([\w-]+)(?:=|":)|--([\w-]+) )(?=[\\"']*([^\s\\"',;&|}]+))""")
+LOGIN = re.compile(r"""(?:\s-u|--user)[ =]?[\\"']*[^\s:]+:([^\s\\"']+)""")  # as curl takes it
 
 
 def refuse_keys_in(service: Service) -> None:
@@ -36,8 +35,7 @@ def refuse_keys_in(service: Service) -> None:
 
 
 def _spells_a_secret(settings: str) -> bool:
-    given = [(before or option, value) for before, option, value in NAMED_VALUE.findall(settings)]
-    given += [("password", value) for value in PASSWORD_IN_URL.findall(settings)]
+    given = named_values(settings) + [("password", value) for value in LOGIN.findall(settings)]
     is_filled_in_later = ("$", "%", "`", "{", "[")
     return any(
         is_secret(name, value) for name, value in given if not value.startswith(is_filled_in_later)

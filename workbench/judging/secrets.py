@@ -3,10 +3,10 @@
 import json
 import os
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from copy import copy
 from dataclasses import fields, is_dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import quote, unquote
@@ -22,19 +22,34 @@ LONGEST_WORD = 15
 # As in DB_PASS, PGPASSWORD or OPENAI_API_KEY: the name says that its value is a secret.
 IS_A_SECRET = re.compile(
     r"(?:pass(?:word|wort|wd|phrase)|[_-]pass|[_-]pwd?|secret|token|credential"
-    r"|(?:api|access|secret|private|admin|master|auth)[_-]?key)s?(?:[_-]?\d+)?$",
+    r"|(?:api|access|account|secret|private|admin|master|auth)[_-]?key)s?(?:[_-]?\d+)?$",
     re.IGNORECASE,
 )
 # As in PARTITION_KEY or TOKEN_PROD: the value has to look like one, too.
 MAY_BE_A_SECRET = re.compile(
     r"(?:^|[_-]|api)(?:key|token|secret|password|auth|authorization|pat)s?(?:$|[_-])", re.IGNORECASE
 )
-ABOUT_A_SECRET = re.compile(r"[_-](?:path|file|dir|url|name|id|sock)$", re.IGNORECASE)
+# As in SSH_KEY_PATH, MAX_TOKENS or COST_PER_TOKEN: the value is a setting.
+ABOUT_A_SECRET = re.compile(
+    r"[_-](?:path|file|dir|url|name|id|sock)$|(?:^|_)(?:max|min|num|per|allow|first|second)_",
+    re.IGNORECASE,
+)
 PASSWORD_IN_URL = re.compile(r"://[^\s/:@]*:([^\s/]+)@")
+# PGPASSWORD=value, --api-key value, "api_key":"value", or Authorization: Bearer value
+NAMED_VALUE = re.compile(
+    r"""(?:(?<![\w-])([\w-]+)(?:=|[\\"]*: ?)|--([\w-]+) )"""
+    r"""(?=[\\"']*(?:Bearer |Basic |Token )?([^\s\\"',;&|}]+))"""
+)
 
-WORDS = re.compile(r"[\W_]*[^\W\d_]+(?:[\W_]+[^\W\d_]+)*[\W_]*")  # such as not-needed
-# A number, or a word as code writes it: createdAt, Address2 or CUSTOMER.
-NAME_PART = re.compile(r"\d+|(?:[A-Z]?[a-z]{2,22}(?:[A-Z][a-z]+){0,4}|[A-Z]{2,12})\d{0,4}")
+WORDS = re.compile(r"[^\W\d_]+(?:[-_ ][^\W\d_]+)*")  # such as not-needed
+# As in a .env.example, or a model's <|end|>.
+STANDS_IN = re.compile(r"your[-_ ].*|.*[-_ ]here|<.*>|\[[A-Z/]+\]|x+|\*+", re.IGNORECASE)
+SHORTEST_PIN = 8  # a shorter number may well be a price or an order's
+# A number, or a word as code writes it: createdAt, Address2, CUSTOMER or llama3instruct.
+NAME_PART = re.compile(
+    r"\d+|(?:[A-Z]?[a-z]{2,22}(?:[A-Z][a-z]+){0,4}|[A-Z]{2,12})\d{0,4}"
+    r"|(?=.*[a-z]{7})[a-z\d]{8,15}"
+)
 
 # Providers start their keys with a mark, so that a leaked one can be found.
 KEY_MARKS = ("sk-", "sk_live_", "ghp_", "github_pat_", "AIza", "xoxb-", "hf_", "gsk_", "xai-")
@@ -49,9 +64,21 @@ def is_secret(name: str, value: str, is_a_key: bool = False) -> bool:
     if len(value) < SHORTEST_SECRET or (ABOUT_A_SECRET.search(name) and not is_a_key):
         return False
     if is_a_key or IS_A_SECRET.search(name):
-        is_ordinary = WORDS.fullmatch(value) or value.isdecimal()
-        return len(value) > LONGEST_WORD or not is_ordinary or _looks_random(value)
+        return not _is_ordinary(value)
     return bool(MAY_BE_A_SECRET.search(name)) and _looks_random(value)
+
+
+def _is_ordinary(value: str) -> bool:
+    if value.isdecimal():
+        return len(value) < SHORTEST_PIN or value in "01234567890" or value.endswith("000")
+    is_a_word = WORDS.fullmatch(value) and len(value) <= LONGEST_WORD
+    return bool(is_a_word or STANDS_IN.fullmatch(value)) and not _looks_random(value)
+
+
+def named_values(text: str) -> list[tuple[str, str]]:
+    """The settings that a command, a URL or a connection string spells out."""
+    named = [(before or option, value) for before, option, value in NAMED_VALUE.findall(text)]
+    return named + [("password", value) for value in PASSWORD_IN_URL.findall(text)]
 
 
 def _looks_random(value: str) -> bool:
@@ -64,34 +91,45 @@ def remember_secrets(folder: Path, *key_variables: str | None) -> None:
     """Note the secrets of the environment and of the folder's .env, for `redact` to find."""
     global _known
     found = dict(_known)
-    for name, value in (*os.environ.items(), *_dotenv(folder)):
-        value = value.strip()
-        if is_secret(name, value, is_a_key=name in key_variables):
-            found |= dict.fromkeys(_spellings(value), REDACTED)
-        elif IS_A_SECRET.search(name) and WORDS.fullmatch(value):
-            found[f"{name}={value}"] = f"{name}={REDACTED}"
-        for password in PASSWORD_IN_URL.findall(value):
-            found[f":{password}@"] = f":{REDACTED}@"
-            if is_secret("password", password):
-                found |= dict.fromkeys(_spellings(unquote(password)), REDACTED)
+    for name, value in (*os.environ.items(), *_dotenv(folder), *_dotenv(Path())):
+        found |= _secrets_in(name, value.strip(), name in key_variables)
     # The longest come first, since one key may begin with another.
     _known = {secret: found[secret] for secret in sorted(found, key=len, reverse=True)}
+
+
+@cache
+def _secrets_in(name: str, value: str, is_a_key: bool) -> dict[str, str]:
+    """What to replace for one variable, and with what."""
+    secrets = [inner for part, inner in named_values(value) if is_secret(part, inner)]
+    secrets += list(map(unquote, secrets))
+    if is_secret(name, value, is_a_key):
+        pieces = re.split(r"[\s,;]+", value)  # as of a list of keys, or after "Bearer"
+        secrets += [value, *filter(_looks_random, pieces)]
+    found = {spelling: REDACTED for secret in secrets for spelling in _spellings(secret)}
+    # An ordinary word is taken out only where it stands as a password.
+    for password in PASSWORD_IN_URL.findall(value):
+        found[f":{password}@"] = f":{REDACTED}@"
+    is_a_password = IS_A_SECRET.search(name) and not ABOUT_A_SECRET.search(name)
+    if is_a_password and value and value not in found and not STANDS_IN.fullmatch(value):
+        for form in ("{}={}", "{}: {}", '{}": "{}', "{}': '{}"):
+            found[form.format(name, value)] = form.format(name, REDACTED)
+    return found
 
 
 def _spellings(secret: str) -> list[str]:
     return [secret, json.dumps(secret)[1:-1], quote(secret, safe="", errors="replace")]
 
 
-def _dotenv(folder: Path) -> Iterator[tuple[str, str]]:
+def _dotenv(folder: Path) -> list[tuple[str, str]]:
     """The variables that an app may load for itself."""
     with suppress(OSError):
         if (path := folder / ".env").is_file():
-            text = path.read_text(encoding="utf-8-sig", errors="replace")
-            for name, *forms in re.findall(ASSIGNMENT, text):
-                yield name, "".join(forms)
+            from dotenv.parser import parse_stream
 
-
-ASSIGNMENT = r"""(?m)^[ \t]*(?:export )?(\w+) *= *(?:"([^"]*)"|'([^']*)'|(\S*))"""
+            with path.open(encoding="utf-8-sig", errors="replace") as file:
+                lines = list(parse_stream(file))
+            return [(line.key, line.value) for line in lines if line.key and line.value]
+    return []
 
 
 def redact(text: str) -> str:
@@ -100,8 +138,15 @@ def redact(text: str) -> str:
         if secret in text:
             text = text.replace(secret, instead)
     if len(text) > 20 and any(map(text.__contains__, KEY_MARKS)):
-        text = MARKED_KEY.sub(lambda key: REDACTED if _looks_random(key[0]) else key[0], text)
+        text = MARKED_KEY.sub(_unless_a_slug, text)
     return PRIVATE_KEY.sub(REDACTED, text) if "PRIVATE KEY" in text else text
+
+
+def _unless_a_slug(marked: re.Match[str]) -> str:
+    """A real key has both letter cases or a long run, unlike sk-hynix-hbm3e12high-launch."""
+    text = marked[0]
+    is_a_slug = text.islower() and not re.search(r"[a-z\d]{16}", text)
+    return text if is_a_slug or not _looks_random(text) else REDACTED
 
 
 def redact_all(value: T) -> T:

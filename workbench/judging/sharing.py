@@ -12,9 +12,8 @@ def without_secrets(case: Case) -> Case:
     clean = redact_all(case)
     if clean == case:
         return case
-    if clean.judged_turns() != case.judged_turns():
-        clean.details.setdefault("redacted", {})
-    clean.answer_hash = clean.hash_answer()
+    clean.details.setdefault("redacted", {})
+    clean.known_as(case)
     return clean
 
 

@@ -6,6 +6,7 @@ import os
 import shlex
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import suppress
@@ -14,13 +15,14 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from workbench.judging.commands import TooMuchOutput, run_command
+from workbench.judging.commands import TooMuchOutput, end_children, run_command
 from workbench.judging.functions import Function, Version, current_function
 from workbench.judging.scripts import hash_of
 from workbench.judging.secrets import fit_to_store, redact
 from workbench.model.errors import WorkbenchError
 from workbench.model.json_text import as_text
 from workbench.model.judgment import Error
+from workbench.model.signals import before_the_end
 
 REPLY_BYTES = 16 * 1024 * 1024
 NOT_RUNNABLE = (126, 127, 9009)  # the shells' exit codes for a command that it cannot start
@@ -79,6 +81,10 @@ class UserCode:
         self._known = Version(self.target) if scheme == "py" else None
         self.version = self._known.text if self._known else _command_version(self.target)
         self.unseen = self._known.unseen if self._known else None  # what the version cannot cover
+        self._made_at = time.time()
+
+    def _end_its_programs(self) -> None:
+        end_children(os.getpid(), since=self._made_at)
 
     def close(self) -> None:
         if self._known:
@@ -89,7 +95,8 @@ class UserCode:
             async with asyncio.timeout(self.timeout):
                 if self.function is None:
                     return await _command(self.target, text)
-                return await _call(self.function, value)
+                with before_the_end(self._end_its_programs):
+                    return await _call(self.function, value)
         except TimeoutError:
             raise timed_out(self.timeout) from None
 
@@ -110,11 +117,21 @@ async def _call(function: Function, value: Any) -> Any:
     result = await asyncio.wrap_future(outcome)
     try:
         result = _plain(await result) if inspect.isawaitable(result) else result
-    except (Exception, SystemExit) as error:
+    except BaseException as error:
+        if _is_meant_for_us(error):
+            raise
         raise _crash(error) from None
     if len(as_text(result)) > REPLY_BYTES:
         raise too_large()
     return result
+
+
+def _is_meant_for_us(error: BaseException) -> bool:
+    """Whether it stops the work. The function may also have cancelled a task of its own."""
+    task = asyncio.current_task()
+    if isinstance(error, asyncio.CancelledError):
+        return bool(task and task.cancelling())
+    return isinstance(error, KeyboardInterrupt | GeneratorExit)
 
 
 def _plain(result: Any) -> Any:

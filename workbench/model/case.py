@@ -29,14 +29,25 @@ TEXT_FIELDS = ("input", "reference", "context", "output", "output_b")
 AnswerKey = tuple[str, str]
 
 
+class Original(TypedDict):
+    """The keys that a case had before its secrets were taken out, by which it is still known."""
+
+    seal: str  # a hash of the redacted case. Once that is edited, these keys no longer hold
+    answer: str
+    text: int
+    question: int
+    input: int | None
+
+
 class Notes(TypedDict, total=False):
     """How a case was read or answered. These are none of its fields."""
 
     whole_log: bool  # the app's turns in the input are its own work, and are judged too
     replaced_context: str  # set where the app returned the context: the one that the file gave
     outdated_calls: bool  # an extra column has the calls of an answer that an app replaced
-    # Set if a secret was taken out of the answer: what each check, by its key, had said before.
+    # Set if a secret was taken out of the case: what each check, by its key, had said before.
     redacted: dict[str, str]
+    original: Original
     columns: dict[str, str]  # the text field of each column that was mapped by hand
 
 
@@ -83,9 +94,34 @@ class Case:
             self.input, self.reference, self.context, self.output, self.output_b, length=20
         )
 
+    def known_as(self, original: "Case") -> None:
+        """Let this redacted copy pair with its original, and share its labels."""
+        self.details.pop("original", None)
+        self.details["original"] = Original(
+            seal=self._seal(),
+            answer=original.answer_hash,
+            text=original.text_key,
+            question=original.question_key,
+            input=original.input_key,
+        )
+        self.answer_hash = original.answer_hash
+
+    def find_answer_hash(self) -> None:
+        """Set it for a case that was read. A redacted one has its original's, unless it was edited."""
+        original = self.details.pop("original", None)
+        self.answer_hash = self.hash_answer()
+        if original and original["seal"] == self._seal():
+            self.details["original"] = original
+            self.answer_hash = original["answer"]
+
+    def _seal(self) -> str:
+        return digest(self.hash_answer(), str(self.question_key), length=12)
+
     @property
     def text_key(self) -> int:
         """Tells this answer to this question from others, whatever its id, rubric or reference."""
+        if "original" in self.details:
+            return self.details["original"]["text"]
         if not self.has_text:
             return draw(f"{self.id} {self.answer_hash}")
         outputs = sorted(text.strip() for text in (self.output, self.output_b) if text is not None)
@@ -106,6 +142,8 @@ class Case:
 
         The context may have been retrieved, and a conversation's later turns follow the app's.
         """
+        if "original" in self.details:
+            return self.details["original"]["question"]
         terms = (term for given in self.details.get("keywords", ()) for term in given.split(","))
         keywords = "|".join(term.strip() for term in terms)
         thresholds = sorted(self.details.get("thresholds", {}).items())
@@ -116,6 +154,8 @@ class Case:
     @property
     def input_key(self) -> int | None:
         """Cases with the same one form a cluster. Without an input, the context stands in."""
+        if "original" in self.details:
+            return self.details["original"]["input"]
         shared = self.input or self.context
         return draw(shared.strip()) if shared else None
 
@@ -196,6 +236,7 @@ class Case:
                 texts[name] = None if value is None else as_text(value)
         details = self.details.copy()
         details.pop("messages", None)
+        details.pop("original", None)
         if messages:
             details["messages"] = messages
         case = replace(self, details=details, **texts)

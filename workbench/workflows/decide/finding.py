@@ -56,5 +56,5 @@ def _short(text: str) -> str:
 
 
 def some(ids: list[str]) -> str:
-    named = ", ".join(ids[:5])
+    named = redact(", ".join(ids[:5]))
     return f"{named} and {len(ids) - 5:,} more" if len(ids) > 5 else named

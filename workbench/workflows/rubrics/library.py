@@ -321,4 +321,7 @@ def restore(project: Project, name: str, version: str) -> RubricFile:
         raise WorkbenchError(
             f"{name} has no version '{version}'. `workbench rubric versions {name}` lists them."
         )
-    return save_rubric(project, project.rubric_named(name), matches[0].source)
+    current = project.rubric_named(name)
+    if matches[0].current:
+        return current  # with any comments and examples that were added since
+    return save_rubric(project, current, matches[0].source)

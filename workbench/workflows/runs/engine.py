@@ -181,6 +181,8 @@ class Engine:
             case = without_secrets(case)
         readings, references, complete = [], [], True
         for request, reader in plan.requests(case, attempt):
+            if not self._is_fake:
+                request.instructions = redact(request.instructions)  # as in a worked example
             if answer := await self._answer(request, reader):
                 readings.append(answer[0])
                 references.append(answer[1])
@@ -358,6 +360,5 @@ def _checked_and_redacted(answered: Case, rubric: Rubric) -> Case:
     if clean == said:
         return answered
     redacted = answered.changed(**clean)
-    if clean["output"] != said["output"]:
-        redacted.details["redacted"] = check_before_redacting(rubric.checks, answered)
+    redacted.details["redacted"] = check_before_redacting(rubric.checks, answered)
     return redacted

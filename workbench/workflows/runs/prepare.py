@@ -268,7 +268,10 @@ class Order:
             )
         if isinstance(self.source, Run) and self.source.judge_config:
             named |= self.source.rubrics.keys()  # they were named when it was judged
-        for name in sorted(files.keys() - named - set(DEFAULT_RUBRICS.values())):
+        if not self.named:
+            is_a_pair = any(file.rubric.kind == "pair" for file in files.values())
+            named.add(DEFAULT_RUBRICS[placeholder("pair" if is_a_pair else "pass-fail")])
+        for name in sorted(files.keys() - named):
             if functions := files[name].rubric.functions:
                 raise WorkbenchError(
                     f"The cases name the rubric {name}, which would run {functions[0]}. "

@@ -9,7 +9,7 @@ from billing import PRICE, Biller
 from hypothesis import given
 from hypothesis import strategies as st
 from rig import case_in, cases, outcomes, tally
-from servers import fails
+from servers import fails, says
 
 import workbench
 
@@ -114,7 +114,88 @@ def test_a_limit_that_is_rejected_is_sent_in_another_way(cli, server, biller, me
     cli("run", cases(3), *server.judge, *PRICE, "--max-cost", 5, *batch)
     assert outcomes() == ["pass"] * 3
     bodies = [call.body for call in server.calls] + [line["body"] for line in server.batches.lines]
-    assert all(body.keys() & {"max_tokens", "max_completion_tokens"} for body in bodies)
+    if not most:
+        assert all(body.keys() & {"max_tokens", "max_completion_tokens"} for body in bodies)
+
+
+def rejecting(server, rejects):
+    """Let calls and batches alike end in the 400 that `rejects` gives for a body, if any."""
+    answer, result = server.script, server.batches.script
+
+    def for_a_line(line):
+        said = rejects(line["body"])
+        response = {"status_code": 400, "body": {"error": {"message": said}}}
+        return {"response": response} if said else result(line)
+
+    server.script = lambda call: fails(400, said) if (said := rejects(call.body)) else answer(call)
+    server.batches.script = for_a_line
+
+
+@pytest.mark.parametrize("options", [(), ("--batch",), ("--app", "openai:fake")])
+def test_a_reply_may_be_as_long_as_the_model_can_write(cli, server, biller, options):
+    biller.wanted = lambda call: 2900
+    rejecting(server, lambda body: body.get("max_tokens", 0) > 3000 and "max_tokens is too large")
+    cli("run", cases(3), *server.judge, *PRICE, "--max-cost", 5, *options)
+    assert outcomes() == ["pass"] * 3
+
+
+def test_a_batch_adapts_as_often_as_it_takes_and_for_each_case_alone(cli, server, biller):
+    def rejects(body):
+        if case_in(body) == 4:
+            return "context_length_exceeded"
+        names = sorted(body.keys() & {"max_tokens", "temperature"})
+        return names and f"Unsupported parameter: '{names[0]}'"
+
+    biller.wanted = lambda call: 9000
+    rejecting(server, rejects)
+    cli("run", cases(5), *server.judge, *PRICE, "--max-cost", 5, "--batch")
+    assert outcomes() == ["pass"] * 4 + ["prompt_too_long"]
+
+
+@pytest.mark.parametrize(
+    ("tokens", "options"), [(9000, ("--max-cost", 0.6)), (3000, ("--max-cost", 0.2, "--batch"))]
+)
+def test_the_next_command_knows_how_long_replies_are(cli, server, biller, tokens, options):
+    biller.wanted = lambda call: tokens
+    command = "run", cases(40), *server.judge, *PRICE, *options
+    cli(*command, code=4)
+    calls, passed = biller.calls, outcomes().count("pass")
+    assert cli.json(*command, code=4)["passed"] - passed == biller.calls - calls > 3
+
+
+def test_cases_that_time_out_do_not_use_up_every_cap(cli, server, biller):
+    answer = server.script
+    server.script = lambda call: "stall" if case_in(call.body) in range(4) else answer(call)
+    command = "run", cases(12), *server.judge, *PRICE, "--max-cost", 0.3, "--timeout", 0.5
+    cli(*command, code=4)
+    assert tally(cli.json(*command)) == (8, 0, 4)
+
+
+def test_a_cap_a_little_over_one_calls_most_is_used(cli, server, biller):
+    cli("run", cases(100), *server.judge, *PRICE, "--max-cost", 0.075, code=4)
+    assert 0.06 < biller.dollars <= 0.075
+
+
+def test_a_usage_of_zeros_is_no_usage(cli, server, biller):
+    zeros = {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0}
+    biller.wanted = lambda call: 8000
+    server.script = lambda call: says(biller.bill(call.body)[0], usage=zeros)
+    cli("run", cases(20), *server.judge, *PRICE, "--max-cost", 0.5, code=4)
+    assert biller.dollars <= 0.5
+
+
+def test_the_cost_that_is_reported_says_what_it_lacks(cli, server, biller):
+    answer = server.script
+    server.script = lambda call: "drop" if len(server.calls) == 2 else answer(call)
+    said = cli("run", cases(3), *server.judge, *PRICE, "--concurrency", 1)
+    assert "more for 1 call without a count" in " ".join(said.split())
+
+
+def test_an_app_behind_the_judges_paid_proxy_is_not_free(cli, server, biller):
+    Path("workbench.toml").write_text("[cost]\nask_above = 0.01")
+    options = "--app", "openai:other", "--price", "0.001,0.001"
+    assert "typical price" in cli("run", cases(20), *server.judge, *options, code=4)
+    assert not server.calls
 
 
 def test_a_server_that_takes_no_limit_gets_no_call_without_one(cli, server):

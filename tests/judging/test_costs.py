@@ -19,7 +19,7 @@ def test_a_run_reports_tokens_latency_and_cost(cli, server, biller):
     usage = cli.json("run", cases(4), *server.judge, *PRICE)["usage"]
     assert usage.pop("mean_seconds") > 0
     tokens = {"prompt_tokens": 1200, "completion_tokens": 400}
-    assert usage == {"calls": 4, "cost": pytest.approx(biller.dollars)} | tokens
+    assert usage == {"calls": 4, "uncounted": 0, "cost": pytest.approx(biller.dollars)} | tokens
 
 
 def test_reasoning_that_shows_only_in_the_total_is_counted(cli, server):

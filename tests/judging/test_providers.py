@@ -199,3 +199,37 @@ def test_no_wait_is_begun_that_would_pass_the_limit(cli, server, monkeypatch, st
     server.script = lambda call: fails(status, headers={"Retry-After": "290"})
     cli("run", cases(1), *server.judge, code=4)
     assert waited == [290]
+
+
+@pytest.mark.parametrize(
+    "asked", ["What is my credit balance", "The model X2 was not found", "the temperature today"]
+)
+def test_a_rejection_that_quotes_the_case_is_that_cases_alone(cli, server, jsonl, asked):
+    rows = [{"id": n, "input": asked * (n == 0), "reference": "a", "output": "a"} for n in range(3)]
+    rejection = f"Blocked by a guardrail. It said: {asked}"
+    server.script = lambda call: fails(400, rejection) if asked in str(call.body) else says(PASS)
+    cli("run", jsonl(rows), *server.judge, "--concurrency", 1)
+    assert outcomes() == ["provider", "pass", "pass"]
+    assert server.calls[-1].body["temperature"] == 0
+
+
+@pytest.mark.parametrize(
+    ("message", "code"),
+    [
+        ("Your prepayment credits are depleted.", 4),
+        ("Your project has exceeded its monthly spending cap.", 4),
+        ("billing_not_active", 4),
+        ("The token usage limit per minute is exceeded.", 0),
+    ],
+)
+def test_a_429_is_about_money_or_about_pace(cli, server, message, code):
+    refusal = 429, message, {"retry-after-ms": "1"}
+    server.script = lambda call: fails(*refusal) if len(server.calls) == 1 else says(PASS)
+    assert ("out of credit" in cli("run", cases(1), *server.judge, code=code)) == bool(code)
+
+
+@pytest.mark.parametrize("command", ["bias", "tune", "rubric check key-statement"])
+def test_a_judge_that_only_fails_is_no_finding(cli, server, command):
+    cli("run", cases(2, label="pass"))
+    server.script = lambda call: says(PASS) if "Hello." in str(call.body) else fails(400)
+    assert "HTTP 400" in cli(*command.split(), *server.judge, code=4)

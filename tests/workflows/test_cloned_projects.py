@@ -107,6 +107,17 @@ def test_a_lock_chooses_no_server_and_no_variable(cli, server, clone, monkeypatc
     assert {call.headers["Authorization"] for call in server.calls} == {"Bearer none"}
 
 
+def test_a_recheck_that_a_cap_stopped_goes_on(cli, server, clone):
+    clone(*server.judge)
+    paid_before = len(server.calls)
+    command = "recheck", "baseline.jsonl", *server.judge, "--price", "10,1"
+    cli(*command, "--max-cost", 0.25, code=4)
+    assert len(server.calls) > paid_before + 20
+    cli(*command)
+    assert len(server.calls) == paid_before + 120
+    assert cli.json(*command)["calls"] == 120
+
+
 def test_a_name_brings_its_server_and_settings_to_a_recheck(cli, server, clone):
     judge = f'use = "openai:fake"\nbase_url = "{server.url}"\nparameters = {{ seed = 7 }}\n'
     Path("workbench.toml").write_text(f"[judges.mine]\n{judge}")

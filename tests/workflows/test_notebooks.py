@@ -206,15 +206,20 @@ def test_a_prompt_file_is_part_of_a_modules_judge(project, source):
         "def judge(case):\n"
         "  SEEN.write_text(SEEN.read_text() + str(RULE) + open('api_key.txt').read())\n"
         "  return RULE",
+        "def rule(): return json.load(open('rules.json'))\n"
+        "def judge(case): return rule()\n"
+        "def main(): print(open('cases.txt').read())\n"
+        "if __name__ == '__main__': main()",
     ],
 )
-def test_so_is_a_file_that_it_reads_but_no_cache_and_no_key(project, source):
+def test_so_is_a_file_that_it_reads_but_no_cache_key_or_file_of_other_code(project, source):
     Path("reads.py").write_text(f"import json\nfrom pathlib import Path\n{source}")
     Path("seen.json").touch()
     found = []
     for turn, verdict in enumerate(("true", "true", "false")):
         Path("rules.json").write_text(verdict)
-        Path("api_key.txt").write_text(f"key {turn}")
+        for other in ("api_key.txt", "cases.txt"):
+            Path(other).write_text(f"turn {turn}")
         summary = workbench.run(project, ROWS, judge="py:reads:judge")
         found.append((summary.passed, summary.calls))
     assert found == [(3, 3), (3, 0), (0, 3)]

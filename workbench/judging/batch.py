@@ -1,5 +1,6 @@
 """The calls that move batches to a server and their results back."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from io import StringIO
@@ -10,10 +11,11 @@ from workbench.judging.batch_files import PATH, Results, Terms, read_results
 from workbench.judging.completions import Problem
 from workbench.judging.judges import ModelJudge
 from workbench.judging.network import connection_problem
-from workbench.judging.transport import BROKEN
+from workbench.judging.transport import BROKEN, NOTICEABLE_SECONDS
 from workbench.model.errors import Incomplete, WorkbenchError
 from workbench.model.json_text import as_text
 from workbench.model.paths import dig
+from workbench.model.waiting import waiting_for
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI
@@ -25,9 +27,14 @@ class BatchLost(Incomplete):
     """The server no longer has a batch or its results."""
 
 
+class QueueIsFull(Incomplete):
+    """The account may not have so many tokens waiting."""
+
+
 class BatchService:
     def __init__(self, judge: ModelJudge) -> None:
         self.endpoint = judge.endpoint
+        self._has_answered = False
 
     @asynccontextmanager
     async def _client(
@@ -35,10 +42,19 @@ class BatchService:
     ) -> AsyncIterator["AsyncOpenAI"]:
         import openai
 
+        if not self._has_answered:  # then a fault is more likely in the settings, and will last
+            retries = min(retries, 2)
+        saying = asyncio.create_task(_say_that_we_wait())
         try:
             yield self.endpoint.client.with_options(max_retries=retries, timeout=600)
+            self._has_answered = True
         except openai.APIStatusError as error:
             problem = Problem(error.status_code, error.response.text)
+            if "token_limit_exceeded" in problem.body:
+                raise QueueIsFull(f"The batch was refused ({problem.message}).") from None
+            is_from_a_gateway = isinstance(problem.detail, str) and "<" in problem.detail
+            if problem.status == 404 and about and is_from_a_gateway:
+                raise Incomplete(f"Batch {about} cannot be reached just now (HTTP 404).") from None
             if problem.status == 404 and about:
                 raise BatchLost(
                     f"{self.endpoint.url} no longer has batch {about}; it will be sent again."
@@ -54,6 +70,8 @@ class BatchService:
             raise Incomplete(f"Cannot reach the Batch API at {self.endpoint.url}. {why}.") from None
         except (ValueError, AttributeError, TypeError):  # the SDK hands on whatever a 200 holds
             raise Incomplete(f"{self.endpoint.url} does not answer as a Batch API does.") from None
+        finally:
+            saying.cancel()
 
     async def upload(self, path: Path) -> str:
         async with self._client() as client:
@@ -91,6 +109,12 @@ class BatchService:
                 content = await client.files.content(file_id)
                 results.update(read_results(StringIO(content.text), f"Batch {batch.id}"))
         return results
+
+
+async def _say_that_we_wait() -> None:
+    while True:
+        await asyncio.sleep(NOTICEABLE_SECONDS)
+        waiting_for("the Batch API to answer")
 
 
 def _name(made: Any) -> str:

@@ -110,7 +110,8 @@ class Collected(StandIn):
             judge.endpoint.dialect.give_up(name)
             self._as_sent.endpoint.dialect.give_up(name)
         self._limit = terms.reply_tokens if terms else None
-        self.better_limit = self._limit  # on a reply's tokens, as these results suggest
+        self.adapted: set[str] = set()  # the requests that are to be sent in another form
+        self.beyond_the_model: set[str] = set()  # those of them whose limit was too high
         self.used = 0
         self.stop: WorkbenchError | None = None  # kept for the end: the others are paid for
 
@@ -122,15 +123,16 @@ class Collected(StandIn):
         try:
             reply = reply_in(self._results[key], request.instructions + request.data)
         except Problem as problem:
-            return self._failure(problem, request, is_last=key in self._last_tries)
+            problem.prompt = request.instructions + request.data
+            return self._failure(problem, request, key)
         reply.sent = self._as_sent.endpoint.dialect.sent
-        if self._limit and was_cut_at(self._limit, reply) and key not in self._last_tries:
-            self.better_limit = 4 * self._limit
+        if self._limit and was_cut_at(self._limit, reply):
+            self.adapted.add(key)
             self.judge.endpoint.wasted.append(replace(reply, text=""))
             return None
         return reply
 
-    def _failure(self, problem: Problem, request: Request, is_last: bool) -> Reply | None:
+    def _failure(self, problem: Problem, request: Request, key: str) -> Reply | None:
         is_this_cases = problem.may_be_about_the_case and self._has_a_success()
         try:
             if not is_this_cases:
@@ -138,23 +140,26 @@ class Collected(StandIn):
         except WorkbenchError as stop:
             self.stop = stop
             return None
-        if self._adapt(problem, request) and not is_last:
+        if self._adapt(problem, request, key):
+            self.adapted.add(key)
             return None
         if isinstance(problem.cause, Error):
             return Reply(problem.message, problem.cause)
-        is_final = is_last or is_this_cases or problem.cause == "rejected"
+        is_final = key in self._last_tries or is_this_cases or problem.cause == "rejected"
         return Reply(problem.message, Error.PROVIDER) if is_final else None
 
     def _has_a_success(self) -> bool:
         return any(status == 200 for status, _ in self._results.values())
 
-    def _adapt(self, problem: Problem, request: Request) -> bool:
+    def _adapt(self, problem: Problem, request: Request, key: str) -> bool:
         if self._limit and is_too_high(self._limit, problem):
-            self.better_limit = self._limit // 2
+            self.beyond_the_model.add(key)
             return True
         limit_name = self._as_sent.endpoint.dialect.limit_name if self._limit else None
         dialect, body = self.judge.endpoint.dialect, self._as_sent.body(request)
-        return bool(self._terms) and dialect.adapt(problem, body, limit_name)
+        if not (self._terms and dialect.adapt(problem, body, limit_name)):
+            return False
+        return dialect.given_up != self._terms.given_up
 
 
 def reply_in(result: tuple[int, str], prompt: str = "") -> Reply:

@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 from workbench.judging.cuts import is_surely_cut, mark_as_cut
@@ -14,10 +15,12 @@ from workbench.model.paths import dig
 
 OUT_OF_MONEY = re.compile(
     r"insufficient[ _](quota|credit|balance|funds)|credit[ _]balance|budget_exceeded"
-    r"|(usage|spend|spending|billing_hard)[ _]limit|budget has been exceeded|key limit exceeded"
-    r"|(out of|all available|no remaining) credits",
+    r"|(usage|spend|spending|billing_hard)[ _](limit|cap)|budget has been exceeded|key limit exceeded"
+    r"|(out of|all available|no remaining) credits|credits (are|have been) (depleted|exhausted)"
+    r"|billing_not_active|arrearage",
     re.I,
 )
+PASSING_LIMIT = re.compile(r"per (second|minute)|rate_limit_exceeded", re.I)
 BAD_KEY = re.compile(
     r"api[ _]key (not valid|expired)|api_key_invalid|invalid_api_key|valid api key", re.I
 )
@@ -40,6 +43,7 @@ class Problem(Exception):
     status: int  # 0 where no response came
     body: str
     headers: dict[str, str] = field(default_factory=dict)
+    prompt: str = ""  # that was sent
 
     @property
     def detail(self) -> Any:
@@ -60,14 +64,20 @@ class Problem(Exception):
 
     @property
     def words(self) -> str:
-        """What the server says of the cause. A validation error's copy of the case is left out."""
-        return re.sub(r'(?s)"input(_value)?":.*', "", self.body[:4000])
+        """What the server says of the cause, without what it repeats of the case."""
+        said = re.sub(r'(?s)"input(_value)?":.*', "", self.body[:4000])
+        return _without_quotes(said, self.prompt)
+
+    @property
+    def own_message(self) -> str:
+        return _without_quotes(self.message, self.prompt)
 
     @property
     def cause(self) -> str:
         """money, key, model, rate, outage, rejected; or the Error of a case that cannot be judged."""
         status, words = self.status, self.words
-        if status == 402 or OUT_OF_MONEY.search(words):
+        will_pass = status == 429 and PASSING_LIMIT.search(words)
+        if status == 402 or (OUT_OF_MONEY.search(words) and not will_pass):
             return "money"
         # Here the status tells nothing, and the words have to.
         is_vague = status == 400 or (status == 200 and '"error"' in words)
@@ -102,6 +112,18 @@ class Unreachable(Problem):
     @property
     def may_be_billed(self) -> bool:
         return False
+
+
+@lru_cache(maxsize=8)
+def _without_quotes(said: str, prompt: str) -> str:
+    """Blank out any three words in a row that the prompt has too, as where a guardrail quotes it."""
+    asked = " ".join(re.findall(r"\w+", prompt))
+    words = list(re.finditer(r"\w+", said))
+    letters = list(said)
+    for first, second, third in zip(words, words[1:], words[2:], strict=False):
+        if f"{first[0]} {second[0]} {third[0]}" in asked:
+            letters[first.start() : third.end()] = " " * (third.end() - first.start())
+    return "".join(letters)
 
 
 def read_completion(body: str | bytes, prompt: str) -> tuple[Reply, dict[str, Any]]:
@@ -166,6 +188,8 @@ def _tokens(document: Any) -> tuple[int | None, int | None]:
     read, written, total = (
         _count(document, f"usage.{kind}_tokens") for kind in ("prompt", "completion", "total")
     )
+    if not (read or written or total):  # a server that does not count may still send zeros
+        return None, None
     if read is not None and total is not None:
         written = max(written or 0, total - read)
     return read, written

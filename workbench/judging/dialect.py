@@ -17,7 +17,7 @@ MODE_WORDS = re.compile(
 )
 NO_SYSTEM_ROLE = re.compile(
     r"(system|developer)\W{1,3}(role|instruction|message|prompt)s?\b.{0,40}(not|unsupported)"
-    r"|(not|unsupported|invalid).{0,60}(\Wsystem['\"`]|system (role|instruction|message))"
+    r"|(not|n't|unsupported|invalid).{0,60}(\Wsystem['\"`]|system (role|instruction|message))"
     r"|roles must alternate|only user and assistant roles",
     re.I,
 )
@@ -73,8 +73,8 @@ class Dialect:
         if problem.cause not in ("rejected", "outage") or not 400 <= problem.status <= 501:
             return False
         parameter = dig(problem.detail, "param")
-        named = parameter if isinstance(parameter, str) and parameter else problem.message
-        said = f"{named} {problem.message}"
+        named = parameter if isinstance(parameter, str) and parameter else problem.own_message
+        said = f"{named} {problem.own_message}"
         if _has_system_role(body) and NO_SYSTEM_ROLE.search(said):
             return self.give_up(SYSTEM_ROLE)
         if limit_name and limit_name in said:

@@ -1,6 +1,7 @@
 """A model behind an OpenAI-compatible endpoint, reached through the openai SDK."""
 
 import os
+from asyncio import CancelledError
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
@@ -51,7 +52,7 @@ class Endpoint:
             service, self.url, self._canary, self._key_remedy, self._path_remedy
         )
         self.meter = Meter(service, Budget(cap=0))  # until it is given a budget, it buys nothing
-        self.wasted: list[Reply] = []  # cut short by our limit, and paid for all the same
+        self.wasted: list[Reply] = []  # calls that gave no result, and may be billed all the same
         self._room = 0  # how many tokens the server's window is known to hold
         self._cut_at: set[int] = set()  # the counts of prompt tokens that a cut gives
 
@@ -167,6 +168,7 @@ class Purchase:
     ) -> None:
         self._client, self._url, self._dialect = endpoint.client, endpoint.url, endpoint.dialect
         self._make_body, self._prompt, self._is_brief = make_body, prompt, is_brief
+        self._wasted = endpoint.wasted
         self.allowance = Allowance(endpoint.meter)
         self.exchange = Exchange(self._attempt, self._adapt, self._paying)
 
@@ -185,14 +187,25 @@ class Purchase:
         content, started = self._content, monotonic()
         if self._limit_name:
             content = to_json(self._body | {self._limit_name: self._limit})
-        response = await _post(self._client, content, self._url)
-        reply, message = read_completion(response, self._prompt)
+        try:
+            response = await _post(self._client, content, self._url)
+            reply, message = read_completion(response, self._prompt)
+        except CancelledError:  # as when its time is up
+            self._wasted.append(Reply("", Error.TIMEOUT, seconds=monotonic() - started))
+            raise
+        except Problem as problem:
+            problem.prompt = self._prompt
+            if problem.may_be_billed:
+                self._wasted.append(Reply("", Error.PROVIDER, seconds=monotonic() - started))
+            raise
         reply.sent, reply.seconds = self._sent, monotonic() - started
         self.allowance.settle(reply, self._own_limit)
+        if self._is_brief:
+            self._wasted.append(replace(reply, text=""))
         return reply, message
 
     def _adapt(self, problem: Problem) -> bool:
-        if self.allowance.lower_for(problem):
+        if self.allowance.lift_for(problem):
             return True
         if self._dialect.adapt(problem, self._body, self._limit_name):
             return True

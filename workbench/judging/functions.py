@@ -120,7 +120,8 @@ class Version:
         if target in _in_memory or module == "__main__":
             self.text, self.unseen = self._state
             return
-        self.text = hash_of([_file_of(module), _file_of(getattr(function, "__module__", ""))])
+        files = _file_of(module), _file_of(getattr(function, "__module__", ""))
+        self.text = hash_of(files, function=target.rpartition(":")[2])
         self.unseen = None
         if constants := changed_constants(sys.modules.get(module)):
             self.text = digest(self.text, fingerprint(constants).text, length=8)

@@ -32,6 +32,11 @@ def client_options(url: str) -> dict[str, Any]:
                 f"{scheme.upper()}_PROXY names a {kind} proxy, and only an HTTP proxy will do. "
                 "Unset it, or put the server's host into NO_PROXY."
             )
+        if not _is_an_address(proxies.get(scheme, "")):
+            raise WorkbenchError(
+                f"{scheme.upper()}_PROXY is no valid address. Write http://HOST:PORT, and in a "
+                "password a # as %23 and a / as %2F."
+            )
     try:
         certificates = httpx2.create_ssl_context()
     except OSError as error:
@@ -42,6 +47,14 @@ def client_options(url: str) -> dict[str, Any]:
         ) from None
     # A redirect would carry the case, and any custom header, to a host that nobody named.
     return {"verify": certificates, "trust_env": bool(proxies), "follow_redirects": False}
+
+
+def _is_an_address(proxy: str) -> bool:
+    try:
+        httpx2.URL(proxy if "://" in proxy else f"http://{proxy}")
+    except httpx2.InvalidURL:
+        return False
+    return True
 
 
 def connection_problem(error: BaseException, url: str) -> Problem:

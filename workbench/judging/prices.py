@@ -38,12 +38,19 @@ def price_of(service: Service, prompt_tokens: float = 1) -> Price | None:
     return None if is_loopback(url) else _list_price(model, url, ceil(prompt_tokens / 1000) or 1)
 
 
+def note_a_shared_server(priced: Service, other: Service) -> None:
+    """A server on this machine that bills for one model, as a proxy does, bills for the other too."""
+    if priced.base_url == other.base_url and priced.use.startswith("openai:"):
+        other._is_billed = any(priced.price or FREE)
+
+
 def assumed_price(service: Service, prompt_tokens: float = 1) -> Price:
     """The price by which to tell when to ask. An unknown one is no reason not to."""
     if price := price_of(service, prompt_tokens):
         return price
     scheme, _, model = service.use.partition(":")
-    if scheme != "openai" or is_loopback(service.base_url or usual_url()):
+    is_local = is_loopback(service.base_url or usual_url()) and not service._is_billed
+    if scheme != "openai" or is_local:
         return FREE
     return _list_price(model.rpartition("/")[2], None, 1) or TYPICAL
 

@@ -12,18 +12,26 @@ LARGEST_SCRIPT = 4 * 1024 * 1024
 INSTALLED = {"site-packages", "dist-packages"}
 
 
-def hash_of(names: Iterable[str]) -> str:
+def hash_of(names: Iterable[str], function: str = "") -> str:
     # Line ends differ from machine to machine.
     return digest(
-        *(code.replace(b"\r\n", b"\n").decode("latin-1") for code in scripts(names).values()),
+        *(
+            code.replace(b"\r\n", b"\n").decode("latin-1")
+            for code in scripts(names, function).values()
+        ),
         length=8,
     )
 
 
-def scripts(names: Iterable[str]) -> dict[Path, bytes]:
-    """Those of the names that are scripts, with the user's modules and files that they use."""
+def scripts(names: Iterable[str], function: str = "") -> dict[Path, bytes]:
+    """Those of the names that are scripts, with the user's modules and files that they use.
+
+    With a `function`, they are imported for its sake, and not run.
+    """
     found: dict[Path, bytes] = {}
     waiting = [Path(os.path.abspath(name)) for name in names]
+    run_as_scripts = [] if function else list(waiting)
+    used = {function}
     while waiting:
         path = waiting.pop(0)
         is_readable = (
@@ -35,23 +43,19 @@ def scripts(names: Iterable[str]) -> dict[Path, bytes]:
         if is_readable and path not in found and b"\0" not in (code := path.read_bytes()):
             found[path] = code
             if path.suffix == ".py" and INSTALLED.isdisjoint(path.parts):
-                waiting += _used_by(path, code)
+                waiting += _used_by(path, code, used, path in run_as_scripts)
     return found
 
 
-def _used_by(path: Path, code: bytes) -> list[Path]:
+def _used_by(path: Path, code: bytes, used: set[str], is_a_script: bool) -> list[Path]:
+    """Where each module that the code imports, and each file that it reads, would stand."""
     try:
-        nodes = list(ast.walk(ast.parse(code)))
+        module = ast.parse(code)
     except (SyntaxError, ValueError):
         return []
-    return [*_imported_by(path, nodes), *_read_by(path, nodes)]
-
-
-def _read_by(path: Path, nodes: list[ast.AST]) -> Iterator[Path]:
-    """Where each file that the code reads would stand."""
-    for name in files_read(nodes):
-        for folder in (path.parent, path.parent / "prompts", Path.cwd()):
-            yield folder / name
+    folders = path.parent, path.parent / "prompts", Path.cwd()
+    files = [folder / name for name in files_read(module, used, is_a_script) for folder in folders]
+    return [*_imported_by(path, list(ast.walk(module))), *files]
 
 
 def _imported_by(path: Path, nodes: list[ast.AST]) -> Iterator[Path]:

@@ -11,6 +11,7 @@ from typing import Generic, TypeVar
 import aiohttp
 import httpx2
 
+from workbench.judging.budget import OverBudget
 from workbench.judging.completions import Problem, Unreachable
 from workbench.judging.network import CHECK_THE_PROXY, PROXY_WANTS_A_LOGIN, NoProxy
 from workbench.judging.pacing import FailsEverything, Pace, backoff, told_to_wait
@@ -100,6 +101,10 @@ class Persistence:
                 tries.timeouts += 1
                 if tries.timeouts >= TRIES_AFTER_TIMEOUT:
                     raise await self._give_up(timed_out(self.service.timeout), 0) from None
+            except OverBudget:
+                if tries.timeouts:  # as an error, it does not come first again in the next command
+                    raise timed_out(self.service.timeout) from None
+                raise
             except Problem as problem:
                 if not exchange.adapt(problem):
                     await self._bear(problem, tries)

@@ -23,6 +23,7 @@ class Service(Strict):
     timeout: float = Field(default=120, gt=0)
     patience: float = Field(default=30, ge=0)  # seconds for which an outage is waited out
     price: tuple[Dollars, Dollars] | None = None  # dollars for a million tokens, in and out
+    _is_billed: bool = False  # its server is known to bill, though at no known price
 
 
 class JudgeConfig(Service):

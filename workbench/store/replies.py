@@ -64,6 +64,11 @@ def reusable(db: Database, key: str) -> tuple[Reply, int] | None:
     return (Reply(row[0], model=row[1], sent=row[2]), row[3]) if row else None
 
 
+def count(db: Database, key: str) -> int:
+    """How many replies this request has had."""
+    return int(db.execute("select count(*) from replies where key = ?", [key]).fetchone()[0])
+
+
 def remove_unused(db: Database) -> None:
     """Delete the replies that deleted runs paid for, unless a judgment still rests on them."""
     unused = defaultdict(list)

@@ -128,6 +128,8 @@ def _usage(usage: Usage) -> str:
             f"{usage.prompt_tokens:,} tokens in and {usage.completion_tokens:,} out",
             f"cost {dollars(usage.cost)}",
         ]
+    if usage.uncounted:
+        parts.append(f"and more for {counted(usage.uncounted, 'call')} without a count of tokens")
     return ", ".join(parts)
 
 

@@ -11,7 +11,6 @@ from typing import Unpack
 from workbench.files.settings import read_lock, write_lock
 from workbench.judging.judges import Judge
 from workbench.model.case import Case
-from workbench.model.clock import now
 from workbench.model.config import JudgeConfig
 from workbench.model.errors import CannotDecide, WorkbenchError
 from workbench.model.frozen import Frozen, Lock
@@ -97,11 +96,13 @@ def recheck(
     project.require_writable()
     drifts = []
     for test in tests:
-        drift, frozen = test.measure(progress), test.frozen
-        drifts.append(drift)
-        with transaction(project.db):
-            tuning.save_recheck(project.db, frozen.version, frozen.judge_key, drift.drifted)
-        _note_in_lock(project, test.name, drift.drifted)
+        drifts.append(test.measure(progress))
+        if drifts[-1].drifted:
+            _note(project, test, drifted=True)
+    # Only now, so that a re-check that was stopped can go on with the replies that it has.
+    for test, drift in zip(tests, drifts, strict=True):
+        if not drift.drifted:
+            _note(project, test, drifted=False)
     calls = sum(test.engine.calls for test in tests)
     return Recheck(any(drift.drifted for drift in drifts), calls, drifts)
 
@@ -148,6 +149,12 @@ def _test_cases(
         return {name: _frozen_cases(project, everywhere, one) for name, one in entries.items()}
     with opened(project, run) as (home, source):
         return {name: _frozen_cases(home, [source], one) for name, one in entries.items()}
+
+
+def _note(project: Project, test: "DriftTest", drifted: bool) -> None:
+    with transaction(project.db):
+        tuning.save_recheck(project.db, test.frozen.version, test.frozen.judge_key, drifted)
+    _note_in_lock(project, test.name, drifted)
 
 
 def _note_in_lock(project: Project, name: str, drifted: bool) -> None:
@@ -198,11 +205,14 @@ class DriftTest:
             )
         extra = (case.details.get("metadata", {}) for case, _ in found)
         engine.columns = frozenset(column for columns in extra for column in columns)
-        self._moment, self._tally = now(), Counter[str]()
+        last = tuning.last_recheck(project.db, frozen.version, frozen.judge_key)
+        # Replies serve only a re-check that was stopped, and only on the same day.
+        self._round = f"{datetime.now(UTC):%F} after {last.at if last else 'none'}"
+        self._tally = Counter[str]()
 
     async def _judge_twice(self, engine: Engine, item: tuple[Case, str]) -> None:
         case, old = item
-        attempts = [f"recheck {self._moment} {turn}" for turn in (1, 2)]
+        attempts = [f"recheck {self._round} {turn}" for turn in (1, 2)]
         judged = [await engine.judgment(case, self._rubric, attempt) for attempt in attempts]
         first, second = (judgment and judgment.verdict for judgment in judged)
         if first and second:

@@ -175,6 +175,8 @@ class Lab:
             announce(forecast())
         spending.admit(forecast, self.judge)
         engine.each(self.sample, partial(self._probe, engine), progress, len(self.sample))
+        if self.judge.paid:
+            engine.require_a_verdict()
         return engine.calls
 
     async def _probe(self, engine: Engine, case: Case) -> None:

@@ -22,8 +22,8 @@ from workbench.judging.judges import Judge
 from workbench.judging.plan import Plan
 from workbench.judging.secrets import redact_all, remember_secrets
 from workbench.model.case import TEXT_FIELDS, Case
-from workbench.model.errors import WorkbenchError
-from workbench.model.judgment import Judgment
+from workbench.model.errors import Incomplete, WorkbenchError
+from workbench.model.judgment import Error, Judgment
 from workbench.model.rubric import Example, Rubric
 from workbench.model.run import Run
 from workbench.store import cases, labels, marks, runs, tuning
@@ -212,6 +212,8 @@ def check_rubric(
         case = example.as_case()
         judgment = await engine.judgment(case, rubric)
         assert judgment
+        if judgment.error in (Error.PROVIDER, Error.TIMEOUT, Error.CRASH):  # no fault of the rubric
+            raise Incomplete(f"The judge gave no reply for an example: {judgment.reason}")
         judgment.details["checks"] = checks = run_checks(rubric.checks, case)
         reason = " ".join(
             [*(f"{name}: {why}." for name, why in checks.items() if why), judgment.reason]

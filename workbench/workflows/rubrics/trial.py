@@ -140,6 +140,7 @@ def tune(
     with transaction(project.db):
         project.remember(file)
     engine.each(cases.some(project.db, labelled), partial(handle, engine), progress, len(labelled))
+    engine.require_a_verdict()
     trial = Trial(
         run=run.name,
         rubric=candidate.name,

@@ -10,7 +10,7 @@ from typing import Any, Unpack
 
 from workbench.files.replacing import note_as_written, refuse_to_replace
 from workbench.files.text import lines, naming, open_text, writing
-from workbench.judging.batch import ENDED, BatchLost, BatchService, failure_of
+from workbench.judging.batch import ENDED, BatchLost, BatchService, QueueIsFull, failure_of
 from workbench.judging.batch_files import Collected, RequestFiles, Terms, read_results
 from workbench.judging.judges import ModelJudge
 from workbench.model.errors import Incomplete, WorkbenchError
@@ -132,7 +132,8 @@ class Batches:
     def __init__(self, job: Job, judge: ModelJudge, progress: Progress | None) -> None:
         self.job, self.judge, self.progress = job, judge, progress
         self.db, self.service = job.project.db, BatchService(judge)
-        self._costs = BatchCosts(judge, job.spending.budget)
+        usual_reply = round(replies.mean_tokens(self.db, judge.key) or 0)
+        self._costs = BatchCosts(judge, job.spending.budget, usual_reply)
         self._tries: Counter[str] = Counter()  # for each request's key
         self._sent: dict[str, tuple[list[str], Terms]] = {}  # by this command, for each file
         self._most_requests: int | None = None
@@ -172,8 +173,19 @@ class Batches:
                 self._note(file_id, None)
                 self._sent[file_id] = keys, terms
                 self._costs.charge(keys)
-                self._note(file_id, self._call(self.service.create, file_id, terms))
+                self._create(file_id, keys, terms)
         return bool(requests.files)
+
+    def _create(self, file_id: str, keys: list[str], terms: Terms) -> None:
+        try:
+            self._note(file_id, self._call(self.service.create, file_id, terms))
+        except QueueIsFull:
+            self._costs.settle(keys, {})
+            with transaction(self.db):
+                replies.close_batch(self.db, file_id)
+            if len(keys) == 1:
+                raise
+            self._most_requests = len(keys) // 2
 
     def _takes(self, key: str, size: int) -> bool:
         is_full = self._most_requests and self._costs.taken >= self._most_requests
@@ -204,11 +216,11 @@ class Batches:
             if size != 1:
                 self._queue_is_full, self._most_requests = True, size and size // 2
                 return None
-        self._tries.update(keys)
-        last_tries = {key for key in keys if self._tries[key] >= TRIES}
+        last_tries = {key for key in keys if self._tries[key] + 1 >= TRIES}
         collected = Collected(self.judge, results, terms, last_tries)
         self.job.judge_open_cases(collected)
-        self._costs.use_limit(collected.better_limit)
+        self._tries.update(set(keys) - collected.adapted)
+        self._costs.lift_limit(collected.beyond_the_model, terms.reply_tokens)
         if batch.status in ("failed", "cancelled"):
             cause = f": {failure.message.removesuffix('.')}" if failure else ""
             return Incomplete(f"Batch {batch.id} ended as {batch.status}{cause}.")

@@ -20,7 +20,7 @@ from workbench.judging.replies import Reader, Reading
 from workbench.judging.secrets import redact, redact_all, remember_secrets
 from workbench.judging.sharing import without_secrets
 from workbench.model.case import Case
-from workbench.model.errors import WorkbenchError
+from workbench.model.errors import Incomplete, WorkbenchError
 from workbench.model.judgment import APP_ERROR, Error, Judgment, Reply
 from workbench.model.rubric import Rubric
 from workbench.model.template import fields_in
@@ -37,7 +37,8 @@ T = TypeVar("T")
 FREE_BATCH = 500  # what costs nothing to make again is committed in batches of this size
 PROGRESS_SECONDS = 0.1
 SLOW_SECONDS = 10  # after so long without a reply, the progress line says whose it waits for
-WASTED = "wasted"  # in place of the key of a reply that had to be asked for again
+WASTED = "wasted"  # in place of the key of a call that gave no result
+ERROR_CHARACTERS = 200
 
 
 class Engine:
@@ -55,13 +56,16 @@ class Engine:
         self.run_id, self.purpose = run_id, purpose
         self.budget = budget or Budget(cap=0)
         self.calls = 0
+        self._has_a_verdict = False
+        self._an_error: Judgment | None = None
         self.models: set[str | None] = set()
         self.sent: set[str | None] = set()
         self._services = [service for service in (judge, app) if service]
         for service in self._services:
             assert budget or not service.paid
             if service.endpoint and service.paid:
-                service.endpoint.meter = Meter(service.config, self.budget)
+                usual_reply = round(replies.mean_tokens(self.db, service.key) or 0)
+                service.endpoint.meter = Meter(service.config, self.budget, usual_reply)
         remember_secrets(project.folder)  # the user's code may have loaded some by now
         self._is_fake = judge.name.partition(":")[0] == "fake"
         # A run shows every prompt and reply. Elsewhere only what was paid for is worth keeping.
@@ -192,7 +196,20 @@ class Engine:
             return None
         judgment = plan.conclude(case, readings)
         judgment.replies = references
+        if judgment.error:
+            self._an_error = judgment
+        else:
+            self._has_a_verdict = True
         return judgment
+
+    def require_a_verdict(self) -> None:
+        """Figures from nothing but errors would look like a finding."""
+        if self._an_error and not self._has_a_verdict:
+            said = " ".join(self._an_error.reason.split())[:ERROR_CHARACTERS]
+            raise Incomplete(
+                f"Nothing was measured: every case ended in an error, such as "
+                f"{self._an_error.error} ({said}). Mend the cause, and run it again."
+            )
 
     async def _answer(self, request: Request, reader: Reader) -> tuple[Reading, str] | None:
         """A request's reading and the reference to its reply: stored, or else asked for now."""
@@ -204,7 +221,7 @@ class Engine:
         # A reply that could not be read then may be readable now, as after mending a pattern.
         if key and (stored := replies.reusable(self.db, key)):
             reading = reader.read(stored[0], request.data)
-            if not reading.error:
+            if not reading.error or self._was_tried_enough(key):
                 self._note(stored[0])
                 return reading, replies.reference(key, stored[1])
         if not self.judge.paid:
@@ -230,6 +247,14 @@ class Engine:
         if self.judge.paid:
             await self._commit()
         return answer
+
+    def _was_tried_enough(self, key: str) -> bool:
+        """Under a cap, asking again for the same errors could keep a command from ever ending.
+
+        A run needs no such rule, since it asks for its errors last.
+        """
+        is_in_order = self.budget.is_capped and self.purpose != "run"
+        return is_in_order and replies.count(self.db, key) > 1
 
     async def with_output(
         self, app: App, case: Case, rubric: Rubric

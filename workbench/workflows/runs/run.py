@@ -8,6 +8,7 @@ from workbench.judging.apps import ModelApp
 from workbench.judging.functions import look_in, spec_of
 from workbench.judging.judges import Judge, ModelJudge, make_judge
 from workbench.judging.keys import read_key
+from workbench.judging.prices import note_a_shared_server
 from workbench.model.config import AppConfig, JudgeConfig
 from workbench.model.errors import Incomplete, WorkbenchError
 from workbench.model.run import Run
@@ -86,6 +87,7 @@ def order(
         wish.only_resumes = True
     if app:
         wish.app = app_from(project, project.app_config(app) if isinstance(app, str) else app)
+        note_a_shared_server(wish.judge.config, wish.app.config)
     rubrics = [rubric] if isinstance(rubric, str | Path) else rubric or []
     wish.named = [project.rubric(name) for name in rubrics if name]
     wish.against = project.run(against) if against else None

@@ -57,6 +57,7 @@ class Usage:
     completion_tokens: int | None
     mean_seconds: float | None
     cost: float | None  # dollars at list price; None if unknown
+    uncounted: int = 0  # calls whose tokens are not known, as after a timeout
 
 
 @dataclass
@@ -203,7 +204,8 @@ def usage_of(project: Project, run_id: int, purpose: str, service: Service | Non
         sum(part.prompt_tokens for part in spent),
         sum(part.completion_tokens for part in spent),
     )
-    return Usage(calls, *tokens, seconds, dollars)
+    uncounted = calls - sum(part.counted for part in spent)
+    return Usage(calls, *tokens, seconds, dollars, uncounted)
 
 
 def results(

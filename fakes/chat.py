@@ -50,9 +50,14 @@ def complete(request: Json) -> Json:
     data = "\n".join(_text(m) for m in messages if m.get("role") not in ("system", "developer"))
     keywords, attempt = _metadata(request.get("metadata"))
     text = judge.reply(instructions, data, keywords, settings, attempt)
+    tool = _forced_tool(request)
+    finish = "tool_calls" if tool else "stop"
+    limit = request.get("max_tokens") or request.get("max_completion_tokens")
+    if isinstance(limit, int) and _tokens(text) > limit:
+        text, finish = text.encode()[: 4 * limit].decode(errors="ignore"), "length"
 
     message: Json = {"role": "assistant", "content": text}
-    if tool := _forced_tool(request):
+    if tool:
         call = {"id": "call_1", "type": "function", "function": {"name": tool, "arguments": text}}
         message |= {"content": None, "tool_calls": [call]}
     read, written = _tokens(instructions + data), _tokens(text)
@@ -62,9 +67,7 @@ def complete(request: Json) -> Json:
         "created": 0,
         "model": model,
         "system_fingerprint": "fake",
-        "choices": [
-            {"index": 0, "message": message, "finish_reason": "tool_calls" if tool else "stop"}
-        ],
+        "choices": [{"index": 0, "message": message, "finish_reason": finish}],
         "usage": {
             "prompt_tokens": read,
             "completion_tokens": written,

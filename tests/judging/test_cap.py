@@ -204,6 +204,11 @@ def test_a_server_that_takes_no_limit_gets_no_call_without_one(cli, server):
     assert len(server.calls) == 2
 
 
+def test_the_fake_server_keeps_to_a_limit_so_that_a_small_cap_can_be_tried(cli, server):
+    stopped = cli.json("run", cases(60), *server.judge, *PRICE, "--max-cost", 0.02, code=4)
+    assert 0.01 < stopped["usage"]["cost"] <= 0.02
+
+
 def test_a_cap_of_nothing_makes_no_call(cli, server):
     cli("run", cases(2), *server.judge, *PRICE, "--max-cost", 0, code=4)
     assert not server.calls

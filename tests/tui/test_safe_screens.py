@@ -45,6 +45,7 @@ async def test_dear_work_asks_again_from_its_thread(screens, paid, server, key, 
         await user.pilot.press("y")
         await until(user, lambda: "Spend more?" in user.screen)
         await user.press(key)
+        assert ("Cancelled" in user.screen) != is_asked
     assert bool(server.calls) == is_asked
 
 

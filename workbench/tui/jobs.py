@@ -104,7 +104,7 @@ class Jobs:
         self.quietly(partial(work, progress), done, self._ended)
 
     def confirm(self, question: str) -> bool:
-        """Ask from a job's thread, and wait for the answer."""
+        """Ask from a job's thread, and wait for the answer. A no cancels the job."""
         answer: Future[int | None] = Future()
 
         def ask() -> None:
@@ -115,7 +115,9 @@ class Jobs:
         while not wait([answer], REPORT_SECONDS).done:
             if self._is_cancelled:
                 raise Cancelled
-        return answer.result() == 0
+        if answer.result() != 0:
+            raise Cancelled
+        return True
 
     def _report(self, count: tuple[str, int, int | None] | None) -> None:
         self._count = count

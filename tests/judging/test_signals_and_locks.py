@@ -59,7 +59,8 @@ def test_no_way_for_a_function_to_end_looks_like_a_failed_gate(cli, monkeypatch,
     Path("own.py").write_text(
         "import asyncio, sys\nasync def leave(): sys.exit(1)\n"
         "async def stay(): await asyncio.Future()\n"
-        f"async def app(question):\n  task = asyncio.create_task({'leave' if code == 5 else 'stay'}())\n"
+        "async def app(question):\n"
+        f"  task = asyncio.create_task({'leave' if code == 5 else 'stay'}())\n"
         f"  {body}\n  await task"
     )
     said = cli("run", cases(1), "--app", "py:own:app", code=code)

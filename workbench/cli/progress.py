@@ -10,7 +10,7 @@ import click
 
 
 class ProgressLine:
-    """Redrawn in place on a terminal; in a log, a line every ten seconds. Quick work shows nothing."""
+    """Redrawn on a terminal; in a log, a line every ten seconds. Quick work shows nothing."""
 
     def __init__(self) -> None:
         self._in_place, self._is_drawn = sys.stderr.isatty(), False

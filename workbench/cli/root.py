@@ -91,7 +91,7 @@ class Root(Group):
 
 
 def _use_utf_8() -> None:
-    """Pipes and files get UTF-8, also on Windows. A terminal that lacks κ still gets the figures."""
+    """Pipes and files get UTF-8, also on Windows. A terminal without κ still gets figures."""
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")

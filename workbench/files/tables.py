@@ -284,7 +284,8 @@ def _refuse_huge(path: Path) -> None:
             most = min(SHEET_CELLS, max(SPARSE_SHEET_CELLS, member.file_size))
             if cells > most:
                 raise WorkbenchError(
-                    f"a sheet spans over {most:,} cells. Remove stray cells far out, or save it as CSV."
+                    f"a sheet spans over {most:,} cells. "
+                    "Remove stray cells far out, or save it as CSV."
                 )
 
 

@@ -88,10 +88,10 @@ class RequestFiles(Collector):
 
 
 class Collected(StandIn):
-    """Answers from a batch's results. What failed for a passing cause stays open, to be asked again.
+    """Answers from a batch's results. What failed for a passing cause stays open.
 
-    Without `terms` they are from offline files, whose requests no rejection can change. `last_tries`
-    has the keys of the requests that will not be sent again.
+    Without `terms` they are from offline files, whose requests no rejection can change.
+    `last_tries` has the keys of the requests that will not be sent again.
     """
 
     judge: ModelJudge

@@ -189,7 +189,8 @@ def _python(check: Check, case: Case) -> str:
     passed, why = result if isinstance(result, tuple) and len(result) == 2 else (result, "")
     if passed not in (True, False):
         raise WorkbenchError(
-            f"Check '{check.name}' returned {_start_of(result)}. Return True, False or (False, 'why')."
+            f"Check '{check.name}' returned {_start_of(result)}. "
+            "Return True, False or (False, 'why')."
         )
     return "" if passed else str(why) or "returned False"
 

@@ -15,7 +15,8 @@ from workbench.model.paths import dig
 
 OUT_OF_MONEY = re.compile(
     r"insufficient[ _](quota|credit|balance|funds)|credit[ _]balance|budget_exceeded"
-    r"|(usage|spend|spending|billing_hard)[ _](limit|cap)|budget has been exceeded|key limit exceeded"
+    r"|(usage|spend|spending|billing_hard)[ _](limit|cap)"
+    r"|budget has been exceeded|key limit exceeded"
     r"|(out of|all available|no remaining) credits|credits (are|have been) (depleted|exhausted)"
     r"|billing_not_active|arrearage",
     re.I,
@@ -116,7 +117,7 @@ class Unreachable(Problem):
 
 @lru_cache(maxsize=8)
 def _without_quotes(said: str, prompt: str) -> str:
-    """Blank out any three words in a row that the prompt has too, as where a guardrail quotes it."""
+    """Blank out any three words in a row that the prompt has too. Guardrails quote it."""
     asked = " ".join(re.findall(r"\w+", prompt))
     words = list(re.finditer(r"\w+", said))
     letters = list(said)

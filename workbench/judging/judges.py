@@ -133,7 +133,7 @@ class ModelJudge(Judge):
 
 
 def judges_reply(reply: Reply, message: dict[str, Any]) -> Reply:
-    """The reply, fit to store. In tool mode it is in the call, unless the server ignored the tool."""
+    """The reply, fit to store. In tool mode it is in the call, if the server made one."""
     if not reply.error and (calls := tool_calls(message)):
         reply.text = "\n".join(arguments for _, arguments in calls)
     reply.text = fit_to_store(reply.text)

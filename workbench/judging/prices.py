@@ -39,7 +39,7 @@ def price_of(service: Service, prompt_tokens: float = 1) -> Price | None:
 
 
 def note_a_shared_server(priced: Service, other: Service) -> None:
-    """A server on this machine that bills for one model, as a proxy does, bills for the other too."""
+    """A local server that bills for one model, as a proxy does, bills for the other too."""
     if priced.base_url == other.base_url and priced.use.startswith("openai:"):
         other._is_billed = any(priced.price or FREE)
 

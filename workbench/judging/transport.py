@@ -220,7 +220,7 @@ class Persistence:
         )
 
     async def _works_despite(self, status: int) -> bool:
-        """Whether a harmless request does not fail with this status. Those who ask at once share it."""
+        """Whether a harmless request escapes this status. Those who ask at once share it."""
         if not self._canary_status or self._canary_status.done():
             self._canary_status = asyncio.ensure_future(self._status_of_canary())
         found = await self._canary_status

@@ -107,7 +107,7 @@ class Case:
         self.answer_hash = original.answer_hash
 
     def find_answer_hash(self) -> None:
-        """Set it for a case that was read. A redacted one has its original's, unless it was edited."""
+        """Set it for a case that was read. An unedited redacted one has its original's."""
         original = self.details.pop("original", None)
         self.answer_hash = self.hash_answer()
         if original and original["seal"] == self._seal():

@@ -181,7 +181,7 @@ def transaction(db: Database, mode: str = "immediate", synced: bool = True) -> I
 
 @contextmanager
 def noting(db: Database) -> Iterator[None]:
-    """A transaction for what looking leaves behind. A read-only project keeps it until it closes."""
+    """A transaction for what looking leaves behind. A read-only project keeps it while open."""
     (read_only,) = db.execute("pragma query_only").fetchone()
     if read_only:
         db.execute("pragma query_only = off")

@@ -235,7 +235,7 @@ class DriftTest:
                 f"Only {judged} of {size} cases got two verdicts. Mend the judge's errors first."
             )
         p = drift_p(tally["old_differs"], tally["noise"])
-        new_models = sorted(filter(None, engine.models - set(self.frozen.models)))
+        new_models = sorted(filter(None, engine.outbox.models - set(self.frozen.models)))
         shares = rate(tally["changed"], judged), rate(tally["noise"], judged)
         has_drifted = p < ALPHA or bool(new_models)
         return Drift(self.name, judged, size - judged, *shares, p, new_models, has_drifted)

@@ -255,7 +255,7 @@ def bias(
     progress: Progress | None = None,
     **judge_options: Unpack[JudgeOptions],
 ) -> Bias:
-    """Run the probes that apply. `announce` hears what a paid judge will be asked, and may raise."""
+    """Run the probes that apply. `announce` hears a paid judge's forecast, and may raise."""
     probes = [probes] if isinstance(probes, str) else list(probes)
     if unknown := set(probes) - set(PROBES):
         raise WorkbenchError(f"There is no probe '{min(unknown)}'. Use {', '.join(PROBES)}.")

@@ -58,7 +58,7 @@ def write_requests(
     force: bool = False,
     **options: Unpack[RunOptions],
 ) -> Summary:
-    """Write what the run still needs as batch files. It is incomplete until their results are read."""
+    """Write what the run still needs as batch files. It is incomplete until they are answered."""
     if path.resolve() == project.path.resolve():
         raise WorkbenchError(f"That would overwrite the database {path}. Name another file.")
     refuse_to_replace(path, REQUESTS, force)

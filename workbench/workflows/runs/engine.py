@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
-from contextlib import suppress
 from functools import cached_property
 from time import monotonic
 from typing import Any, TypeVar
@@ -24,17 +23,16 @@ from workbench.model.errors import Incomplete, WorkbenchError
 from workbench.model.judgment import APP_ERROR, Error, Judgment, Reply
 from workbench.model.rubric import Rubric
 from workbench.model.template import fields_in
-from workbench.model.waiting import OTHER_WRITER, Locked, impatient, waiting_for
-from workbench.store import cases, judgments, replies, runs
-from workbench.store.database import LOCK_SECONDS, transaction
+from workbench.model.waiting import OTHER_WRITER, Locked, waiting_for
+from workbench.store import cases, replies
 from workbench.store.replies import Call
 from workbench.workflows.project import Project
 from workbench.workflows.reading import Progress
 from workbench.workflows.runs.loops import run_async
+from workbench.workflows.runs.outbox import FREE_BATCH, Outbox
 
 T = TypeVar("T")
 
-FREE_BATCH = 500  # what costs nothing to make again is committed in batches of this size
 PROGRESS_SECONDS = 0.1
 SLOW_SECONDS = 10  # after so long without a reply, the progress line says whose it waits for
 WASTED = "wasted"  # in place of the key of a call that gave no result
@@ -58,8 +56,7 @@ class Engine:
         self.calls = 0
         self._has_a_verdict = False
         self._an_error: Judgment | None = None
-        self.models: set[str | None] = set()
-        self.sent: set[str | None] = set()
+        self.outbox = Outbox(self.db, run_id, purpose)
         self._services = [service for service in (judge, app) if service]
         for service in self._services:
             assert budget or not service.paid
@@ -71,13 +68,7 @@ class Engine:
         # A run shows every prompt and reply. Elsewhere only what was paid for is worth keeping.
         self._keeps_replies = purpose == "run" or not self._is_fake
         self._plans: dict[int, Plan] = {}
-        self._replies: list[Call] = []
-        self._judgments: list[tuple[Any, ...]] = []
-        self._outputs: list[Case] = []
-        self._unflushed: dict[str, tuple[Reading, str]] = {}
         self._in_flight: dict[str, asyncio.Event] = {}
-        self._models_noted = 0
-        self._is_locked_out = False
         self._last_asked, self._last_heard = "judge", monotonic()
 
     def each(
@@ -93,15 +84,14 @@ class Engine:
         except Locked:
             raise
         except WorkbenchError:
-            self.flush()
+            self.outbox.flush()
             raise
         except BaseException:  # whoever has just stopped the work is not kept waiting
-            with suppress(Locked), impatient():
-                self.flush()
+            self.outbox.is_flushed_at_once()
             raise
         finally:
             waiting_for("")
-        self.flush()
+        self.outbox.flush()
 
     async def _each(
         self,
@@ -150,12 +140,13 @@ class Engine:
             for worker in workers:
                 worker.cancel()
             await asyncio.gather(*workers, return_exceptions=True)
+            self._take_wasted_replies()
             for service in services:
                 await service.close()
 
     @property
     def _waits_for(self) -> str:
-        if self._is_locked_out:
+        if self.outbox.is_locked_out:
             return OTHER_WRITER
         for service in self._services:
             if service.waits_for:
@@ -216,13 +207,13 @@ class Engine:
         key = self.judge.request_key(request) if self._keeps_replies else ""
         while key in self._in_flight:  # an equal case is being asked just now
             await self._in_flight[key].wait()
-        if key in self._unflushed:
-            return self._unflushed[key]
+        if key in self.outbox.readings:
+            return self.outbox.readings[key]
         # A reply that could not be read then may be readable now, as after mending a pattern.
         if key and (stored := replies.reusable(self.db, key)):
             reading = reader.read(stored[0], request.data)
             if not reading.error or self._was_tried_enough(key):
-                self._note(stored[0])
+                self.outbox.note_origin(stored[0])
                 return reading, replies.reference(key, stored[1])
         if not self.judge.paid:
             reply = await self.judge.ask(request)
@@ -236,14 +227,14 @@ class Engine:
         if reply is None:
             return None
         self.calls += 1
-        self._note(reply)
+        self.outbox.note_origin(reply)
         answer = reader.read(reply, request.data), replies.reference(key, self.run_id)
         if key:
             reply.error = answer[0].error
             instructions = request.instructions
-            self._replies.append(Call(reply, key, instructions, request.data, request.case))
+            self.outbox.calls.append(Call(reply, key, instructions, request.data, request.case))
             if not reply.error:
-                self._unflushed[key] = answer
+                self.outbox.readings[key] = answer
         if self.judge.paid:
             await self._commit()
         return answer
@@ -276,7 +267,7 @@ class Engine:
             reply.text = f'{rubric.name} needs a context. Return {{"output": …, "context": […]}}.'
         reply.text = redact(reply.text)
         if app.paid:
-            self._replies.append(Call(reply))
+            self.outbox.calls.append(Call(reply))
         if reply.error or not answer:
             return case, Judgment(reason=reply.text, error=f"{APP_ERROR}{reply.error}")
         answered = case.changed(output=answer.output)
@@ -285,7 +276,7 @@ class Engine:
             answered.details["replaced_context"] = case.context or ""
         if app.paid:
             answered = _checked_and_redacted(answered, rubric)
-        self._outputs.append(answered)
+        self.outbox.outputs.append(answered)
         if app.paid:
             await self._commit()
         return answered, None
@@ -306,74 +297,16 @@ class Engine:
         self._last_heard = monotonic()
         return reply
 
-    def _note(self, reply: Reply) -> None:
-        self.models.add(reply.model)
-        self.sent.add(reply.sent)
-
-    def save(self, case: Case, judgment: Judgment, is_example: bool) -> None:
-        self._judgments.append(
-            (case.row, self.run_id, case.rubric, *judgments.to_row(judgment, is_example))
-        )
-
     async def _commit(self) -> None:
-        """Replies that arrive in the same instant share a commit, and no worker moves on before it."""
-        await asyncio.sleep(0)
-        while self._is_locked_out:  # another worker keeps trying for all
-            await asyncio.sleep(PROGRESS_SECONDS)
-        if not (self._replies or self._outputs or len(self._judgments) >= FREE_BATCH):
-            return
-        deadline = monotonic() + LOCK_SECONDS
-        try:
-            while not self._is_flushed_at_once():
-                if monotonic() > deadline:
-                    raise Locked
-                self._is_locked_out = True
-                await asyncio.sleep(PROGRESS_SECONDS)  # calls in flight go on meanwhile
-        finally:
-            self._is_locked_out = False
-
-    def _is_flushed_at_once(self) -> bool:
-        try:
-            with impatient():
-                self.flush()
-        except Locked:
-            return False
-        return True
+        self._take_wasted_replies()
+        await self.outbox.commit()
 
     def _take_wasted_replies(self) -> None:
         """They are stored, so that the run's cost is the whole of it."""
         for service in self._services:
             while service.endpoint and service.endpoint.wasted:
                 key = WASTED if service is self.judge else ""
-                self._replies.append(Call(service.endpoint.wasted.pop(), key))
-
-    def flush(self) -> None:
-        self._take_wasted_replies()
-        if not (self._replies or self._judgments or self._outputs):
-            return
-        with transaction(self.db, synced=False):
-            replies.save(self.db, self.run_id or None, self.purpose, self._replies)
-            for case in self._outputs:
-                cases.save_output(self.db, case)
-            judgments.save(self.db, self._judgments)
-            if self.purpose == "run" and len(self.models) + len(self.sent) > self._models_noted:
-                self._note_models()
-        for buffer in (
-            self._replies,
-            self._judgments,
-            self._outputs,
-            self._unflushed,
-        ):
-            buffer.clear()
-
-    def _note_models(self) -> None:
-        run = runs.by_id(self.db, self.run_id)
-        models, sent = (
-            sorted(filter(None, {*old, *new}))
-            for old, new in ((run.models, self.models), (run.sent, self.sent))
-        )
-        runs.update(self.db, self.run_id, models=models, sent=sent)
-        self._models_noted = len(self.models) + len(self.sent)
+                self.outbox.calls.append(Call(service.endpoint.wasted.pop(), key))
 
 
 def _checked_and_redacted(answered: Case, rubric: Rubric) -> Case:

@@ -94,7 +94,8 @@ class Job:
         has_own = not collects_batches and replies.open_batches(db, run.id)
         if name := run.name if has_own else replies.batched_elsewhere(db, run.id):
             raise WorkbenchError(
-                f"A batch for these cases is under way. Collect it first: `workbench run {quote(name)} --batch`. "
+                "A batch for these cases is under way. "
+                f"Collect it first: `workbench run {quote(name)} --batch`. "
                 "To pay for them again instead, add --fresh."
             )
         with self.project.working_on(run):
@@ -141,7 +142,9 @@ class Job:
                 if (judgment := await engine.judgment(case, rubric, self.attempt)) and checks:
                     judgment.details["checks"] = checks
             if judgment:
-                engine.save(case, judgment, case.answer_hash in rubric.example_hashes)
+                engine.outbox.add_judgment(
+                    case, judgment, case.answer_hash in rubric.example_hashes
+                )
                 if judgment.error:
                     self._failed_now.add(case.row)  # a later pass of the same command leaves it be
 
@@ -179,7 +182,8 @@ class Job:
             summary.notes.append("What the app itself spends cannot be seen, and is not counted.")
         if run.app_model and run.app_model in (wish.judge.model, *run.models):
             summary.notes.append(
-                f"Warning: judge and app are the same model, {run.app_model}. They share blind spots."
+                f"Warning: judge and app are the same model, {run.app_model}. "
+                "They share blind spots."
             )
         return summary
 

@@ -1,3 +1,4 @@
+import compileall
 import json
 import os
 import sys
@@ -8,6 +9,7 @@ from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 from servers import other_server, server  # noqa: F401  (fixtures)
 
+import workbench
 from workbench import Project
 from workbench.cli import main
 from workbench.judging.functions import load_function
@@ -23,6 +25,16 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 REAL_DATA = Path(os.environ.get("WORKBENCH_TEST_DATA", "no such folder")).resolve()
+
+
+def pytest_sessionstart():
+    """Where Python may keep no compiled code, each process that a test starts would compile anew."""
+    compileall.compile_dir(Path(workbench.__file__).parent, quiet=2)
+
+
+def pytest_runtest_setup(item):
+    if sys.platform == "win32" and item.get_closest_marker("unix"):
+        pytest.skip("it needs Unix's shell, signals or files")
 
 
 @pytest.fixture(autouse=True)

@@ -28,7 +28,7 @@ def test_help_leads_with_three_commands_and_lists_all(cli):
 def test_a_command_loads_only_what_it_needs(arguments, unwanted):
     code = f"import sys, workbench.cli as c; c.main({arguments}, standalone_mode=False); print(*sys.modules)"
     loaded = subprocess.run(
-        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+        [sys.executable, "-c", code], capture_output=True, encoding="utf-8", check=True
     ).stdout.split()
     assert "click" in loaded
     assert not unwanted & set(loaded)

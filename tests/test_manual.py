@@ -22,6 +22,7 @@ def blocks(page):
 
 
 @pytest.mark.parametrize("page", ["your-app.md", "python.md"])
+@pytest.mark.unix
 def test_the_how_to_runs_and_prints_what_it_shows(page, folder):
     environment = os.environ | {
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"

@@ -47,6 +47,7 @@ def test_a_file_that_is_read_whole_and_over_the_limit(refused, name):
 
 
 @pytest.mark.parametrize("name", ["a.json", "a.jsonl"])
+@pytest.mark.unix
 def test_nesting(read, refused, name):
     def nested(depth):
         return '{"output": "A", "deep": ' + "[" * depth + "]" * depth + "}"

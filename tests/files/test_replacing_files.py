@@ -71,6 +71,7 @@ def test_not_even_force_replaces_the_database(cli, judged):
     assert "database" in cli("gate", "--junit", "workbench.db", "--force", code=2)
 
 
+@pytest.mark.unix
 def test_a_private_file_stays_private(cli, judged):
     cli("export", "--out", "out.csv")
     Path("out.csv").chmod(0o600)
@@ -109,12 +110,13 @@ def test_a_raters_name_may_hold_a_separator(cli, judged, jsonl):
     assert "Müller; Anna" in cli.json("import", "out.csv", "--db", "other.db")["raters"]
 
 
+@pytest.mark.unix
 def test_a_files_name_need_not_be_utf_8(cli, judged):
     Path("cases.jsonl").rename(name := "F\udce4lle.jsonl")
     assert cli.json("run", name, "--db", "other.db")["run"] == "F\ufffdlle"
 
 
-@pytest.fixture(params=["file", "folder"])
+@pytest.fixture(params=["file", pytest.param("folder", marks=pytest.mark.unix)])
 def read_only(request, cli, judged, folder):
     """The options for a project that cannot be written."""
     (home := folder / "archive").mkdir()

@@ -251,7 +251,7 @@ def test_exported_verdicts_stay_under_their_rubric_until_they_are_judged_anew(cl
 def test_an_export_names_a_wrong_format_or_place(cli, jsonl):
     cli("import", jsonl([{"output": "A"}]))
     assert "Name a .jsonl or .csv file" in cli("export", "--out", "a.xlsx", code=2)
-    assert "cases.jsonl/a.csv" in cli("export", "--out", "cases.jsonl/a.csv", code=2)
+    assert "a.csv" in cli("export", "--out", "cases.jsonl/a.csv", code=2)
 
 
 def test_a_spreadsheet_that_splits_at_semicolons_finds_no_formula_either(project, jsonl, folder):

@@ -185,6 +185,7 @@ def open_and_die(statements):
 
 
 @pytest.mark.parametrize("progress", [0.01, 0.3, 0.9, 1])
+@pytest.mark.unix
 def test_a_migration_that_is_killed_loses_nothing(cli, progress):
     begun = []
     open_traced(begun.append)

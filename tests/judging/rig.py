@@ -35,6 +35,12 @@ def cases(number, **fields):
     return "cases.jsonl"
 
 
+def script(code, name="script.py"):
+    """A cmd: that runs this Python code, on any system."""
+    Path(name).write_text(code, encoding="utf-8")
+    return f'cmd:"{sys.executable}" {name}'
+
+
 def case_in(body):
     """The number of the case that a request is about."""
     found = re.search(r"Question (\d+)\?", json.dumps(body))
@@ -72,16 +78,14 @@ def started(*arguments, prepare=lambda: None):
     """The command as a process of its own, which does not outlive the block."""
 
     def in_child():
-        signal.signal(
-            signal.SIGINT, signal.SIG_DFL
-        )  # a shell's background job hands it down as ignored
+        # A shell's background job hands it down as ignored.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
         prepare()
 
     command = [sys.executable, "-m", "workbench", *map(str, arguments)]
-    pipe = subprocess.PIPE
-    with subprocess.Popen(
-        command, stdout=pipe, stderr=pipe, text=True, preexec_fn=in_child
-    ) as process:
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
+    before = None if sys.platform == "win32" else in_child
+    with subprocess.Popen(command, **pipes, preexec_fn=before) as process:
         try:
             yield process
         finally:

@@ -43,11 +43,13 @@ def test_the_fake_app_has_two_versions(cli):
     assert outputs("cases") != outputs("cases-2")
 
 
+@pytest.mark.unix
 def test_a_command_gets_the_input_on_stdin_and_never_as_a_shell_word(cli, folder):
     cli("run", cases(1, input=(text := "Größe $(touch made); `touch made`")), "--app", "cmd:cat")
     assert (outputs(), (folder / "made").exists()) == ([text], False)
 
 
+@pytest.mark.unix
 def test_a_conversation_reaches_a_command_as_json_and_a_function_as_messages(cli):
     cli("run", cases(1, input=CHAT), "--app", "cmd:cat")
     assert outputs() == [CHAT]
@@ -100,6 +102,7 @@ def test_a_functions_crash_is_that_cases_error(cli, statement, error, words):
         ("yes", "app_too_large", "16 MB"),
     ],
 )
+@pytest.mark.unix
 def test_a_commands_crash_is_that_cases_error(cli, command, error, words):
     cli("run", cases(3), "--app", f"cmd:if grep -q 1; then {command}; fi; echo four hours")
     assert outcomes() == ["pass", error, "pass"]
@@ -118,6 +121,7 @@ def test_a_function_that_hangs_times_out(cli, source):
     assert outcomes() == ["app_timeout"] * 2
 
 
+@pytest.mark.unix
 def test_a_command_that_hangs_is_ended_with_its_children(cli):
     os.mkfifo("held")
     with open(os.open("held", os.O_RDONLY | os.O_NONBLOCK), "rb") as held:
@@ -160,6 +164,7 @@ def test_an_app_and_a_judge_each_keep_to_their_own_concurrency(cli, server, othe
         ("mine", "There is no app 'mine'"),
     ],
 )
+@pytest.mark.unix
 def test_an_app_that_cannot_start_stops_the_run(cli, app, words):
     assert words in cli("run", cases(2), "--app", app, code=2)
 
@@ -173,6 +178,7 @@ def test_an_edit_is_a_new_version_even_within_one_process(project):
     assert versions[0] == versions[1] != versions[2]
 
 
+@pytest.mark.unix
 def test_a_commands_version_follows_its_script_and_not_its_log(cli, folder):
     command, versions = f"cmd:{shlex.quote(sys.executable)} -S app.py 2>> calls.txt", []
     for text in ("one", "one", "two"):
@@ -337,6 +343,7 @@ def test_a_model_that_rejects_its_tools_is_not_asked_without_them(cli, server, f
     ("app", "warns"),
     [("openai:fake", True), ("openai:fake:fair", False), ("cmd:cat --app-model fake", True)],
 )
+@pytest.mark.unix
 def test_the_same_model_as_judge_and_app_is_warned_of(cli, server, app, warns):
     notes = cli.json("run", cases(1), *server.judge, "--app", *app.split())["notes"]
     assert ("share blind spots" in json.dumps(notes)) == warns

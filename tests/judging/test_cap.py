@@ -8,7 +8,7 @@ import pytest
 from billing import PRICE, Biller
 from hypothesis import given
 from hypothesis import strategies as st
-from rig import case_in, cases, outcomes, tally
+from rig import case_in, cases, outcomes, script, tally
 from servers import fails, says
 
 import workbench
@@ -237,9 +237,9 @@ def test_app_and_judge_share_the_cap(cli, server, biller, batch):
 
 
 def test_a_judge_of_ones_own_counts_at_an_estimate(cli):
-    judge = "--judge", "cmd:echo >> calls; echo pass", "--price", "0,1000"
+    judge = "--judge", script("open('calls', 'a').write('.'); print('pass')"), "--price", "0,1000"
     cli("run", cases(9), *judge, "--max-cost", 0.35, code=4)
-    assert Path("calls").read_text() == "\n" * 3
+    assert Path("calls").read_text() == "..."
 
 
 def test_calls_in_flight_are_kept_when_the_credit_runs_out(cli, server, biller):

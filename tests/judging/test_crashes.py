@@ -1,7 +1,6 @@
 """Being killed, sharing the database, and files that cannot be written."""
 
 import json
-import resource
 import signal
 import sqlite3
 import threading
@@ -15,6 +14,8 @@ from servers import PATIENCE
 
 import workbench
 from workbench import LabelSession, Project
+
+resource = pytest.importorskip("resource", reason="these tests need Unix's signals and limits")
 
 
 @pytest.mark.parametrize(("stop", "code"), [(signal.SIGKILL, -9), (signal.SIGINT, 4)])

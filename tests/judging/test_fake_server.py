@@ -19,6 +19,7 @@ def client(server):
         yield opened
 
 
+@pytest.mark.unix
 def test_the_command_prints_its_url_serves_with_faults_and_ends_on_ctrl_c(cli, monkeypatch):
     monkeypatch.setenv("LESSON", "open-sesame-1")
     options = "--port 0 --latency 0.001 --fault rate-limit=0.2 --seed 3 --reject temperature --key open-sesame-1"

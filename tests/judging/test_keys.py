@@ -106,6 +106,7 @@ def test_an_echoed_key_reaches_no_file_or_message(cli, server, ambient):
 
 
 @pytest.mark.parametrize("command", ["echo $MY_API_KEY", "echo $MY_API_KEY >&2; exit 1"])
+@pytest.mark.unix
 def test_a_key_that_an_app_prints_is_not_stored(cli, monkeypatch, command):
     monkeypatch.setenv("MY_API_KEY", KEY)
     cli("run", cases(1), "--app", f"cmd:{command}", code=4 if "exit" in command else 0)

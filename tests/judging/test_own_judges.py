@@ -43,6 +43,7 @@ def test_how_a_function_says_pass_or_fail(cli, returned, reason):
 
 
 @pytest.mark.parametrize("said", ["%s\\nWhy.", '{"verdict": "%s", "reason": "Why."}'])
+@pytest.mark.unix
 def test_how_a_command_says_pass_or_fail(cli, said):
     cli(
         "run",
@@ -59,6 +60,7 @@ def test_how_a_command_says_pass_or_fail(cli, said):
         lambda: command(f"echo '{json.dumps({'scores': SCORES})}'"),
     ],
 )
+@pytest.mark.unix
 def test_scores_go_through_the_rubrics_rules(cli, judge):
     cli("run", cases(1), *judge(), "--rubric", "gift-quality")
     judgment = judged()[0][1]
@@ -72,6 +74,7 @@ def test_scores_go_through_the_rubrics_rules(cli, judge):
         lambda: command("""grep -q '"output_b": "Four' && echo b || echo a"""),
     ],
 )
+@pytest.mark.unix
 def test_pairs_are_judged_in_both_orders_and_probed_for_position(cli, judge):
     cli("run", cases(12, output_b="No idea."), *judge())
     assert outcomes() == ["a", "tie"] * 6
@@ -86,6 +89,7 @@ def test_pairs_are_judged_in_both_orders_and_probed_for_position(cli, judge):
         lambda: command("""grep -Eq '"output": "[^"]{41}' && echo pass || echo fail"""),
     ],
 )
+@pytest.mark.unix
 def test_the_probes_find_an_own_judges_length_bias(cli, judge):
     cli("run", cases(10), *judge())
     assert "will get at most" in cli("bias", "--probe", "length")
@@ -107,6 +111,7 @@ def test_a_judge_gets_the_case_its_columns_and_the_prompt_but_no_label(cli):
     )
 
 
+@pytest.mark.unix
 def test_whatever_is_no_verdict_is_an_error(cli):
     results = "[lambda: None, lambda: 'maybe', lambda: 0.9, lambda: 1 / 0, lambda: True]"
     cli("run", cases(5), *function(f"return {results}[int(case['id'][1])]()"), code=4)

@@ -25,6 +25,7 @@ def test_grounded_gates_a_change_of_retriever(project):
     assert workbench.import_files(project, "new.csv").run == "new"
 
 
+@pytest.mark.unix
 def test_a_command_and_a_url_return_it_too(cli, server):
     server.script = lambda call: web.json_response(
         {"answer": "Four hours.", "contexts": ["a", "b"]}

@@ -4,8 +4,10 @@ import json
 from pathlib import Path
 
 import pytest
-from rig import KEY, cases, judged, query, tally
+from rig import KEY, cases, judged, query, script, tally
 from servers import says
+
+from workbench.judging import secrets
 
 NO_KEY = '[[checks]]\nname = "no key"\ntype = "regex"\npattern = "sk-.{16}"\nnegate = true\n'
 
@@ -24,7 +26,7 @@ def rubric(cli):
 @pytest.fixture
 def leaky(monkeypatch):
     monkeypatch.setenv("SHOP_API_KEY", KEY)
-    return "--app", "cmd:echo four hours $SHOP_API_KEY"
+    return "--app", script("import os; print('four hours', os.environ['SHOP_API_KEY'])")
 
 
 def written(cli, *gate):
@@ -171,12 +173,15 @@ SECRET = {
 
 @pytest.mark.parametrize(("name", "value"), [*ORDINARY.items(), *SECRET.items()])
 def test_secrets_are_told_from_ordinary_words(cli, monkeypatch, name, value):
+    monkeypatch.setattr(secrets, "_known", {})  # those of earlier tests
     monkeypatch.setenv(name, value)
-    cli("run", cases(1), "--app", f'cmd:echo "It is ${name}."')
+    cli("run", cases(1, output=f"It is {value}."))
+    cli("export", "--out", "out.jsonl")
     expected = value if ORDINARY.get(name) == value else "[redacted]"
-    assert judged()[0][0].output == f"It is {expected}."
+    assert json.loads(Path("out.jsonl").read_bytes())["output"] == f"It is {expected}."
 
 
+@pytest.mark.unix
 def test_a_password_in_a_url_and_one_in_a_dotenv_file(cli, monkeypatch):
     monkeypatch.setenv("DATABASE_URL", "postgres://shop:shop@127.0.0.1/db")
     Path(".env").write_text('# mine\nexport MAIL_PASSWORD="Sommer 2026!"\n')
@@ -204,6 +209,7 @@ def test_a_dotenv_file_as_people_write_it(cli, line, said):
 
 
 @pytest.mark.parametrize("option", ["--app", "--judge"])
+@pytest.mark.unix
 def test_what_crashed_code_printed_stays_in_the_database(cli, option):
     Path("crash.sh").write_text(
         "grep -q 'Question 0' && echo 'with geheim' >&2 && exit 1; echo pass"

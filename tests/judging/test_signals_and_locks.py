@@ -6,11 +6,12 @@ import signal
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+import psutil
 import pytest
-from rig import KEY, cases, judged, outcomes, query, started
+from rig import KEY, cases, judged, outcomes, query, script, started
 from servers import fails
 
 import workbench
@@ -27,6 +28,7 @@ def locked():
 
 
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+@pytest.mark.unix
 def test_a_signal_ends_the_apps_that_were_started(name):
     os.mkfifo("alive")
     app = "cmd:exec 3>alive; (sleep 20; echo survived >&3) & echo >&3; wait"
@@ -40,6 +42,7 @@ def test_a_signal_ends_the_apps_that_were_started(name):
 
 
 @pytest.mark.parametrize("app", ["cmd:timeout 30 sh child.sh; true", "py:own:app"])
+@pytest.mark.unix
 def test_so_does_it_those_in_a_group_of_their_own_and_those_of_a_function(app):
     os.mkfifo("alive")
     Path("child.sh").write_text("exec 3>alive; echo >&3; sleep 20; echo survived >&3")
@@ -74,6 +77,16 @@ def test_a_broken_install_is_one_line_too(folder):
     assert (ended.returncode, ended.stderr) == (5, "workbench: ImportError: DLL load failed\n")
 
 
+def test_a_timeout_ends_an_apps_children_on_any_system(cli):
+    code = "import os, time; print(os.getpid(), file=open('pid', 'w'), flush=True); time.sleep(60)"
+    child = script(code, "child.py").removeprefix("cmd:")
+    app = script(f"import subprocess; subprocess.run({child!r}, shell=True)")
+    cli("run", cases(1), "--app", app, "--timeout", 3 if sys.platform == "win32" else 1, code=4)
+    with suppress(psutil.NoSuchProcess):
+        left = psutil.Process(int(Path("pid").read_text()))
+        assert left.status() == psutil.STATUS_ZOMBIE
+
+
 SUSPENDED_WHILE_WRITING = """
 import os, signal, workbench
 from workbench.model import signals
@@ -85,6 +98,7 @@ with signals.handled(), workbench.Project() as project, transaction(project.db):
 """
 
 
+@pytest.mark.unix
 def test_ctrl_z_takes_effect_only_once_the_lock_is_given_up(cli):
     cli("run", cases(1))
     with subprocess.Popen([sys.executable, "-c", SUSPENDED_WHILE_WRITING], process_group=0) as run:
@@ -113,6 +127,7 @@ def test_a_reader_needs_no_write_lock(cli, monkeypatch, command):
         cli(*command.split())
 
 
+@pytest.mark.unix
 def test_a_wait_for_the_lock_is_said_and_ctrl_c_ends_it(cli):
     cli("run", cases(2))
     with locked(), started("run", "cases", "--judge", "fake:fair") as run:
@@ -190,6 +205,7 @@ def test_an_unforeseen_error_is_one_line_with_an_exit_code_of_its_own(cli, broke
     assert cli.json("gate", code=5)["exit_code"] == 5
 
 
+@pytest.mark.unix
 def test_a_file_that_cannot_be_reached_is_wrong_input(cli):
     assert "File name too long" in cli("run", "x" * 300, code=2)
 
@@ -203,14 +219,14 @@ def test_a_reader_that_has_gone_is_no_failure(cli):
 
 def test_pipes_are_utf_8_whatever_the_system_prefers(monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
-    app = f"cmd:{sys.executable} -c 'print(input()[::-1])'"
+    app = script("print(input()[::-1])")
     with started("run", cases(1, input="Größe 東京"), "--app", app) as run:
         assert "─" in run.stdout.read()
     assert judged()[0][0].output == "京東 eßörG"
 
 
 def test_output_in_another_encoding_is_an_error_and_not_garbled(cli):
-    cli("run", cases(1), "--app", r"cmd:printf 'Sch\366n'", code=4)
+    cli("run", cases(1), "--app", script(r"open(1, 'wb').write(b'Sch\366n')"), code=4)
     assert outcomes() == ["app_unreadable"]
 
 

@@ -80,6 +80,7 @@ def test_nor_a_default_that_the_command_did_not_fall_back_on(cli, jsonl, with_co
     assert not RAN.exists()
 
 
+@pytest.mark.unix
 def test_a_lock_and_a_baseline_run_nothing(cli, clone):
     clone(*BY_COMMAND)
     cli("gate", "baseline.jsonl", code=3)
@@ -125,6 +126,7 @@ def test_a_name_brings_its_server_and_settings_to_a_recheck(cli, server, clone):
     assert not cli.json("recheck", "baseline.jsonl", "--judge", "mine")["drifted"]
 
 
+@pytest.mark.unix
 def test_the_manuals_github_actions_example(cli, server, cases, clone, monkeypatch):
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
     clone("--judge", "openai:fake")

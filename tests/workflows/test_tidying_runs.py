@@ -176,6 +176,7 @@ def test_a_run_of_mostly_errors_exits_4_and_only_they_are_asked_again(cli, cases
     assert (again["run"], again["passed"], sorted(asked)) == ("cases", 10, expected)
 
 
+@pytest.mark.unix
 def test_an_app_that_has_changed_is_not_mixed_into_its_old_run(cli, cases):
     Path("app.sh").write_text('[ "$(cat)" = "question 1" ] && exit 1; echo red blue')
     cli("run", cases(4), "--app", "cmd:sh app.sh")

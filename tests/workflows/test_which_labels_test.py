@@ -21,7 +21,7 @@ def tuned(cli, cases, guide):
 
 
 @pytest.mark.parametrize("disguise", ["rubric name", "id", "reference", "rater", "export"])
-def test_tuning_labels_stay_so_in_any_disguise(cli, cases, tuned, freeze, disguise):
+def test_tuning_labels_stay_so_in_any_disguise(cli, cases, project, tuned, freeze, disguise):
     cli("rubric", "new", "copy", "--like", "key-statement")
     cli("export", "--out", "export.jsonl")
     commands = {
@@ -32,6 +32,7 @@ def test_tuning_labels_stay_so_in_any_disguise(cli, cases, tuned, freeze, disgui
         "export": ("export.jsonl",),
     }
     if disguise == "export":
+        project.close()
         for path in Path().glob("workbench.db*"):
             path.unlink()
     cli("run", *commands[disguise])

@@ -1,4 +1,5 @@
 import compileall
+import gc
 import json
 import os
 import sys
@@ -30,6 +31,12 @@ REAL_DATA = Path(os.environ.get("WORKBENCH_TEST_DATA", "no such folder")).resolv
 def pytest_sessionstart():
     """Where Python may keep no compiled code, each process that a test starts would compile anew."""
     compileall.compile_dir(Path(workbench.__file__).parent, quiet=2)
+
+
+def pytest_collection_finish():
+    """As in the command itself, the libraries' objects are not searched for cycles over and over."""
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 100)
 
 
 def pytest_runtest_setup(item):

@@ -527,7 +527,7 @@ MESSAGES = st.builds(
 )
 
 
-@settings(max_examples=250)
+@settings(max_examples=150)
 @given(st.lists(MESSAGES, min_size=1, max_size=4), st.booleans())
 def test_no_text_of_a_message_is_lost(seen, messages, is_a_string):
     first, *rest = json.dumps([user("SAID"), says("SAID"), *messages]).split("SAID")

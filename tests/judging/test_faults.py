@@ -1,13 +1,14 @@
 """No case goes missing: each ends as a verdict or a named error, or the run stops and says why."""
 
 import asyncio
+import threading
 from email.utils import formatdate
 from time import time
 
 import pytest
 from aiohttp import web
 from rig import case_in, cases, judged, named_judge, outcomes, tally
-from servers import fails
+from servers import PATIENCE, fails
 
 from fakes.faults import Faults
 from workbench.judging import pacing, transport
@@ -30,10 +31,20 @@ def test_429_on_a_tenth_of_the_calls_costs_no_case(cli, server):
     assert 210 < len(server.calls) < 240
 
 
-def test_a_total_outage_of_ten_seconds_is_waited_out(cli, server):
+def test_a_total_outage_is_waited_out(cli, server, monkeypatch):
+    # Then only the patience for a server that has answered before can carry the run through.
+    monkeypatch.setattr(transport, "FIRST_CONTACT_SECONDS", 0)
+    pause, refusals = transport.Persistence._pause_to_connect, threading.Semaphore(0)
+    monkeypatch.setattr(
+        transport.Persistence,
+        "_pause_to_connect",
+        lambda *given: refusals.release() or pause(*given) / 100,
+    )
+
     async def outage():
         await server.stop()
-        await asyncio.sleep(10)
+        for _ in range(10 * transport.TRIES):
+            await asyncio.to_thread(refusals.acquire, timeout=PATIENCE)
         await server.start()
 
     server.script = lambda call: (

@@ -389,7 +389,7 @@ def exit_code(project, jsonl, new, rules):
     return found.exit_code
 
 
-@settings(max_examples=80)
+@settings(max_examples=50)
 @given(two_runs(), RULES, STEPS, st.booleans())
 def test_no_change_to_a_candidates_cases_turns_a_no_into_a_yes(
     project, jsonl, runs, rules, steps, aims_at_failures

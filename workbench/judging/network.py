@@ -3,6 +3,7 @@
 import os
 import ssl
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
@@ -37,16 +38,23 @@ def client_options(url: str) -> dict[str, Any]:
                 f"{scheme.upper()}_PROXY is no valid address. Write http://HOST:PORT, and in a "
                 "password a # as %23 and a / as %2F."
             )
+    named = (os.environ.get(variable) for variable in ("SSL_CERT_FILE", "SSL_CERT_DIR"))
+    certificates = _certificates(*(name and os.path.abspath(name) for name in named))
+    # A redirect would carry the case, and any custom header, to a host that nobody named.
+    return {"verify": certificates, "trust_env": bool(proxies), "follow_redirects": False}
+
+
+@cache
+def _certificates(file: str | None, folder: str | None) -> ssl.SSLContext:
+    """The authorities that these variables name, or the system's. Loading them is slow."""
     try:
-        certificates = httpx2.create_ssl_context()
+        return httpx2.create_ssl_context()
     except OSError as error:
-        variable = "SSL_CERT_FILE" if os.environ.get("SSL_CERT_FILE") else "SSL_CERT_DIR"
+        variable = "SSL_CERT_FILE" if file else "SSL_CERT_DIR"
         raise WorkbenchError(
             f"The certificates that {variable} names cannot be read ({error.strerror}). "
             "Name a PEM file, or unset it."
         ) from None
-    # A redirect would carry the case, and any custom header, to a host that nobody named.
-    return {"verify": certificates, "trust_env": bool(proxies), "follow_redirects": False}
 
 
 def _is_an_address(proxy: str) -> bool:

@@ -74,15 +74,26 @@ select rubric, version, coalesce((select judge_key from runs r where r.judge = t
     judge, labels, kappa, low, high, null
 from old_trials t;
 
-drop table instructions;
-
 drop table answers
 """
 
 
 def second_schema(db: Database) -> None:
-    _set_aside(db)
-    _execute(db, Path(__file__).with_suffix(".sql").read_text(encoding="utf-8"))
+    schema = Path(__file__).with_suffix(".sql").read_text(encoding="utf-8")
+    if any(db.execute(f"select 1 from {table} limit 1").fetchone() for table in ("runs", *REBUILT)):
+        _set_aside(db)
+        _execute(db, schema)
+        _move_over(db)
+    else:  # a new database, for which renaming the tables would take most of the time
+        for table in REBUILT:
+            db.execute(f"drop table {table}")
+        _execute(db, schema)
+    db.execute("drop table instructions")
+    db.execute("drop table first_runs")
+    db.execute("pragma user_version = 2")
+
+
+def _move_over(db: Database) -> None:
     _copy_cases(db)
     _copy_replies(db)
     _copy_rubrics_of_runs(db)
@@ -94,8 +105,6 @@ def second_schema(db: Database) -> None:
         _record_samples(db, run_id)
     for table in REBUILT:
         db.execute(f"drop table old_{table}")
-    db.execute("drop table first_runs")
-    db.execute("pragma user_version = 2")
 
 
 def _execute(db: Database, script: str) -> None:

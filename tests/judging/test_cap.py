@@ -163,6 +163,12 @@ def test_the_next_command_knows_how_long_replies_are(cli, server, biller, tokens
     assert cli.json(*command, code=4)["passed"] - passed == biller.calls - calls > 3
 
 
+def test_even_where_the_cap_bears_only_one_of_them(cli, server, biller):
+    biller.wanted = lambda call: 9000
+    command = "run", cases(5), *server.judge, *PRICE, "--max-cost", 0.16
+    assert [cli.json(*command, code=4)["passed"] for _ in range(3)] == [0, 1, 2]
+
+
 def test_cases_that_time_out_do_not_use_up_every_cap(cli, server, biller):
     answer = server.script
     server.script = lambda call: "stall" if case_in(call.body) in range(4) else answer(call)

@@ -56,7 +56,7 @@ class Meter:
     def room_for_a_reply(self, at_least: int) -> int:
         """A limit that the replies so far would have stayed under."""
         limit = at_least
-        while limit <= max(self.usual_reply, self.longest_reply):
+        while limit <= max(1.25 * self.usual_reply, self.longest_reply):
             limit *= 2
         return limit
 

@@ -136,6 +136,7 @@ def mean_tokens(db: Database, judge_key: str) -> float | None:
         "select avg(completion_tokens) from (select completion_tokens from runs r"
         " cross join replies p on p.run = r.id where r.judge_key = ? and purpose != 'app'"
         " and (seconds is not null or batched) and completion_tokens is not null"
+        " and (data is not null or completion_tokens > 100)"  # not one that only tried the server
         " order by r.id desc limit 1000)",
         [judge_key],
     ).fetchone()[0]

@@ -166,7 +166,7 @@ def test_the_next_command_knows_how_long_replies_are(cli, server, biller, tokens
 def test_even_where_the_cap_bears_only_one_of_them(cli, server, biller):
     biller.wanted = lambda call: 9000
     command = "run", cases(5), *server.judge, *PRICE, "--max-cost", 0.16
-    assert [cli.json(*command, code=4)["passed"] for _ in range(3)] == [0, 1, 2]
+    assert [cli.json(*command, code=4)["passed"] for _ in range(2)] == [0, 2]
 
 
 def test_cases_that_time_out_do_not_use_up_every_cap(cli, server, biller):

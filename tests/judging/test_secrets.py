@@ -220,6 +220,20 @@ def test_what_crashed_code_printed_stays_in_the_database(cli, option):
     assert "crash" in json.loads(Path("out.jsonl").read_text().split("\n")[0])["error"]
 
 
+def test_so_does_what_a_crashed_check_said_but_not_an_assertion(cli, rubric):
+    Path("own.py").write_text(
+        "def check(case):\n  assert case['id'] == 'c0', 'zu lang'\n  raise OSError('geheim')"
+    )
+    cli(
+        "run",
+        cases(2),
+        *rubric('[[checks]]\nname = "own"\ntype = "python"\nfunction = "own:check"'),
+    )
+    assert "geheim" in judged()[0][1].details["checks"]["own"]
+    shared = written(cli, "--min-pass-rate", 1)
+    assert ("geheim" in shared, "OSError" in shared, "zu lang" in shared) == (False, True, True)
+
+
 @pytest.mark.parametrize(
     "command",
     [

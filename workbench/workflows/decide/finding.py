@@ -6,7 +6,8 @@ from itertools import islice
 from typing import Literal
 
 from workbench.judging.secrets import redact
-from workbench.model.judgment import Judgment, is_app_error
+from workbench.judging.sharing import shareable
+from workbench.model.judgment import Judgment
 from workbench.store import cases
 from workbench.workflows.project import Project
 
@@ -44,8 +45,7 @@ class Finding:
 def _why(judgment: Judgment | None) -> str:
     if not judgment:
         return ""
-    if judgment.error and is_app_error(judgment.error):
-        return judgment.error  # what a crashed app printed is not for a pull request
+    judgment = shareable(judgment)
     failed = [f"{name}: {why}." for name, why in judgment.details.get("checks", {}).items() if why]
     return " ".join([*failed, judgment.error or judgment.reason])
 

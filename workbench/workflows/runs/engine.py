@@ -17,7 +17,7 @@ from workbench.judging.prices import CHARACTERS_A_TOKEN, GUESSED_REPLY_TOKENS, a
 from workbench.judging.prompt import Request
 from workbench.judging.replies import Reader, Reading
 from workbench.judging.secrets import redact, redact_all, remember_secrets
-from workbench.judging.sharing import without_secrets
+from workbench.judging.sharing import without_crashes, without_secrets
 from workbench.model.case import Case
 from workbench.model.errors import Incomplete, WorkbenchError
 from workbench.model.judgment import APP_ERROR, Error, Judgment, Reply
@@ -318,5 +318,5 @@ def _checked_and_redacted(answered: Case, rubric: Rubric) -> Case:
     if clean == said:
         return answered
     redacted = answered.changed(**clean)
-    redacted.details["redacted"] = check_before_redacting(rubric.checks, answered)
+    redacted.details["redacted"] = without_crashes(check_before_redacting(rubric.checks, answered))
     return redacted

@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import quote, unquote
 
+from pydantic_core import to_json
+
 from workbench.model.json_text import storable
 
 T = TypeVar("T")
@@ -57,6 +59,7 @@ MARKED_KEY = re.compile(rf"(?<![^\W_])(?:{'|'.join(KEY_MARKS)})[A-Za-z0-9_-]{{20
 PRIVATE_KEY = re.compile(r"(?<=PRIVATE KEY-----)(?:[A-Za-z0-9+/=\s]|\\[nr]){60,}(?=-----END|\Z)")
 
 _known: dict[str, str] = {}  # each secret as it may be spelled, and what is put in its place
+_telltales: set[str] = {""}  # a piece of each that no escaping changes
 
 
 def is_secret(name: str, value: str, is_a_key: bool = False) -> bool:
@@ -89,12 +92,14 @@ def _looks_random(value: str) -> bool:
 
 def remember_secrets(folder: Path, *key_variables: str | None) -> None:
     """Note the secrets of the environment and of the folder's .env, for `redact` to find."""
-    global _known
+    global _known, _telltales
     found = dict(_known)
     for name, value in (*os.environ.items(), *_dotenv(folder), *_dotenv(Path())):
         found |= _secrets_in(name, value.strip(), name in key_variables)
     # The longest come first, since one key may begin with another.
     _known = {secret: found[secret] for secret in sorted(found, key=len, reverse=True)}
+    runs = (re.findall(r"[A-Za-z0-9]*", secret) for secret in _known)
+    _telltales = {*KEY_MARKS, "PRIVATE KEY", *(max(run, key=len) for run in runs)}
 
 
 @cache
@@ -147,6 +152,12 @@ def _unless_a_slug(marked: re.Match[str]) -> str:
     text = marked[0]
     is_a_slug = text.islower() and not re.search(r"[a-z\d]{16}", text)
     return text if is_a_slug or not _looks_random(text) else REDACTED
+
+
+def may_hold_a_secret(value: object) -> bool:
+    """A quick look, which spares nearly every record the slow walk of `redact_all`."""
+    text = to_json(value).decode()
+    return any(piece in text for piece in _telltales)
 
 
 def redact_all(value: T) -> T:

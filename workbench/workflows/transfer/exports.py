@@ -7,7 +7,7 @@ from pathlib import Path
 from workbench.files import exports
 from workbench.files.exports import Record
 from workbench.files.replacing import replacing
-from workbench.judging.secrets import redact_all, remember_secrets
+from workbench.judging.secrets import may_hold_a_secret, redact_all, remember_secrets
 from workbench.judging.sharing import shareable, without_secrets
 from workbench.model.run import Run
 from workbench.store import cases, judgments, labels
@@ -60,7 +60,9 @@ def _records(project: Project, run: Run) -> Iterator[Record]:
         is_example = case.row in examples
         if judgment and run.judge_config:  # errors from elsewhere came in a file already
             judgment = shareable(judgment)
-        record = exports.to_record(
-            without_secrets(case), judgment, history, is_example, provenance_of(case)
-        )
-        yield redact_all(record | shared[case.rubric])
+        about_it = judgment, history, is_example, provenance_of(case)
+        record = exports.to_record(case, *about_it) | shared[case.rubric]
+        if may_hold_a_secret(record):
+            record = exports.to_record(without_secrets(case), *about_it) | shared[case.rubric]
+            record = redact_all(record)
+        yield record

@@ -9,7 +9,7 @@ from billing import PRICE, Biller
 from hypothesis import given
 from hypothesis import strategies as st
 from rig import case_in, cases, outcomes, script, tally
-from servers import fails, says
+from servers import completion, fails, says
 
 import workbench
 
@@ -95,6 +95,7 @@ def test_a_cap_is_no_part_of_the_judge(cli, server, biller):
 REJECTIONS = [
     "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.",
     "max_tokens is too large. This model supports at most 1000 completion tokens.",
+    "maxOutputTokens must be between 1 and 1000.",
     "This model's maximum context length is 1500 tokens.",
 ]
 
@@ -167,6 +168,25 @@ def test_even_where_the_cap_bears_only_one_of_them(cli, server, biller):
     biller.wanted = lambda call: 9000
     command = "run", cases(5), *server.judge, *PRICE, "--max-cost", 0.16
     assert [cli.json(*command, code=4)["passed"] for _ in range(2)] == [0, 2]
+
+
+def test_a_batchs_limit_grows_also_where_no_tokens_are_counted(cli, server, biller):
+    def result(line):
+        text, finish, _ = biller.bill(line["body"])
+        return {"response": {"status_code": 200, "body": completion(text, finish, usage=None)}}
+
+    biller.wanted, server.batches.script = lambda call: 3000, result
+    cli("run", cases(2), *server.judge, *PRICE, "--max-cost", 0.5, "--batch")
+    assert (outcomes(), biller.calls) == (["pass"] * 2, 4)
+
+
+def test_no_command_repeats_a_limit_that_has_cut(cli, server, biller):
+    biller.wanted = lambda call: 20_000
+    command = "run", cases(4), *server.judge, *PRICE, "--max-cost", 0.55
+    cli(*command, code=4)
+    calls = biller.calls
+    passed = cli.json(*command, code=4)["passed"]
+    assert (passed, biller.calls - calls) == (3, 4)  # one call of 16 tokens tries the server
 
 
 def test_cases_that_time_out_do_not_use_up_every_cap(cli, server, biller):

@@ -233,3 +233,16 @@ def test_a_judge_that_only_fails_is_no_finding(cli, server, command):
     cli("run", cases(2, label="pass"))
     server.script = lambda call: says(PASS) if "Hello." in str(call.body) else fails(400)
     assert "HTTP 400" in cli(*command.split(), *server.judge, code=4)
+
+
+def test_commands_that_do_not_wait_share_a_requests_three_tries(cli, server):
+    server.batches.script = lambda line: {
+        "response": {"status_code": 500, "body": {"error": "No."}}
+    }
+    command = "run", cases(1), *server.judge, "--batch", "--no-wait"
+    finish = server.batches.finish
+    for _ in range(4):  # each finds the batch of the one before it finished, and not its own
+        earlier = set(server.batches.batches)
+        server.batches.finish = lambda batch, done=earlier: batch["id"] in done and finish(batch)
+        cli(*command, code=4)
+    assert (outcomes(), len(server.batches.lines)) == (["provider"], 3)

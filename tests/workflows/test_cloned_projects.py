@@ -114,9 +114,14 @@ def test_a_recheck_that_a_cap_stopped_goes_on(cli, server, clone):
     command = "recheck", "baseline.jsonl", *server.judge, "--price", "10,1"
     cli(*command, "--max-cost", 0.25, code=4)
     assert len(server.calls) > paid_before + 20
-    cli(*command)
-    assert len(server.calls) == paid_before + 120
+    (found,) = cli.json(*command)["rubrics"]
+    assert (found["cases"], found["errors"], len(server.calls)) == (60, 0, paid_before + 120)
     assert cli.json(*command)["calls"] == 120
+
+    cli(*command, "--max-cost", 0.25, code=4)
+    lock, entry = Path("workbench.lock"), "[rubrics.key-statement]"
+    lock.write_text(lock.read_text().replace(entry, f"{entry}\ndrift = 2027-01-01T00:00:00Z"))
+    assert cli.json(*command)["calls"] == 120  # a colleague's finding is newer than those replies
 
 
 def test_a_name_brings_its_server_and_settings_to_a_recheck(cli, server, clone):

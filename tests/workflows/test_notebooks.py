@@ -206,6 +206,13 @@ def test_a_prompt_file_is_part_of_a_modules_judge(project, source):
         "def judge(case):\n"
         "  SEEN.write_text(SEEN.read_text() + str(RULE) + open('api_key.txt').read())\n"
         "  return RULE",
+        "def get(name): return json.load(open(name))\n"
+        "def judge(case, name='rules.json'): return get(name)",
+        "def keep(path): Path(path).write_text(str(id(object())) + Path(path).read_text())\n"
+        "def note():\n  path = 'noted.txt'\n  open(path, 'a').write('x')\n"
+        "def judge(case):\n  path = 'rules.json'\n"
+        "  note(), keep('seen.json')\n  return json.load(open(path))",
+        "def judge(case): return json.loads((Path('data') / 'key_terms.txt').read_text())",
         "def rule(): return json.load(open('rules.json'))\n"
         "def judge(case): return rule()\n"
         "def main(): print(open('cases.txt').read())\n"
@@ -215,9 +222,11 @@ def test_a_prompt_file_is_part_of_a_modules_judge(project, source):
 def test_so_is_a_file_that_it_reads_but_no_cache_key_or_file_of_other_code(project, source):
     Path("reads.py").write_text(f"import json\nfrom pathlib import Path\n{source}")
     Path("seen.json").touch()
+    Path("data").mkdir()
     found = []
     for turn, verdict in enumerate(("true", "true", "false")):
-        Path("rules.json").write_text(verdict)
+        for name in ("rules.json", "data/key_terms.txt"):
+            Path(name).write_text(verdict)
         for other in ("api_key.txt", "cases.txt"):
             Path(other).write_text(f"turn {turn}")
         summary = workbench.run(project, ROWS, judge="py:reads:judge")

@@ -30,6 +30,7 @@ class Terms:
     given_up: list[str] = field(default_factory=list)
     reply_tokens: int | None = None  # our limit on each reply, under a cap
     most_requests: int | None = None  # set once the account's queue has refused more
+    tries: int | None = None  # how often its requests had failed before
 
     def as_metadata(self) -> dict[str, str]:
         terms = vars(self) | {"given_up": " ".join(self.given_up)}
@@ -37,7 +38,7 @@ class Terms:
 
     @classmethod
     def of(cls, metadata: dict[str, Any]) -> "Terms":
-        numbers = [str(metadata.get(name)) for name in ("reply_tokens", "most_requests")]
+        numbers = [str(metadata.get(name)) for name in ("reply_tokens", "most_requests", "tries")]
         given_up = str(metadata.get("given_up", "")).split()
         return cls(given_up, *(int(text) if text.isdecimal() else None for text in numbers))
 
@@ -112,6 +113,7 @@ class Collected(StandIn):
         self._limit = terms.reply_tokens if terms else None
         self.adapted: set[str] = set()  # the requests that are to be sent in another form
         self.beyond_the_model: set[str] = set()  # those of them whose limit was too high
+        self.was_cut_short = False  # whether our limit did that to any reply
         self.used = 0
         self.stop: WorkbenchError | None = None  # kept for the end: the others are paid for
 
@@ -128,6 +130,7 @@ class Collected(StandIn):
         reply.sent = self._as_sent.endpoint.dialect.sent
         if self._limit and was_cut_at(self._limit, reply):
             self.adapted.add(key)
+            self.was_cut_short = True
             self.judge.endpoint.wasted.append(replace(reply, text=""))
             return None
         return reply

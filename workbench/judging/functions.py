@@ -3,6 +3,7 @@
 import importlib
 import os
 import sys
+from collections import defaultdict
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -24,7 +25,8 @@ Function = Callable[..., Any]
 MARK = "#"  # in the name of a callable that no other process can import, before its fingerprint
 
 _in_memory: dict[str, Function] = {}
-_loaded_versions: dict[str, str] = {}  # for each module, the hash of its code when it was imported
+# For each module and function, the hash of its files when it was imported.
+_loaded_versions: defaultdict[str, dict[str, str]] = defaultdict(dict)
 _first_states: dict[tuple[str, str, str], str] = {}  # of each function and version of its files
 _states_before: dict[str, str] = {}  # for the state in which a run left a function, that before it
 
@@ -73,7 +75,7 @@ def load_function(target: str) -> Function:
     module = _module_of(target)
     try:
         function = getattr(importlib.import_module(module), name)
-        _loaded_versions.setdefault(module, hash_of([_file_of(module)]))
+        _loaded_versions[module].setdefault(name, hash_of([_file_of(module)], name))
     except (Exception, SystemExit) as error:
         raise WorkbenchError(
             redact(f"Cannot load {target}: {type(error).__name__}: {error}")
@@ -95,8 +97,9 @@ def current_function(target: str) -> Function:
     """The function as it now stands: a notebook, or the screens, outlive an edit."""
     load_function.cache_clear()
     module = _module_of(target)
-    loaded = _loaded_versions.get(module)
-    if module != "__main__" and loaded and loaded != hash_of([_file_of(module)]):
+    loaded = _loaded_versions[module].items()
+    has_changed = any(then != hash_of([_file_of(module)], name) for name, then in loaded)
+    if module != "__main__" and has_changed:
         del _loaded_versions[module]
         stale = scripts([_file_of(module)])
         for name in list(sys.modules):

@@ -20,7 +20,7 @@ from workbench.model.judgment import Error, Reply
 
 REPLY_TOKENS = 8192  # reserved for a reply with its reasoning, unless the user has set a limit
 FEWEST_TOKENS = 16  # the lowest limit that servers take
-SIZE = re.compile(r"too (large|high)|at most|less than|range|exceed|<=", re.IGNORECASE)
+SIZE = re.compile(r"too (large|high)|at most|less than|between|range|exceed|<=", re.IGNORECASE)
 SMALL_CAP = 3  # calls at their most. Under that, too much of the cap would stay unspent
 TEMPLATE_TOKENS = 100  # what a server puts round the messages
 
@@ -161,7 +161,7 @@ def is_too_high(limit: int, problem: Problem) -> bool:
     if problem.cause == Error.PROMPT_TOO_LONG:
         return True
     said = problem.own_message
-    speaks_of_size = re.search(r"max_\w*tokens", said) and SIZE.search(said)
+    speaks_of_size = re.search(r"(?i)max\w*tokens", said) and SIZE.search(said)
     is_high = limit > 2 * GUESSED_REPLY_TOKENS
     return problem.cause == "rejected" and is_high and bool(speaks_of_size or str(limit) in said)
 

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from workbench.judging.named_files import files_read
+from workbench.judging.named_files import files_named
 from workbench.model.digest import digest
 
 LARGEST_SCRIPT = 4 * 1024 * 1024
@@ -54,7 +54,7 @@ def _used_by(path: Path, code: bytes, used: set[str], is_a_script: bool) -> list
     except (SyntaxError, ValueError):
         return []
     folders = path.parent, path.parent / "prompts", Path.cwd()
-    files = [folder / name for name in files_read(module, used, is_a_script) for folder in folders]
+    files = [folder / name for name in files_named(module, used, is_a_script) for folder in folders]
     return [*_imported_by(path, list(ast.walk(module))), *files]
 
 

@@ -32,7 +32,7 @@ AnswerKey = tuple[str, str]
 class Original(TypedDict):
     """The keys that a case had before its secrets were taken out, by which it is still known."""
 
-    seal: str  # a hash of the redacted case. Once that is edited, these keys no longer hold
+    seal: str  # a hash of these and of the redacted case. After an edit, they no longer hold
     answer: str
     text: int
     question: int
@@ -97,25 +97,26 @@ class Case:
     def known_as(self, original: "Case") -> None:
         """Let this redacted copy pair with its original, and share its labels."""
         self.details.pop("original", None)
-        self.details["original"] = Original(
-            seal=self._seal(),
+        keys = Original(
+            seal="",
             answer=original.answer_hash,
             text=original.text_key,
             question=original.question_key,
             input=original.input_key,
         )
-        self.answer_hash = original.answer_hash
+        keys["seal"] = self._seal(keys)
+        self.details["original"], self.answer_hash = keys, original.answer_hash
 
     def find_answer_hash(self) -> None:
         """Set it for a case that was read. An unedited redacted one has its original's."""
-        original = self.details.pop("original", None)
+        keys = self.details.pop("original", None)
         self.answer_hash = self.hash_answer()
-        if original and original["seal"] == self._seal():
-            self.details["original"] = original
-            self.answer_hash = original["answer"]
+        if keys and keys["seal"] == self._seal(keys):
+            self.details["original"], self.answer_hash = keys, keys["answer"]
 
-    def _seal(self) -> str:
-        return digest(self.hash_answer(), str(self.question_key), length=12)
+    def _seal(self, keys: Original) -> str:
+        numbers = self.question_key, keys["text"], keys["question"], keys["input"]
+        return digest(self.hash_answer(), keys["answer"], *map(str, numbers), length=12)
 
     @property
     def text_key(self) -> int:

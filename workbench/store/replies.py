@@ -143,6 +143,17 @@ def mean_tokens(db: Database, judge_key: str) -> float | None:
     return mean
 
 
+def tokens_to_allow(db: Database, judge_key: str) -> int:
+    """How long this judge's replies are known to get: on average, or where one was lately cut."""
+    (longest_cut,) = db.execute(
+        "select max(completion_tokens) from replies p cross join runs r on r.id = p.run"
+        " where p.id > (select max(id) from replies) - 200"
+        " and r.judge_key = ? and purpose != 'app' and error = 'cut_off'",
+        [judge_key],
+    ).fetchone()
+    return max(round(mean_tokens(db, judge_key) or 0), int(longest_cut or 0))
+
+
 def open_batches(db: Database, run_id: int) -> list[tuple[str, str | None]]:
     """The file, and the batch made from it, of all that was sent and not yet collected."""
     return db.execute(

@@ -206,8 +206,8 @@ class DriftTest:
         extra = (case.details.get("metadata", {}) for case, _ in found)
         engine.columns = frozenset(column for columns in extra for column in columns)
         last = tuning.last_recheck(project.db, frozen.version, frozen.judge_key)
-        # Replies serve only a re-check that was stopped, and only on the same day.
-        self._round = f"{datetime.now(UTC):%F} after {last.at if last else 'none'}"
+        # Replies serve only a re-check that was stopped: on the same day, and with no finding since.
+        self._round = f"{datetime.now(UTC):%F} {last and last.at} {frozen.drift}"
         self._tally = Counter[str]()
 
     async def _judge_twice(self, engine: Engine, item: tuple[Case, str]) -> None:
@@ -228,6 +228,7 @@ class DriftTest:
 
     def measure(self, progress: Progress | None) -> Drift:
         engine, size, tally = self.engine, len(self._found), self._tally
+        tally.clear()  # the forecast has counted the replies that are stored
         engine.each(self._found, partial(self._judge_twice, engine), progress, size)
         judged = tally["cases"]
         if judged < self._needed:

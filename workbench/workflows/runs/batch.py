@@ -132,7 +132,7 @@ class Batches:
     def __init__(self, job: Job, judge: ModelJudge, progress: Progress | None) -> None:
         self.job, self.judge, self.progress = job, judge, progress
         self.db, self.service = job.project.db, BatchService(judge)
-        usual_reply = round(replies.mean_tokens(self.db, judge.key) or 0)
+        usual_reply = replies.tokens_to_allow(self.db, judge.key)
         self._costs = BatchCosts(judge, job.spending.budget, usual_reply)
         self._tries: Counter[str] = Counter()  # for each request's key
         self._sent: dict[str, tuple[list[str], Terms]] = {}  # by this command, for each file
@@ -167,8 +167,9 @@ class Batches:
             if requests.files:
                 self.job.spending.allow(forecast, self.judge)
             given_up = list(self.judge.endpoint.dialect.given_up)
-            terms = Terms(given_up, self._costs.reply_tokens, self._most_requests)
             for path, keys in requests.files.items():
+                tries = min(self._tries[key] for key in keys)
+                terms = Terms(given_up, self._costs.reply_tokens, self._most_requests, tries)
                 file_id = self._call(self.service.upload, path)
                 self._note(file_id, None)
                 self._sent[file_id] = keys, terms
@@ -216,10 +217,14 @@ class Batches:
             if size != 1:
                 self._queue_is_full, self._most_requests = True, size and size // 2
                 return None
+        for key in keys:  # an earlier command may have counted some
+            self._tries[key] = max(self._tries[key], terms.tries or 0)
         last_tries = {key for key in keys if self._tries[key] + 1 >= TRIES}
         collected = Collected(self.judge, results, terms, last_tries)
         self.job.judge_open_cases(collected)
         self._tries.update(set(keys) - collected.adapted)
+        if collected.was_cut_short:
+            self._costs.allow_more_than(terms.reply_tokens or 0)
         self._costs.lift_limit(collected.beyond_the_model, terms.reply_tokens)
         if batch.status in ("failed", "cancelled"):
             cause = f": {failure.message.removesuffix('.')}" if failure else ""

@@ -36,6 +36,9 @@ class BatchCosts:
             return None
         return self._meter.room_for_a_reply(FIRST_LIMIT)
 
+    def allow_more_than(self, tokens: int) -> None:
+        self._meter.longest_reply = max(self._meter.longest_reply, tokens)
+
     def lift_limit(self, keys: Iterable[str], refused: int | None) -> None:
         """Let these requests go next, in a batch of their own that has no limit."""
         self._beyond_the_model |= dict.fromkeys(keys, refused or 0)

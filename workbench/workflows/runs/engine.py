@@ -61,7 +61,7 @@ class Engine:
         for service in self._services:
             assert budget or not service.paid
             if service.endpoint and service.paid:
-                usual_reply = round(replies.mean_tokens(self.db, service.key) or 0)
+                usual_reply = replies.tokens_to_allow(self.db, service.key)
                 service.endpoint.meter = Meter(service.config, self.budget, usual_reply)
         remember_secrets(project.folder)  # the user's code may have loaded some by now
         self._is_fake = judge.name.partition(":")[0] == "fake"

@@ -37,6 +37,8 @@ class User:
         for key in keys:
             await self.pilot.press(key)
             await self.settle()
+        if self.app.is_running and not self.screen:  # a dialog that is not laid out yet
+            await self.settle()
         return self.screen
 
     async def type(self, text, then="enter"):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import functools
 import os
 import sys
@@ -71,9 +72,6 @@ class Root(Group):
                 return super().invoke(ctx)
         except (click.ClickException, click.exceptions.Exit):
             raise
-        except BrokenPipeError:  # the reader has seen enough, as after `| head`
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            raise click.exceptions.Exit(CLOSED_PIPE) from None
         except (KeyboardInterrupt, click.Abort):
             error: WorkbenchError = Incomplete(
                 "Stopped. What was done is stored; the same command goes on from there."
@@ -81,6 +79,9 @@ class Root(Group):
         except WorkbenchError as raised:
             error = raised
         except BaseException as raised:  # a user's code may call sys.exit(1)
+            if _is_a_closed_pipe(raised):
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+                raise click.exceptions.Exit(CLOSED_PIPE) from None
             from workbench.workflows.errors import explanation
 
             error = explanation(raised)
@@ -88,6 +89,13 @@ class Root(Group):
             line.clear()
             complain(error, as_json=ctx.meta.get("json", False))
         raise click.exceptions.Exit(error.exit_code)
+
+
+def _is_a_closed_pipe(error: BaseException) -> bool:
+    """Whether the reader has seen enough, as after `| head`."""
+    if sys.platform == "win32" and isinstance(error, OSError):
+        return error.errno in (errno.EPIPE, errno.EINVAL) and not error.filename
+    return isinstance(error, BrokenPipeError)
 
 
 def _use_utf_8() -> None:

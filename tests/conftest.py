@@ -2,6 +2,7 @@ import compileall
 import gc
 import json
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -26,6 +27,13 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 REAL_DATA = Path(os.environ.get("WORKBENCH_TEST_DATA", "no such folder")).resolve()
+MEMORY = "/dev/shm"
+
+
+def pytest_configure():
+    """Nearly every test makes a database and syncs it, which is quicker in memory."""
+    if os.access(MEMORY, os.W_OK) and shutil.disk_usage(MEMORY).free > 2**31:
+        os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", MEMORY)
 
 
 def pytest_sessionstart():

@@ -10,7 +10,8 @@ from tricky_cases import FAIR, RIGHT, TRICKY, account, rows, show_everything, tr
 
 import workbench
 from workbench.workflows.labels.browser import Query, skipped_rows
-from workbench.workflows.labels.evidence import Evidence, Viewer
+from workbench.workflows.labels.evidence import Evidence
+from workbench.workflows.labels.viewer import Viewer
 from workbench.workflows.measure.compare import compare_for
 
 GATE = "gate", "--uncalibrated", "--min-pass-rate"

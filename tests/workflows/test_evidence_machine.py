@@ -19,7 +19,8 @@ import workbench
 from workbench.model.config import Bar
 from workbench.workflows.decide.certificate import certificate_for
 from workbench.workflows.labels.browser import Browser, Query
-from workbench.workflows.labels.evidence import Evidence, Viewer
+from workbench.workflows.labels.evidence import Evidence
+from workbench.workflows.labels.viewer import Viewer
 from workbench.workflows.measure.compare import compare_for
 from workbench.workflows.measure.overview import details_of
 

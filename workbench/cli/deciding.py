@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -105,23 +106,20 @@ def gate(
 
     Exits 0 if it passed, 1 if it failed, 3 if it cannot decide, and 4 if the run is incomplete.
     """
-    from workbench.files.replacing import note_as_written, refuse_to_replace
+    from workbench.files.replacing import replacing
     from workbench.files.text import write_text
     from workbench.views import decisions
     from workbench.views.markdown import markdown as as_markdown
 
-    files = {"JUnit file": junit, "summary of the gate": markdown}
     if junit and markdown and junit.resolve() == markdown.resolve():
         raise click.UsageError("--junit and --markdown name the same file.")
-    for kind, path in files.items():
-        if path:
-            refuse_to_replace(path, kind, force)
-    result = api.gate(project, run, **options)
-    if junit:
-        write_text(junit, decisions.junit(result))
-    if markdown:
-        write_text(markdown, as_markdown(decisions.gate_view(result, most_cases=None)))
-    for kind, path in files.items():
-        if path:
-            note_as_written(path, kind)
+    with (
+        replacing(junit, "JUnit file", force) if junit else nullcontext(),
+        replacing(markdown, "summary of the gate", force) if markdown else nullcontext(),
+    ):
+        result = api.gate(project, run, **options)
+        if junit:
+            write_text(junit, decisions.junit(result))
+        if markdown:
+            write_text(markdown, as_markdown(decisions.gate_view(result, most_cases=None)))
     return Outcome(result, decisions.gate_view(result), result.exit_code)

@@ -18,10 +18,6 @@ from workbench.model.errors import WorkbenchError
 DATABASE_HEADER = b"SQLite format 3"
 
 
-class WouldReplace(WorkbenchError):
-    """The file may hold someone's work."""
-
-
 @contextmanager
 def replacing(path: Path, kind: str, force: bool) -> Iterator[None]:
     """Refuse the block if it would cost the user a file. Otherwise, note the file that it wrote."""
@@ -40,7 +36,7 @@ def refuse_to_replace(path: Path, kind: str, force: bool) -> None:
     if is_a_database:
         raise WorkbenchError(f"That would overwrite the database {path}. Name another file.")
     if not (force or os.path.exists(_note_of(path, kind))):
-        raise WouldReplace(
+        raise WorkbenchError(
             f"That would overwrite {path}, which was edited, or is no {kind} that was written "
             "here. Name another file, or add --force."
         )

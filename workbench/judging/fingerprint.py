@@ -21,7 +21,7 @@ from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespac
 from typing import Any, NamedTuple
 
 from workbench.judging.scripts import INSTALLED, hash_of
-from workbench.judging.secrets import MAY_BE_A_SECRET
+from workbench.judging.secret_signs import MAY_BE_A_SECRET
 
 MOST_VALUES = 200_000
 SCALARS = (type(None), str, bytes, Number, Enum, date, timedelta, range)

@@ -5,15 +5,14 @@ import re
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
-from workbench.judging.secrets import (
+from workbench.judging.secret_signs import (
     ABOUT_A_SECRET,
     IS_A_SECRET,
     MAY_BE_A_SECRET,
     is_secret,
     named_values,
-    redact,
-    remember_secrets,
 )
+from workbench.judging.secrets import redact, remember_secrets
 from workbench.model.config import Service
 from workbench.model.errors import WorkbenchError
 

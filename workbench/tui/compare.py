@@ -16,7 +16,7 @@ from workbench.tui.rows import Cells
 from workbench.tui.sealed import SealedPage
 from workbench.views.blocks import Para, Span
 from workbench.views.comparison import comparison_view, flip_view
-from workbench.workflows.labels.evidence import Viewer
+from workbench.workflows.labels.viewer import Viewer
 from workbench.workflows.measure.compare import Flip, SeenComparison, Unlike, compare_for
 from workbench.workflows.measure.overview import baseline_for
 from workbench.workflows.runs.run import run as judge

@@ -23,7 +23,7 @@ from workbench.views import rubrics
 from workbench.views.blocks import Block, Para, Span
 from workbench.views.words import UNSAFE, visible
 from workbench.workflows.labels.browser import Browser, sample_case
-from workbench.workflows.labels.evidence import Viewer
+from workbench.workflows.labels.viewer import Viewer
 from workbench.workflows.rubrics import library
 from workbench.workflows.rubrics.library import RubricFile
 from workbench.workflows.rubrics.trial import Trial, tune

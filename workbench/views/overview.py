@@ -7,7 +7,7 @@ from workbench.model.run import Run
 from workbench.views import calibration, decisions, runs
 from workbench.views.blocks import Block, Figure, Figures, Heading, Para, Span, Table
 from workbench.views.words import SIMULATION, counted, short
-from workbench.workflows.labels.evidence import ROUND
+from workbench.workflows.labels.viewer import ROUND
 from workbench.workflows.measure.overview import Details, RunStatus
 
 

@@ -13,7 +13,8 @@ from workbench.model.run import Run
 from workbench.store import labels
 from workbench.store.database import transaction
 from workbench.workflows.decide.certificate import Certificate, certificate_for
-from workbench.workflows.labels.evidence import Drawn, Evidence, Viewer
+from workbench.workflows.labels.evidence import Drawn, Evidence
+from workbench.workflows.labels.viewer import Viewer
 from workbench.workflows.measure.standing import (
     AFTER_DRIFT,
     drift_of,

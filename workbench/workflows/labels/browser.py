@@ -16,8 +16,9 @@ from workbench.workflows.labels.disputes import (
     read_disputes,
     standing,
 )
-from workbench.workflows.labels.evidence import Evidence, Viewer
+from workbench.workflows.labels.evidence import Evidence
 from workbench.workflows.labels.opinion import in_force
+from workbench.workflows.labels.viewer import Viewer
 from workbench.workflows.project import Project
 
 __all__ = [

@@ -10,8 +10,9 @@ from workbench.model.label import Label
 from workbench.model.run import Run
 from workbench.store import cases, marks, tuning
 from workbench.store.database import noting, transaction
-from workbench.workflows.labels.evidence import Evidence, Viewer
+from workbench.workflows.labels.evidence import Evidence
 from workbench.workflows.labels.opinion import UNPICKED, Opinion, after_review, in_force, opinion
+from workbench.workflows.labels.viewer import Viewer
 from workbench.workflows.project import Project, login_name
 
 REMEDIES = {

@@ -24,8 +24,9 @@ from workbench.store.database import transaction
 from workbench.store.labels import LabelledCase
 from workbench.store.samples import Draw
 from workbench.workflows.labels.agreement import Agreement, Pairs
-from workbench.workflows.labels.evidence import ROUND, Evidence, Viewer
+from workbench.workflows.labels.evidence import Evidence
 from workbench.workflows.labels.opinion import UNPICKED, Opinion, in_force, opinion
+from workbench.workflows.labels.viewer import ROUND, Viewer
 from workbench.workflows.project import Project, rubrics_in
 
 BREAK_AFTER = 25  # labels in one sitting

@@ -23,7 +23,7 @@ from workbench.stats.paired import ALPHA, difference, first_slot_rate, holm, two
 from workbench.stats.rates import rate
 from workbench.store import cases, judgments, tuning
 from workbench.store.database import transaction
-from workbench.workflows.labels.evidence import Viewer
+from workbench.workflows.labels.viewer import Viewer
 from workbench.workflows.measure.bias_hints import Hint, LengthBand, hints
 from workbench.workflows.options import JudgeChoice, JudgeOptions, is_given, spelled_out
 from workbench.workflows.project import Project

@@ -18,8 +18,9 @@ from workbench.store.judgments import Tally
 from workbench.store.labels import LabelledCase
 from workbench.workflows.labels.account import Account, account_of
 from workbench.workflows.labels.agreement import Agreement, Pairs
-from workbench.workflows.labels.evidence import Evidence, Viewer
+from workbench.workflows.labels.evidence import Evidence
 from workbench.workflows.labels.opinion import UNPICKED, Opinion, after_review, in_force, opinion
+from workbench.workflows.labels.viewer import Viewer
 from workbench.workflows.measure.corrected_rate import corrected_rate
 from workbench.workflows.measure.raters import Raters, RaterTally
 from workbench.workflows.project import Project

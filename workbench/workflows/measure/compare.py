@@ -16,7 +16,8 @@ from workbench.stats.paired import ALPHA, PairedTest, paired_test
 from workbench.store import judgments
 from workbench.store.judgments import Result
 from workbench.workflows.labels.agreement import Agreement, Pairs
-from workbench.workflows.labels.evidence import Evidence, Viewer
+from workbench.workflows.labels.evidence import Evidence
+from workbench.workflows.labels.viewer import Viewer
 from workbench.workflows.measure.pairing import Pairing, pair
 from workbench.workflows.project import Project, overridden, rubrics_in
 from workbench.workflows.reading import Reading

@@ -11,7 +11,8 @@ from workbench.model.errors import WorkbenchError
 from workbench.model.run import Run
 from workbench.workflows.labels.browser import Entry, entry_of
 from workbench.workflows.labels.disputes import Dispute, read_disputes
-from workbench.workflows.labels.evidence import Evidence, Viewer
+from workbench.workflows.labels.evidence import Evidence
+from workbench.workflows.labels.viewer import Viewer
 from workbench.workflows.measure.bias import Bias, free_bias
 from workbench.workflows.measure.calibrate import Calibration
 from workbench.workflows.measure.overview import RunStatus, status_of, trend

@@ -19,8 +19,9 @@ from workbench.store.database import transaction
 from workbench.store.tuning import TrialFigures
 from workbench.workflows.labels.agreement import Agreement, Pairs
 from workbench.workflows.labels.disputes import difference, disputes_in, keep_disputes
-from workbench.workflows.labels.evidence import Evidence, Viewer
+from workbench.workflows.labels.evidence import Evidence
 from workbench.workflows.labels.opinion import Opinion, after_review, opinion
+from workbench.workflows.labels.viewer import Viewer
 from workbench.workflows.options import JudgeChoice, JudgeOptions, is_given, spelled_out
 from workbench.workflows.project import Project
 from workbench.workflows.reading import Progress

@@ -152,6 +152,10 @@ class Batches:
         with transaction(self.db):
             replies.note_batch(self.db, self.job.run.id, file_id, batch_id)
 
+    def _close(self, file_id: str) -> None:
+        with transaction(self.db):
+            replies.close_batch(self.db, file_id)
+
     def send(self) -> bool:
         """Send the next batches. False if there was nothing left to ask."""
         self._costs.begin(is_known=replies.mean_tokens(self.db, self.judge.key) is not None)
@@ -160,7 +164,8 @@ class Batches:
             requests = RequestFiles(self.judge, first, self._costs.reply_tokens, self._takes)
             self.job.judge_open_cases(requests)
             if self._queue_is_full and not self._most_requests:
-                self._most_requests = max(1, min(map(len, requests.files.values()), default=1) // 2)
+                refused_size = min(map(len, requests.files.values()), default=1)
+                self._most_requests = max(1, refused_size // 2)
                 return self.send()
             forecast = forecast_of(self.job.project, requests, 0, batched=True)
             self._costs.require_room()
@@ -182,8 +187,7 @@ class Batches:
             self._note(file_id, self._call(self.service.create, file_id, terms))
         except QueueIsFull:
             self._costs.settle(keys, {})
-            with transaction(self.db):
-                replies.close_batch(self.db, file_id)
+            self._close(file_id)
             if len(keys) == 1:
                 raise
             self._most_requests = len(keys) // 2
@@ -200,8 +204,7 @@ class Batches:
                     stop = self._read(self._call(self._ended, batch_id, wait), file_id)
             except BatchLost as lost:
                 stop = lost
-            with transaction(self.db):
-                replies.close_batch(self.db, file_id)
+            self._close(file_id)
             if stop:
                 raise stop
 
@@ -215,7 +218,8 @@ class Batches:
         if failure and "token_limit_exceeded" in failure.body:
             size = len(keys) or terms.most_requests
             if size != 1:
-                self._queue_is_full, self._most_requests = True, size and size // 2
+                self._queue_is_full = True
+                self._most_requests = size // 2 if size else None  # else `send` finds the size
                 return None
         for key in keys:  # an earlier command may have counted some
             self._tries[key] = max(self._tries[key], terms.tries or 0)

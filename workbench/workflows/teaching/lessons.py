@@ -14,7 +14,7 @@ from workbench.model.judgment import PASS_FAIL
 from workbench.model.lesson import Lesson, Step
 from workbench.store import marks
 from workbench.store.database import noting
-from workbench.workflows.labels.evidence import Viewer
+from workbench.workflows.labels.viewer import Viewer
 from workbench.workflows.project import Project
 from workbench.workflows.teaching.labs import Facts, Labs
 

@@ -8,8 +8,9 @@ from workbench.model.judgment import Judgment
 from workbench.model.label import Label
 from workbench.model.run import Run
 from workbench.store import cases
-from workbench.workflows.labels.evidence import Evidence, Viewer
+from workbench.workflows.labels.evidence import Evidence
 from workbench.workflows.labels.opinion import after_review, in_force, opinion
+from workbench.workflows.labels.viewer import Viewer
 from workbench.workflows.project import Project
 
 FlatRow = dict[str, Any]

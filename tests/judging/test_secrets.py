@@ -162,6 +162,8 @@ ORDINARY = {
 SECRET = {
     "PGPASSWORD": "madeupPW44",
     "DB_PASS": "hunter2",
+    "SECOND_API_KEY": "Zq8vT3mK9xW2pL7nR4",
+    "MAX_PASSWORD": "madeupPW88",
     "PIN_PASSWORD": "83749261",
     "ADMIN_PASSWORD": "P@ssword!",
     "DEPLOY_KEY": "a8f3k2j9d0x7",

@@ -17,7 +17,8 @@ MAY_BE_A_SECRET = re.compile(
 )
 # As in SSH_KEY_PATH, MAX_TOKENS or COST_PER_TOKEN: the value is a setting.
 ABOUT_A_SECRET = re.compile(
-    r"[_-](?:path|file|dir|url|name|id|sock)$|(?:^|_)(?:max|min|num|per|allow|first|second)_",
+    r"[_-](?:path|file|dir|url|name|id|sock)$"
+    r"|(?:^|_)(?:(?:max|min|num)_\w*tokens|per_\w*tokens?|(?:first|second)_pass|allow_\w+)$",
     re.IGNORECASE,
 )
 PASSWORD_IN_URL = re.compile(r"://[^\s/:@]*:([^\s/]+)@")

@@ -1,6 +1,7 @@
 """Endpoints that answer as particular providers do."""
 
 import json
+import socket
 
 import pytest
 from aiohttp import web
@@ -246,3 +247,10 @@ def test_commands_that_do_not_wait_share_a_requests_three_tries(cli, server):
         server.batches.finish = lambda batch, done=earlier: batch["id"] in done and finish(batch)
         cli(*command, code=4)
     assert (outcomes(), len(server.batches.lines)) == (["provider"], 3)
+
+
+def test_a_batch_api_that_stalls_is_given_up_after_the_timeout(cli):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url = f"http://127.0.0.1:{silent.getsockname()[1]}/v1"
+        options = "--judge", "openai:fake", "--base-url", url, "--batch", "--timeout", 0.1
+        assert "Cannot reach the Batch API" in cli("run", cases(1), *options, code=4)

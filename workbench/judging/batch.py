@@ -46,7 +46,9 @@ class BatchService:
             retries = min(retries, 2)
         saying = asyncio.create_task(_say_that_we_wait())
         try:
-            yield self.endpoint.client.with_options(max_retries=retries, timeout=600)
+            # It bounds each silence and not the whole call, so a large file still gets through.
+            timeout = self.endpoint.service.timeout
+            yield self.endpoint.client.with_options(max_retries=retries, timeout=timeout)
             self._has_answered = True
         except openai.APIStatusError as error:
             problem = Problem(error.status_code, error.response.text)

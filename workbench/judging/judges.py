@@ -12,7 +12,7 @@ from workbench.judging.prices import is_loopback
 from workbench.judging.prompt import Request
 from workbench.judging.secrets import fit_to_store
 from workbench.judging.user_code import CallFailed, UserCode
-from workbench.model.config import JudgeConfig
+from workbench.model.config import JudgeConfig, is_fake
 from workbench.model.conversation import tool_calls
 from workbench.model.digest import digest
 from workbench.model.errors import WorkbenchError
@@ -106,8 +106,7 @@ class ModelJudge(Judge):
 
         self.endpoint = Endpoint(config, {"temperature": 0}, config.reply_mode)
         self.model = self.endpoint.model
-        is_a_fake = self.model.partition(":")[0] == "fake"
-        self._is_served_fake = is_a_fake and is_loopback(self.endpoint.url)
+        self._is_served_fake = is_fake(self.model) and is_loopback(self.endpoint.url)
         # The endpoint is pinned, so that a later probe or re-check cannot end up somewhere else.
         config = config.model_copy(update={"base_url": self.endpoint.url})
         settings = json.dumps(config.parameters, sort_keys=True, default=str)

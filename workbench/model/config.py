@@ -6,9 +6,14 @@ from pydantic import Field, model_validator
 
 from workbench.model.strict import Mistake, Strict
 
-BUILT_IN = ("fake:", "openai:", "py:", "cmd:", "http:", "https:")
+BUILT_IN = ("openai:", "py:", "cmd:", "http:", "https:")
 
 Dollars = Annotated[float, Field(ge=0)]
+
+
+def is_fake(name: str) -> bool:
+    """Whether a name means the simulation, as `fake` and `fake:fair` do."""
+    return name.partition(":")[0] == "fake"
 
 
 class Service(Strict):
@@ -68,6 +73,6 @@ class Config(Strict):
         """Otherwise this file would choose what `--judge fake` runs."""
         for table, names in (("judges", self.judges), ("apps", self.apps)):
             for name in names:
-                if name == "fake" or name.startswith(BUILT_IN):
+                if is_fake(name) or name.startswith(BUILT_IN):
                     raise Mistake(f"'{name}' is a built-in name. Choose another", table, name)
         return self

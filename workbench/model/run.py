@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass, field
 from typing import Literal
 
+from workbench.model.config import is_fake
 from workbench.model.digest import digest
 from workbench.model.judgment import VerdictKind
 
@@ -91,4 +92,4 @@ class Run:
 
     @property
     def simulated(self) -> bool:
-        return (self.judge or "").partition(":")[0] == "fake"
+        return is_fake(self.judge or "")

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from workbench.model.config import is_fake
 from workbench.model.errors import WorkbenchError
 from workbench.tui.bench import Bench
 from workbench.tui.dialogs import Choice, Form
@@ -30,7 +31,7 @@ class PaidWork:
 
     def offer(self, names: Sequence[str | None], what: str) -> None:
         """Ask whether these judges, apps and checks may be called. The fake needs no asking."""
-        real = [name for name in names if name and name.partition(":")[0] != "fake"]
+        real = [name for name in names if name and not is_fake(name)]
         self._text = f"{' and '.join(real)} will be asked about {what}."
         if not real:
             self._start()

@@ -12,6 +12,7 @@ from workbench.judging import perturbations
 from workbench.judging.judges import Judge
 from workbench.judging.stand_ins import Collector
 from workbench.model.case import Case
+from workbench.model.config import is_fake
 from workbench.model.errors import WorkbenchError
 from workbench.model.judgment import WORTH, Judgment, VerdictKind
 from workbench.model.label import placeholder
@@ -277,7 +278,7 @@ def _findings(project: Project, run: Run, lab: Lab | None, probes: Collection[st
     result = Bias(run.name, run.judge, run.simulated, run.is_pairs, run.kind.name == "classes")
     if lab:
         result.judge = lab.judge.name
-        result.simulated = lab.judge.name.partition(":")[0] == "fake"
+        result.simulated = is_fake(lab.judge.name)
         result.length, result.style = lab.probe("length"), lab.probe("style")
         result.injection = lab.probe("injection")
         result.stability, result._flips = lab.stability(), lab.flips
@@ -342,7 +343,7 @@ def free_bias(project: Project, run: Run) -> Bias | None:
     if run.status == "recorded":
         return bias(project, run)
     size, judge = tuning.probed_sample(project.db, run.id), project.judge_config_of(run)
-    if judge and judge.use.partition(":")[0] == "fake":
+    if judge and is_fake(judge.use):
         return bias(project, run)
     # Loading anyone's own judge would run their code.
     if not (size and judge and judge.use.startswith("openai:")):

@@ -8,7 +8,7 @@ from workbench.files.rubrics import parse_rubric
 from workbench.judging.judges import Judge
 from workbench.judging.prices import cost, price_of
 from workbench.model.case import Case
-from workbench.model.config import JudgeConfig
+from workbench.model.config import JudgeConfig, is_fake
 from workbench.model.errors import WorkbenchError
 from workbench.model.judgment import Judgment, VerdictKind
 from workbench.model.printable import Printable
@@ -251,7 +251,7 @@ def _cost_per_1000(
     project: Project, config: JudgeConfig | None, references: list[str], size: int
 ) -> float | None:
     """From the tokens of these very replies, whoever paid for them."""
-    if config and config.use.partition(":")[0] == "fake":
+    if config and is_fake(config.use):
         return 0.0
     if not (price := config and price_of(config)):
         return None

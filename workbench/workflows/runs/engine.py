@@ -19,6 +19,7 @@ from workbench.judging.replies import Reader, Reading
 from workbench.judging.secrets import redact, redact_all, remember_secrets
 from workbench.judging.sharing import without_crashes, without_secrets
 from workbench.model.case import Case
+from workbench.model.config import is_fake
 from workbench.model.errors import Incomplete, WorkbenchError
 from workbench.model.judgment import APP_ERROR, Error, Judgment, Reply
 from workbench.model.rubric import Rubric
@@ -64,7 +65,7 @@ class Engine:
                 usual_reply = replies.tokens_to_allow(self.db, service.key)
                 service.endpoint.meter = Meter(service.config, self.budget, usual_reply)
         remember_secrets(project.folder)  # the user's code may have loaded some by now
-        self._is_fake = judge.name.partition(":")[0] == "fake"
+        self._is_fake = is_fake(judge.name)
         # A run shows every prompt and reply. Elsewhere only what was paid for is worth keeping.
         self._keeps_replies = purpose == "run" or not self._is_fake
         self._plans: dict[int, Plan] = {}

@@ -9,6 +9,7 @@ from workbench.judging.apps import App
 from workbench.judging.judges import Judge
 from workbench.model.calls import holds_calls, marked_calls
 from workbench.model.case import Case
+from workbench.model.config import is_fake
 from workbench.model.conversation import tools_called
 from workbench.model.errors import WorkbenchError
 from workbench.model.json_text import as_text
@@ -43,7 +44,7 @@ def check_judgeable(
     if rubric.kind == "pair":
         remedy = f"{rubric.name} needs pairs: a second output, or another run with --against."
         require(("output_b",), remedy)
-    if judge.name.partition(":")[0] == "fake" and rubric.kind != "classes":
+    if is_fake(judge.name) and rubric.kind != "classes":
         used = {*rubric.needs, *fields_in(rubric.template).values()}
         sources = [name for name in ("reference", "context") if name in used] or ["reference"]
         remedy = "The fake judge looks for key terms: add such a column, or use a real --judge."

@@ -8,6 +8,7 @@ from textwrap import fill
 
 from workbench.judging.prompt import Form
 from workbench.model.case import Case
+from workbench.model.config import is_fake
 from workbench.model.errors import WorkbenchError
 from workbench.model.judgment import PASS_FAIL
 from workbench.model.run import Run
@@ -35,7 +36,7 @@ def _shares(estimate: Estimate) -> str:
 
 
 def _fake(name: str) -> str:
-    if name.partition(":")[0] != "fake":
+    if not is_fake(name):
         raise WorkbenchError(f"A lesson can use only the fake judge, not '{name}'.")
     return name
 

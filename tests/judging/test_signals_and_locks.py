@@ -34,7 +34,8 @@ def test_a_signal_ends_the_apps_that_were_started(name):
     app = "cmd:exec 3>alive; (sleep 20; echo survived >&3) & echo >&3; wait"
     number = getattr(signal, name)
     by_default = lambda: signal.signal(number, signal.SIG_DFL)  # noqa: E731
-    with started("run", cases(3), "--app", app, prepare=by_default) as run, open("alive") as alive:
+    command = "run", cases(3), "--app", app, "--concurrency", 3
+    with started(*command, prepare=by_default) as run, open("alive") as alive:
         assert [alive.readline() for _ in range(3)] == ["\n"] * 3
         run.send_signal(number)
         assert alive.read() == ""  # it ends when the last of them has

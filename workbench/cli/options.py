@@ -46,7 +46,12 @@ def endpoint_options(function: Function) -> Function:
             metavar="VAR",
             help="The environment variable that holds that server's key.",
         ),
-        click.option("--concurrency", type=int, metavar="N", help="Calls at once. Default: 8."),
+        click.option(
+            "--concurrency",
+            type=int,
+            metavar="N",
+            help="Calls at once. Default: 8, or 1 of your own code.",
+        ),
         click.option(
             "--timeout", type=float, metavar="S", help="Seconds for one call. Default: 120."
         ),

@@ -83,7 +83,7 @@ class Persistence:
     ) -> None:
         self.service, self.url, self.canary = service, url, canary
         self.key_remedy, self.path_remedy = key_remedy, path_remedy
-        self.pace = Pace(service.concurrency)
+        self.pace = Pace(service.calls_at_once)
         self._give_ups = 0
         self._trouble = ""  # why nothing gets through, if it is known
         self._canary_status: asyncio.Future[int | None] | None = None

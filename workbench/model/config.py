@@ -8,6 +8,8 @@ from workbench.model.strict import Mistake, Strict
 
 BUILT_IN = ("openai:", "py:", "cmd:", "http:", "https:")
 
+USUAL_CONCURRENCY = 8
+
 Dollars = Annotated[float, Field(ge=0)]
 
 
@@ -24,11 +26,18 @@ class Service(Strict):
     base_url: str | None = None
     key_env: str | None = None  # the name of the variable, never the key
     parameters: dict[str, Any] = {}
-    concurrency: int = Field(default=8, ge=1, le=1024)
+    concurrency: int | None = Field(default=None, ge=1, le=1024)
     timeout: float = Field(default=120, gt=0)
     patience: float = Field(default=30, ge=0)  # seconds for which an outage is waited out
     price: tuple[Dollars, Dollars] | None = None  # dollars for a million tokens, in and out
     _is_billed: bool = False  # its server is known to bill, though at no known price
+
+    @property
+    def calls_at_once(self) -> int:
+        """The user's own code may share a variable or a file between calls, and mix up cases."""
+        if self.concurrency:
+            return self.concurrency
+        return 1 if self.use.startswith(("py:", "cmd:")) else USUAL_CONCURRENCY
 
 
 class JudgeConfig(Service):

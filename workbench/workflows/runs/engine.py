@@ -103,7 +103,7 @@ class Engine:
     ) -> None:
         services = self._services
         self._slots = {
-            id(service): asyncio.Semaphore(service.config.concurrency) for service in services
+            id(service): asyncio.Semaphore(service.config.calls_at_once) for service in services
         }
         done, stop = 0, None
 
@@ -122,7 +122,8 @@ class Engine:
                 if not done % FREE_BATCH:
                     await self._commit()
 
-        count = max([service.config.concurrency for service in services if service.paid], default=1)
+        paid = [service for service in services if service.paid]
+        count = max((service.config.calls_at_once for service in paid), default=1)
         workers = [asyncio.create_task(work()) for _ in range(count)]
         try:
             waiting = set(workers)

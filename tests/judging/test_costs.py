@@ -1,10 +1,11 @@
 """Tokens, prices, --dry-run, and the question before costly work."""
 
+import asyncio
 from pathlib import Path
 
 import pytest
 from billing import PRICE, Biller
-from rig import PASS, cases, tally
+from rig import PASS, cases, started, tally
 from servers import says
 
 import workbench
@@ -123,8 +124,8 @@ def test_an_unknown_price_is_no_reason_not_to_ask(project, monkeypatch):
 PAID_COMMANDS = ["run cases --fresh", "bias", "tune", "recheck", "rubric check key-statement"]
 
 
-@pytest.mark.parametrize("command", PAID_COMMANDS)
-def test_each_paid_command_has_a_dry_run_a_cap_and_the_question(cli, jsonl, server, command):
+def prepare_for(command, cli, jsonl, server):
+    """Leave the project so that the command has something to pay for."""
     rows = [
         {"input": f"Question {n}?", "reference": "four hours", "output": said, "label": label}
         for n, (said, label) in enumerate([("four hours", "pass"), ("never", "fail")] * 25)
@@ -136,6 +137,11 @@ def test_each_paid_command_has_a_dry_run_a_cap_and_the_question(cli, jsonl, serv
         edited = Path("rubrics/key-statement.toml")
         edited.write_text(edited.read_text().replace('guidance = ""', 'guidance = "Be fair."'))
     server.calls.clear()
+
+
+@pytest.mark.parametrize("command", PAID_COMMANDS)
+def test_each_paid_command_has_a_dry_run_a_cap_and_the_question(cli, jsonl, server, command):
+    prepare_for(command, cli, jsonl, server)
     biller, stored = Biller(server), Path("workbench.db").read_bytes()
     command = *command.split(), *server.judge
     assert cli.json(*command, *PRICE, "--dry-run")["cost"] > 0
@@ -144,6 +150,21 @@ def test_each_paid_command_has_a_dry_run_a_cap_and_the_question(cli, jsonl, serv
     assert not server.calls
     assert "--max-cost" in cli(*command, *PRICE, "--max-cost", 0.004, code=4)
     assert 0 < biller.dollars <= 0.004
+
+
+@pytest.mark.parametrize("command", PAID_COMMANDS[1:])
+def test_work_that_another_command_is_paying_for_is_refused(cli, jsonl, server, folder, command):
+    def start_it_again():
+        with started(*arguments) as second:
+            endings.append((second.communicate()[1], second.returncode))
+
+    prepare_for(command, cli, jsonl, server)
+    arguments, endings = (*command.split(), *server.judge, "--concurrency", 1), []
+    server.script = lambda call: asyncio.to_thread(start_it_again) if call.number == 1 else None
+    cli(*arguments)
+    ((complaint, code),) = endings
+    assert (code, "Another command is paying for" in complaint) == (2, True)
+    assert not list(folder.glob("*-paying*"))
 
 
 def test_python_functions_return_the_forecast_of_a_dry_run(project, server):

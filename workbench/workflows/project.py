@@ -4,7 +4,7 @@ import getpass
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -154,6 +154,14 @@ class Project:
         self.require_writable()
         lock = self.path.with_name(f"{self.path.name}-run{run.id}")
         return exclusive(lock, f"Another command is working on run {run.name}.")
+
+    def paying_for(self, work: str) -> AbstractContextManager[None]:
+        """Inside this, no other command can pay for the work that has this key."""
+        if self.is_scratch:  # nobody else could use its replies
+            return nullcontext()
+        lock = self.path.with_name(f"{self.path.name}-paying{work}")
+        taken = "Another command is paying for these calls. Try again when it has ended."
+        return exclusive(lock, taken)
 
     def runs(self) -> list[Run]:
         """The latest first."""

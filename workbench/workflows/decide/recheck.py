@@ -229,7 +229,8 @@ class DriftTest:
     def measure(self, progress: Progress | None) -> Drift:
         engine, size, tally = self.engine, len(self._found), self._tally
         tally.clear()  # the forecast has counted the replies that are stored
-        engine.each(self._found, partial(self._judge_twice, engine), progress, size)
+        with engine.alone(self.frozen.version):
+            engine.each(self._found, partial(self._judge_twice, engine), progress, size)
         judged = tally["cases"]
         if judged < self._needed:
             raise CannotDecide(

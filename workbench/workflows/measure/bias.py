@@ -175,7 +175,8 @@ class Lab:
         if announce and self.judge.paid and not spending.is_dry:
             announce(forecast())
         spending.admit(forecast, self.judge)
-        engine.each(self.sample, partial(self._probe, engine), progress, len(self.sample))
+        with engine.alone():
+            engine.each(self.sample, partial(self._probe, engine), progress, len(self.sample))
         if self.judge.paid:
             engine.require_a_verdict()
         return engine.calls

@@ -229,7 +229,8 @@ def check_rubric(
             )
         )
 
-    engine.each(range(len(rubric.examples)), handle)
+    with engine.alone(rubric.version):
+        engine.each(range(len(rubric.examples)), handle)
     mistakes = weaknesses(rubric, file.source)
     ok = not mistakes and all(result.got == result.expected for result in results)
     return RubricCheck(

@@ -140,7 +140,9 @@ def tune(
     )
     with transaction(project.db):
         project.remember(file)
-    engine.each(cases.some(project.db, labelled), partial(handle, engine), progress, len(labelled))
+    with engine.alone(candidate.version):
+        to_judge = cases.some(project.db, labelled)
+        engine.each(to_judge, partial(handle, engine), progress, len(labelled))
     engine.require_a_verdict()
     trial = Trial(
         run=run.name,

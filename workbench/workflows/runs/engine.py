@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from time import monotonic
 from typing import Any, TypeVar
@@ -20,6 +21,7 @@ from workbench.judging.secrets import redact, redact_all, remember_secrets
 from workbench.judging.sharing import without_crashes, without_secrets
 from workbench.model.case import Case
 from workbench.model.config import is_fake
+from workbench.model.digest import digest
 from workbench.model.errors import Incomplete, WorkbenchError
 from workbench.model.judgment import APP_ERROR, Error, Judgment, Reply
 from workbench.model.rubric import Rubric
@@ -52,7 +54,7 @@ class Engine:
     ) -> None:
         """Without a budget, it pays for nothing."""
         self.db, self.judge, self.app = project.db, judge, app
-        self.run_id, self.purpose = run_id, purpose
+        self._project, self.run_id, self.purpose = project, run_id, purpose
         self.budget = budget or Budget(cap=0)
         self.calls = 0
         self._has_a_verdict = False
@@ -71,6 +73,13 @@ class Engine:
         self._plans: dict[int, Plan] = {}
         self._in_flight: dict[str, asyncio.Event] = {}
         self._last_asked, self._last_heard = "judge", monotonic()
+
+    def alone(self, rubric_version: str = "") -> AbstractContextManager[None]:
+        """Refuse work that another command is paying for just now."""
+        if not self.judge.paid:
+            return nullcontext()
+        work = digest(self.purpose, str(self.run_id), self.judge.key, rubric_version)
+        return self._project.paying_for(work)
 
     def each(
         self,

@@ -85,6 +85,7 @@ def test_a_timeout_ends_an_apps_children_on_any_system(cli):
     cli("run", cases(1), "--app", app, "--timeout", 3 if sys.platform == "win32" else 1, code=4)
     with suppress(psutil.NoSuchProcess):
         left = psutil.Process(int(Path("pid").read_text()))
+        psutil.wait_procs([left], timeout=5)  # a killed process takes a moment to end
         assert left.status() == psutil.STATUS_ZOMBIE
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from fakes import rules
+from fakes import failures, grouping, rules
 from fakes.prompt import Task, read_tags, read_task
 from fakes.settings import Settings
 
@@ -21,6 +21,8 @@ def reply(
     """`attempt` tells repeats of one request apart, so that noise is fresh but reproducible."""
     task, texts = read_task(instructions, settings), read_tags(data)
     settings = task.settings
+    if task.wants_groups:
+        return to_json({"groups": grouping.groups(texts.get("notes", ""))}).decode()
 
     def happens(what: str, share: float) -> bool:
         if not share:
@@ -42,6 +44,10 @@ def reply(
         verdict, reason = _classify(task, texts, keywords, noisy)
     elif "answer_a" in texts and not task.scales:
         verdict, reason = _compare(task, texts, keywords)
+    elif task.failures:
+        said = failures.by_the_assistant(texts.get("question", ""), texts.get("answer", ""))
+        verdict, reason = failures.look_for(task.failures, said)
+        verdict, reason = forced or verdict, why or reason
     else:
         seen = _search(texts, "answer", keywords)
         verdict, reason = "pass" if rules.passes(seen, settings) else "fail", _explain(task, seen)

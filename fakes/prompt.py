@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
+from fakes.failures import Failure, failures_in
 from fakes.settings import Settings, told
 
 OPENING_TAG = re.compile(r"<(([a-z_]+?)(?:_\d+)?)>\n")
@@ -35,6 +36,8 @@ class Task:
     scales: dict[str, tuple[int, int]]
     counts: list[str]
     classes: list[str]  # where they are named ones
+    failures: tuple[Failure, ...]  # where the criteria name some to look for
+    wants_groups: bool  # of notes, in place of a verdict
 
 
 @lru_cache(maxsize=256)
@@ -57,6 +60,8 @@ def read_task(instructions: str, settings: Settings) -> Task:
         scales={name: (int(low), int(high)) for name, low, high in scales},
         classes=[json.loads(name) for name in QUOTED.findall(choice[2])] if choice else [],
         counts=re.findall(r'"([^"]+)": <(?:count|Anzahl)>', template),
+        failures=failures_in(TAGGED.sub("", instructions)),
+        wants_groups=template.startswith('{"groups": ['),
     )
 
 

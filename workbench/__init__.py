@@ -14,13 +14,19 @@ if TYPE_CHECKING:
     from workbench.workflows.decide.freeze import freeze
     from workbench.workflows.decide.gate import gate
     from workbench.workflows.decide.recheck import recheck
-    from workbench.workflows.labels.disputes import disputes, triage
+    from workbench.workflows.labels.disputes import disputes
+    from workbench.workflows.labels.review_session import ReviewSession
     from workbench.workflows.labels.session import LabelSession
+    from workbench.workflows.labels.sorting import describe_mode, rename_mode
+    from workbench.workflows.labels.triage import triage
     from workbench.workflows.measure.bias import bias
     from workbench.workflows.measure.calibrate import calibrate
     from workbench.workflows.measure.compare import compare
+    from workbench.workflows.measure.modes import modes
     from workbench.workflows.project import Project
     from workbench.workflows.reading import Reading
+    from workbench.workflows.rubrics.from_modes import rubric_from_modes
+    from workbench.workflows.rubrics.grouping import accept_groups, suggest_modes
     from workbench.workflows.rubrics.trial import tune
     from workbench.workflows.runs.run import dry_run, run
     from workbench.workflows.runs.summary import results
@@ -49,7 +55,13 @@ _HOMES = {
     "workflows.transfer.rows": "rows",
     "workflows.runs.summary": "results",
     "workflows.runs.tidy": "delete_run list_runs rename_run",
-    "workflows.labels.disputes": "disputes triage",
+    "workflows.labels.disputes": "disputes",
+    "workflows.labels.triage": "triage",
+    "workflows.labels.review_session": "ReviewSession",
+    "workflows.labels.sorting": "describe_mode rename_mode",
+    "workflows.measure.modes": "modes",
+    "workflows.rubrics.from_modes": "rubric_from_modes",
+    "workflows.rubrics.grouping": "accept_groups suggest_modes",
     "workflows.rubrics.trial": "tune",
 }
 
@@ -59,11 +71,14 @@ __all__ = [
     "LabelSession",
     "Project",
     "Reading",
+    "ReviewSession",
     "WorkbenchError",
+    "accept_groups",
     "bias",
     "calibrate",
     "compare",
     "delete_run",
+    "describe_mode",
     "disputes",
     "dry_run",
     "export",
@@ -71,13 +86,17 @@ __all__ = [
     "gate",
     "import_files",
     "list_runs",
+    "modes",
     "recheck",
+    "rename_mode",
     "rename_run",
     "report",
     "results",
     "rows",
+    "rubric_from_modes",
     "run",
     "sample",
+    "suggest_modes",
     "triage",
     "tune",
 ]

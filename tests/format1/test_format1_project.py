@@ -27,7 +27,7 @@ KEPT = {
     "labels": LABELS,
     "judgments": "*",
     "replies": "id, key, purpose, error, model, text",
-    "disputes": "*",
+    "disputes": "rubric, case_id, answer_hash, cause, note, created",
     "rubrics": "*",
     "runs": "id, name, status, created, recipe, judge, judge_config",
 }

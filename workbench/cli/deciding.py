@@ -38,6 +38,7 @@ max_age = click.option(
     "--min-recall", type=float, metavar="R", help="The bar for the share of failures caught."
 )
 @only_rubric
+@click.option("--criterion", metavar="NAME", help="Freeze this criterion alone.")
 @max_age
 @rater_option
 def freeze(project: Project, run: str | None, **options: Any) -> Outcome:

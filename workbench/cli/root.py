@@ -21,6 +21,7 @@ from workbench.model.waiting import listening
 
 SECTIONS = {
     "Start here": ("demo", "run", "label"),
+    "Find what goes wrong": ("review", "modes"),
     "Measure the judge": ("calibrate", "bias", "report"),
     "Improve it": ("disputes", "triage", "rubric", "tune"),
     "Rely on it": ("freeze", "recheck", "compare", "gate"),

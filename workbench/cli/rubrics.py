@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from shlex import quote
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -56,12 +57,27 @@ def list_rubrics(project: Project) -> Outcome:
     metavar="FILE",
     help="Start from a judge prompt of your own, word for word.",
 )
-def new(project: Project, name: str, like: str | None, from_prompt: Path | None) -> Outcome:
+@click.option(
+    "--from-modes", metavar="A,B", help="Draft a criterion for each of these failure modes."
+)
+@click.option("--run", metavar="RUN", help="Whose reviews. Default: the latest with those modes.")
+def new(
+    project: Project,
+    name: str,
+    like: str | None,
+    from_prompt: Path | None,
+    from_modes: str | None,
+    run: str | None,
+) -> Outcome:
     """Start a rubric in rubrics/."""
     from workbench.workflows.rubrics.library import new_rubric, rubric_from_prompt
 
-    if like and from_prompt:
-        raise click.UsageError("Give --like or --from-prompt, and not both.")
+    if sum(start is not None for start in (like, from_prompt, from_modes)) > 1:
+        raise click.UsageError("Give only one of --like, --from-prompt and --from-modes.")
+    if from_modes is not None:
+        return _from_modes(project, name, from_modes, run)
+    if run:
+        raise click.UsageError("--run needs --from-modes.")
     if from_prompt:
         path, to_check = rubric_from_prompt(project, name, from_prompt)
     else:
@@ -69,6 +85,15 @@ def new(project: Project, name: str, like: str | None, from_prompt: Path | None)
     advice = f"Wrote {path}. Edit it, then run `workbench rubric check`."
     result = {"rubric": name, "path": str(path), "notes": to_check}
     return Outcome(result, "\n".join([advice, *to_check]))
+
+
+def _from_modes(project: Project, name: str, modes: str, run: str | None) -> Outcome:
+    from workbench.views.modes import drafted_sentences
+    from workbench.workflows.rubrics.from_modes import rubric_from_modes
+
+    drafted = rubric_from_modes(project, name, modes, run)
+    advice = f"Edit it, then judge: workbench run {quote(drafted.run)} --rubric {quote(name)}"
+    return Outcome(drafted, "\n".join([*drafted_sentences(drafted), advice]))
 
 
 @command("show", rubric)

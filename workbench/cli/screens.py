@@ -15,11 +15,15 @@ def has_terminal() -> bool:
     return sys.stdin.isatty() and sys.stdout.isatty()
 
 
-def open_screens(project: Project, **options: Any) -> None:
+def require_a_terminal() -> None:
     if not has_terminal():
         raise WorkbenchError(
             "The screens need a terminal (over SSH, use ssh -t). `workbench --help` lists the commands."
         )
+
+
+def open_screens(project: Project, **options: Any) -> None:
+    require_a_terminal()
     from workbench.tui.app import Workbench
 
     app = Workbench(project, **options)

@@ -33,8 +33,8 @@ if TYPE_CHECKING:
     help="Rows to print. Default: 50.",
 )
 def disputes(project: Project, run: str | None, rater: str | None, most: int) -> Outcome:
-    """List the cases where label and verdict differ."""
-    from workbench.views.cases import disputes_view
+    """List where label and verdict differ, with both reasons."""
+    from workbench.views.disputes import disputes_view
 
     found = api.disputes(project, run, rater=rater)
     return Outcome({"run": project.run(run).name, "disputes": found}, disputes_view(found, most))
@@ -42,17 +42,23 @@ def disputes(project: Project, run: str | None, rater: str | None, most: int) ->
 
 @command("triage")
 @click.argument("case")
-@click.argument("cause", type=click.Choice(["rubric", "label", "taste"]))
+@click.argument("cause", type=click.Choice(["judge", "rubric", "label", "taste", "none"]))
 @run_argument
 @click.option("--note", default="", metavar="TEXT", help="Such as what the rubric should say.")
+@click.option("--criterion", metavar="NAME", help="Default: each one that is disputed.")
 @rater_option
 def triage(project: Project, case: str, cause: str, run: str | None, **options: Any) -> Outcome:
     """Record the cause of a dispute.
 
-    The rubric is unclear, the label was wrong, or it is a matter of taste.
+    The judge is wrong, the rubric is unclear, the label was wrong, or it is a matter of taste;
+    none takes a cause back. CASE is an id, or its first characters.
     """
+    from workbench.workflows.labels.triage import case_named
+
+    case = case_named(project, project.run(run), case).id
     remedy = api.triage(project, case, cause, run, **options)
-    return Outcome({"case": case, "cause": cause, "remedy": remedy}, f"Noted. {remedy}")
+    result = {"case": case, "cause": cause, "remedy": remedy}
+    return Outcome(result, f"Noted for {case}. {remedy}")
 
 
 @command("tune")

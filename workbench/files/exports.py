@@ -48,7 +48,17 @@ FIRST_COLUMNS = (
     "verdict_swapped",
     "reason",
 )
-COLUMN_ORDER = (*FIRST_COLUMNS, "error", "scores", "overall", "outcome", *SYNONYMS, *EXPORTED)
+COLUMN_ORDER = (
+    *FIRST_COLUMNS,
+    "note",
+    "failure_modes",
+    "error",
+    "scores",
+    "overall",
+    "outcome",
+    *SYNONYMS,
+    *EXPORTED,
+)
 
 
 def is_reserved(column: str) -> bool:

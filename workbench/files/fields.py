@@ -15,12 +15,13 @@ TRUE_ID = "workbench_id"  # and there, after a #, an id that a spreadsheet would
 EVIDENCE = "workbench_evidence"  # whether the case was drawn, skipped or compared
 JUDGED = "workbench_judged"  # since when its judge knows the outputs, and how many others do
 CASE_NOTES = "workbench_case"  # how the case was read or answered
+REVIEWS = "workbench_reviews"  # each rater's notes, with their turns and failure modes
 EXPORTED = (
     *("error", "outcome", "checks", "criteria", "flags", "example", "metadata", "labels"),
     *("answer_hash", "rubric_used", "rubric_version", "rubric_kind", "rubric_classes"),
     *("rubric_failing", "scale", "judge", "judge_key", "models", "sent"),
     *("app", "app_version", "app_model"),
-    *(EXPORT_MARK, JSON_CELLS, TRUE_ID, EVIDENCE, JUDGED, CASE_NOTES),
+    *(EXPORT_MARK, JSON_CELLS, TRUE_ID, EVIDENCE, JUDGED, CASE_NOTES, REVIEWS),
 )
 # Columns that a reader adds to the records of any file.
 APP_CRASH = "workbench_crash"  # what the app's error was

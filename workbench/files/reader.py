@@ -17,7 +17,9 @@ from workbench.files.fields import (
     Columns,
     assign,
 )
+from workbench.files.memory import Origin, digest_of, known_as
 from workbench.files.options import Reading
+from workbench.files.review_cells import ReviewReader
 from workbench.files.source import Record, Source
 from workbench.files.traces import Texts, find_conversation
 from workbench.files.verdicts import VerdictReader, cells_by_rater, name_in, validated
@@ -53,10 +55,10 @@ class CaseReader:
         source: Source,
         reading: Reading,
         rubric: Rubric | None,
-        file_digest: str,
+        origin: Origin,
         keep_judgments: bool,
     ) -> None:
-        self.source, self.file_digest = source, file_digest
+        self.source, self.file_digest = source, digest_of(origin)
         self.mapping: dict[str, str] = {}  # field -> column, as found
         self.columns_seen: dict[str, None] = {}
         self.has_text = False
@@ -91,6 +93,7 @@ class CaseReader:
         if notice := self.cells.notice_of_turning():
             source.notices.append(notice)
         self.verdicts = VerdictReader(self.cells)
+        self.reviews = ReviewReader(known_as(origin), reading, self.is_export)
 
     def _columns_by_side(self) -> dict[str, str]:
         raters = [path for name, path in self.mapping.items() if name.startswith(RATER_PREFIX)]
@@ -115,7 +118,9 @@ class CaseReader:
                 raise WorkbenchError(
                     f"--map {name}={path}: there is no such column. It has {columns}."
                 )
-        if not (self.has_text or self.verdicts.has_verdicts or self.verdicts.has_labels):
+        has_opinions = self.verdicts.has_verdicts or self.verdicts.has_labels
+        has_notes = self.reviews.has_reviews and "id" in self.mapping
+        if not (self.has_text or has_opinions or has_notes):
             raise WorkbenchError(
                 f"no column holds an input, output, label or verdict. It has {columns}. "
                 + self._how_to_name_columns()
@@ -238,7 +243,9 @@ class CaseReader:
         told = provenance.from_row(case.id, fields, labels) if self.is_export else None
         if told:
             told.rubric = self.verdicts.rubric_of_labels(case, fields)
-        return Row(line, bool(given_id), case, judgment, labels, told)
+        self.reviews.has_a_mode_column = "failure_modes" in self.mapping
+        reviews = self.reviews.read(fields, labels)
+        return Row(line, bool(given_id), case, judgment, labels, told, reviews)
 
     def _read_details(self, case: Case, fields: Record, metadata: Record) -> None:
         details = case.details

@@ -3,7 +3,7 @@
 from workbench.judging.prompt import Form, Request
 from workbench.judging.replies import Reader, Reading
 from workbench.model.case import Case
-from workbench.model.judgment import OTHER_SIDE, Judgment, both_orders
+from workbench.model.judgment import OTHER_SIDE, Judgment, about_criterion, both_orders
 from workbench.model.rubric import Rubric
 from workbench.model.scoring import total
 
@@ -73,7 +73,9 @@ class Plan:
         if self.rubric.kind == "scores":
             judgment.reason = "\n".join(f"{c.name}: {reading.reason}" for c, reading in answers)
             return
-        judgment.reason = "\n".join(f"{c.name} ({r.verdict}): {r.reason}" for c, r in answers)
+        judgment.reason = "\n".join(
+            about_criterion(c.name, r.verdict, r.reason) for c, r in answers
+        )
         judgment.details["criteria"] = {c.name: str(reading.verdict) for c, reading in answers}
         if self.rubric.kind == "pair":
             lead = sum(c.weight * {"a": 1, "b": -1, "tie": 0}[str(r.verdict)] for c, r in answers)

@@ -151,7 +151,7 @@ class Form:
         """What a server may hold the reply to. Nothing is added to a format of the user's own."""
         if self.rubric.is_own or self.rubric.reply.format != "json":
             return None
-        return _strict_object({name: schema for name, _, schema in self._fields()})
+        return strict_object({name: schema for name, _, schema in self._fields()})
 
     def _fields(self) -> Iterator[tuple[str, str, dict[str, Any]]]:
         """Each field of the reply, as the prompt shows it and as a JSON schema. The reason comes first."""
@@ -170,7 +170,7 @@ class Form:
                 name: {"type": "integer", "enum": [*range(a, b + 1)]}
                 for name, (a, b) in scales.items()
             }
-            yield "scores", "{" + ", ".join(shown) + "}", _strict_object(enums)
+            yield "scores", "{" + ", ".join(shown) + "}", strict_object(enums)
             if self.criterion:
                 return
             yield "overall", f"<{say['number']}>", {"type": "number"}
@@ -182,7 +182,7 @@ class Form:
             yield reply.verdict, choice, {"type": "string", "enum": list(verdicts)}
 
 
-def _strict_object(properties: dict[str, Any]) -> dict[str, Any]:
+def strict_object(properties: dict[str, Any]) -> dict[str, Any]:
     return {
         "type": "object",
         "properties": properties,

@@ -198,13 +198,14 @@ class Case:
             return texts
         turns = {}
         if self.details.get("whole_log") and {"input", "output"} <= texts.keys():
-            turns["input"], turns["output"] = at_the_last_question(self._log())
+            turns["input"], turns["output"] = at_the_last_question(self.log())
         elif self.details.get("whole_log") and "output" in texts:
             turns["output"] = self.judged_turns()
         turns |= {name: self.turns(name) for name in texts.keys() - turns if self.is_chat(name)}
         return texts | {name: readable(messages) for name, messages in turns.items()}
 
-    def _log(self) -> list[Message]:
+    def log(self) -> list[Message]:
+        """Input and output as one conversation."""
         asked, answer = self.turns("input"), self.turns("output")
         return asked if asked[-1:] == answer else [*asked, *answer]  # a log may hold its answer
 
@@ -215,8 +216,8 @@ class Case:
     def without_its_answer(self) -> "Case":
         """The case as an app gets it. A log that ends on a question is that question."""
         asked = self.original("input")
-        if self.details.get("whole_log") and not is_by_the_app(self._log()[-1]):
-            asked = self._log()
+        if self.details.get("whole_log") and not is_by_the_app(self.log()[-1]):
+            asked = self.log()
         context = self.details.get("replaced_context", self.context) or None
         case = self.changed(input=asked, context=context, output=None)
         if any(map(is_a_column_of_calls, case.details.get("metadata", ()))):

@@ -11,6 +11,7 @@ class Frozen(Strict):
     """One rubric version with one judge, and the evidence that they cleared the bar."""
 
     version: str
+    criterion: str | None = None  # if it was frozen alone
     date: date
     max_age_days: float | None = None
     judge: str
@@ -35,3 +36,13 @@ class Frozen(Strict):
 class Lock(Strict):
     format: Literal[1, 2] = 2
     rubrics: dict[str, Frozen] = {}
+
+
+def lock_name(rubric: str, criterion: str | None) -> str:
+    """The name under which a rubric, or one of its criteria, stands in the lock."""
+    return f"{rubric}/{criterion}" if criterion else rubric
+
+
+def rubric_of(name: str, frozen: Frozen) -> str:
+    """The rubric that an entry of the lock belongs to."""
+    return name.removesuffix(f"/{frozen.criterion}") if frozen.criterion else name

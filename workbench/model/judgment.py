@@ -146,11 +146,27 @@ class Judgment:
             return "error"
         return self.details.get("counts_as") or self.verdict or NO_PASS_MARK
 
+    def reason_for(self, criterion: str) -> str:
+        """The part of the reason that is about one criterion. Without such a part, all of it."""
+        verdicts = self.details.get("criteria", {})
+        starts = {name: "\n" + about_criterion(name, said, "") for name, said in verdicts.items()}
+        if criterion not in starts or starts[criterion] not in f"\n{self.reason}":
+            return self.reason
+        own = f"\n{self.reason}".partition(starts[criterion])[2]
+        for start in starts.values():
+            own = own.partition(start)[0]
+        return own
+
     def counted_by(self, kind: VerdictKind) -> Self:
         """The judgment, with a note of what its class counts as."""
         if kind.name == "classes" and self.verdict:
             self.details["counts_as"] = str(kind.outcome(self.verdict))
         return self
+
+
+def about_criterion(name: str, verdict: str | None, reason: str) -> str:
+    """One criterion's line in the reason of a judgment."""
+    return f"{name} ({verdict}): {reason}"
 
 
 def is_app_error(error: str | None) -> bool:

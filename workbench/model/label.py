@@ -12,6 +12,7 @@ from workbench.model.judgment import Kind
 Origin = Literal["queue", "imported", "key", "picked", "review"]
 
 ANSWER_KEY_RATER = "answer-key"
+NO_RUBRIC = ""  # that of a sample which is reviewed, and not labelled
 
 # Where a sample came from. file: it counts once every case is labelled. declared: --random-sample.
 Source = Literal["queue", "file", "declared", "key"]

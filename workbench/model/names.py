@@ -37,6 +37,7 @@ SYNONYMS = {
         " prüferin evaluator evaluator_id"
     ),
     "note": "notiz",
+    "failure_modes": "failure_mode fehlerarten fehlerart",
     "verdict": "judge_verdict judge_label llm_verdict llm_label urteil",
     "verdict_swapped": "",
     "score": "judge_score punkte punktzahl",

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from workbench.model.case import Case
 from workbench.model.judgment import Judgment
 from workbench.model.label import Label, Provenance
+from workbench.model.review import CaseReviews
 
 
 class Row(NamedTuple):
@@ -14,3 +15,4 @@ class Row(NamedTuple):
     judgment: Judgment | None
     labels: list[Label]
     provenance: Provenance | None
+    reviews: CaseReviews | None

@@ -121,6 +121,18 @@ class Rubric(Strict):
         return sorted(self.criteria, key=lambda criterion: -criterion.weight)
 
     @cached_property
+    def asked_alone(self) -> list[Criterion]:
+        """The criteria that each get a pass or fail of their own."""
+        return self.by_weight if self.separately and self.kind == "pass-fail" else []
+
+    def only(self, name: str) -> "Rubric | None":
+        """All that decides one such criterion. Editing the others leaves its version as it is."""
+        kept = tuple(criterion for criterion in self.asked_alone if criterion.name == name)
+        keys: dict[str, Any] = {key: getattr(self, key) for key in Rubric.model_fields}
+        keys |= {"criteria": kept, "question": "", "checks": ()}
+        return Rubric.model_construct(**keys) if kept else None
+
+    @cached_property
     def worked_examples(self) -> list[Example]:
         return [example for example in self.examples if example.in_prompt]
 

@@ -245,6 +245,25 @@ def shuffled(db: Database, run_id: int, rubric: str, backwards: bool = False) ->
         yield from page
 
 
+def lots(db: Database, rows: Iterable[int]) -> list[Lot]:
+    """These cases in brief, in the order given."""
+    found = db.execute(
+        "select draw, c.id, case_id, text_key, question_key, rubric from json_each(?) k"
+        " cross join run_cases c on c.id = k.value",
+        [pack(list(rows))],
+    )
+    return [Lot(*row) for row in found]
+
+
+def ids_starting(db: Database, run_id: int, start: str, most: int) -> list[str]:
+    rows = db.execute(
+        "select case_id from run_cases where run = ?1 and case_id >= ?2"
+        " and substr(case_id, 1, length(?2)) = ?2 order by case_id limit ?3",
+        [run_id, start, most],
+    )
+    return [case_id for (case_id,) in rows]
+
+
 def row_of(db: Database, run_id: int, case_id: str) -> int | None:
     query = "select id from run_cases where run = ? and case_id = ?"
     row = db.execute(query, [run_id, case_id]).fetchone()

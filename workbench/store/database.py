@@ -90,7 +90,7 @@ def remove_if_unused(db: Database, path: Path) -> None:
 
 
 def _has_content(db: Database) -> bool:
-    tables = ("runs", "replies", "labels", "lessons", "rubrics")
+    tables = ("runs", "replies", "labels", "reviews", "lessons", "rubrics")
     return any(db.execute(f"select 1 from {table} limit 1").fetchone() for table in tables)
 
 

@@ -13,12 +13,17 @@ def forget(db: Database) -> list[str]:
     """To be called while the demo's runs exist. Returns the rubrics that only the demo used."""
     query = f"select distinct name from run_rubrics where {_demo_only('name', 'run_rubrics')}"
     rubrics = [name for (name,) in db.execute(query)]
-    for table in ("labels", "marks", "disputes"):
+    for table in ("labels", "marks", "disputes", "reviews"):
         db.execute(f"delete from {table} where {_demo_only('case_id, answer_hash', 'run_cases')}")
     for table in ("shown", "seals"):
         db.execute(f"delete from {table} where {_demo_only('text_key', 'run_cases')}")
     for table in ("samples", "judges_tried"):
         db.execute(f"delete from {table} where {_demo_only('outputs', 'run_rubrics')}")
+    db.execute(
+        "delete from samples where rubric = '' and not exists (select 1 from sample_cases"
+        " join reviews using (case_id) where sample = samples.id)"
+    )
+    db.execute("delete from modes where name not in (select value from notes, json_each(modes))")
     for name in rubrics:
         db.execute("delete from trials where rubric = ?", [name])
     db.execute("delete from lessons")

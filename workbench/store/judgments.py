@@ -177,3 +177,13 @@ def example_rows(db: Database, run_id: int) -> set[int]:
             "select case_row from judgments where run = ? and example", [run_id]
         )
     }
+
+
+def of_rows(db: Database, rows: Iterable[int]) -> dict[int, Judgment]:
+    """The reasons and details of these cases, without reading their texts."""
+    found = db.execute(
+        "select case_row, reason, details from judgments"
+        " where case_row in (select value from json_each(?))",
+        [pack(list(rows))],
+    )
+    return {row: Judgment(reason=reason, details=unpack(more)) for row, reason, more in found}

@@ -8,7 +8,7 @@ from typing import Any
 
 from sqlite_utils import Database
 
-from workbench.model.case import Case
+from workbench.model.case import AnswerKey, Case
 from workbench.model.judgment import VerdictKind
 from workbench.model.label import Label
 from workbench.model.run import Run
@@ -86,6 +86,11 @@ class LabelledCase:
     @property
     def judgment_details(self) -> Any:
         return unpack(self.details)
+
+    @property
+    def criteria(self) -> dict[str, str]:
+        """The judge's verdict on each criterion, where it was asked for them separately."""
+        return self.judgment_details.get("criteria", {}) if self.details else {}
 
 
 BRIEF_WIDTH = 12
@@ -174,6 +179,20 @@ def raters(db: Database, run_id: int) -> dict[str, bool]:
         if row:
             found[name] = bool(row[0])
     return found
+
+
+def held_out(db: Database) -> set[tuple[str, AnswerKey]]:
+    """The rater and the answer of each label that is held out."""
+    rows = db.execute("select rater, case_id, answer_hash from labels where held_out")
+    return {(rater, (case_id, answer_hash)) for rater, case_id, answer_hash in rows}
+
+
+def any_note(db: Database) -> bool:
+    return bool(db.execute("select 1 from labels where note != '' limit 1").fetchone())
+
+
+def any_under(db: Database, rubric: str) -> bool:
+    return bool(db.execute("select 1 from labels where rubric = ? limit 1", [rubric]).fetchone())
 
 
 def release(db: Database, run_id: int, rubric: str) -> None:

@@ -33,9 +33,14 @@ def rows(
     outside: Collection[int],
     tag: str | None,
     search: str,
+    found_elsewhere: Collection[int],
     sort: str,
 ) -> "array[int]":
-    """`outcome` may also be "flagged". `among` and `outside` narrow the result to, or by, known rows."""
+    """The rows that match. `outcome` may also be "flagged".
+
+    `among` and `outside` narrow the result to, or by, known rows. The rows that were
+    `found_elsewhere` match the search whatever their texts.
+    """
     conditions = ["c.run = :run"]
     if outcome:
         test = {"flagged": "j.flagged", "error": "j.error is not null"}.get(
@@ -56,7 +61,9 @@ def rows(
         # LIKE is quick but knows the case of ASCII letters only, so GLOB confirms a match with umlauts.
         test = "{0} like :like escape '!'" + ("" if search.isascii() else " and {0} glob :glob")
         in_reason = f"{test.format('j.reason')} and not {SEALED}"
-        conditions.append("(" + " or ".join([*map(test.format, SEARCHED), in_reason]) + ")")
+        elsewhere = "+c.id in (select value from json_each(:elsewhere))"
+        places = [elsewhere, *map(test.format, SEARCHED), in_reason]
+        conditions.append(f"({' or '.join(places)})")
     needs_judgments = outcome or search or sort in ("verdict", "score")
     joined = "left join judgments j on j.case_row = c.id" if needs_judgments else ""
     # The narrow indexes spare reading the texts.
@@ -74,6 +81,7 @@ def rows(
             "run": run_id,
             "sealed": pack(list(sealed)) or "[]",
             "among": pack(list(among or ())) or "[]",
+            "elsewhere": pack(list(found_elsewhere)) or "[]",
             "outside": pack(list(outside)),
             "outcome": outcome,
             "tag": tag,

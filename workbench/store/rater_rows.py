@@ -19,9 +19,10 @@ def merge(stage: Stage) -> None:
         )
         _refuse_two_verdicts(stage)
         _refuse_two_labels(stage)
-        db.execute(
-            f"update {stage.labels} as l set n = keeper from kept k where k.n = l.n and keeper != k.n"
-        )
+        for table in (stage.labels, stage.reviews):
+            db.execute(
+                f"update {table} as l set n = keeper from kept k where k.n = l.n and keeper != k.n"
+            )
         db.execute(
             f"delete from {stage.labels} where rowid not in (select first_value(rowid) over"
             f" (partition by n, rater order by coalesce(verdict, overall) is null, rowid)"

@@ -103,7 +103,7 @@ def judges_tried(db: Database, text_keys: Iterable[int], rubric: str | None) -> 
     (number,) = db.execute(
         "select count(*) from (select distinct judge, attempt from judges_tried"
         " where rubric = coalesce(?, rubric) and outputs in ("
-        "  select outputs from samples where id in ("
+        "  select outputs from samples where rubric != '' and id in ("
         "   select sample from sample_cases where text_key in (select value from json_each(?)))))",
         [rubric, pack(list(text_keys))],
     ).fetchone()

@@ -4,15 +4,18 @@ So memory stays flat, and the project is locked only while they are copied in.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 from itertools import islice
 from typing import Any, NamedTuple
 
+from pydantic import TypeAdapter
 from sqlite_utils import Database
 
-from workbench.model.case import NOTES, Case
+from workbench.model.case import NOTES, AnswerKey, Case
 from workbench.model.clock import now
 from workbench.model.judgment import Error
 from workbench.model.label import Label, Provenance
+from workbench.model.review import CaseReviews
 from workbench.model.row import Row
 from workbench.store import cases, judgments, labels, outputs, runs, texts
 from workbench.store.columns import pack, unpack
@@ -66,6 +69,12 @@ class Labelled(NamedTuple):
     draw: Draw
 
 
+class Reviewed(NamedTuple):
+    key: AnswerKey
+    draw: Draw | None  # None where the run has another answer
+    told: CaseReviews | None
+
+
 class Repeated(NamedTuple):
     """An id that stands twice, and its two lines."""
 
@@ -83,6 +92,7 @@ class Stage:
         self.cases = f"staged_cases_{number}"
         self.labels = f"staged_labels_{number}"
         self.texts = f"staged_texts_{number}"
+        self.reviews = f"staged_reviews_{number}"
         self.count = 0
         self.drop()
         # The columns of a case's texts hold their hashes.
@@ -93,9 +103,10 @@ class Stage:
         )
         db.execute(f"create temp table {self.labels} (n, has_history, {labels.STORED})")
         db.execute(f"create temp table {self.texts} (hash, text)")
+        db.execute(f"create temp table {self.reviews} (n integer, told)")
 
     def drop(self) -> None:
-        for table in (self.cases, self.labels, self.texts):
+        for table in (self.cases, self.labels, self.texts, self.reviews):
             self.db.execute(f"drop table if exists temp.{table}")
 
     def fill(self, rows: Iterable[Row]) -> None:
@@ -105,6 +116,10 @@ class Stage:
                 self.count += len(batch)
                 self._add_cases(batch)
                 self._add_labels([(n, label) for n, row in batch.items() for label in row.labels])
+                self.db.conn.executemany(
+                    f"insert into {self.reviews} values (?, ?)",
+                    [(n, pack(row.reviews)) for n, row in batch.items() if row.reviews],
+                )
 
     def _add_cases(self, batch: dict[int, Row]) -> None:
         hashes: dict[str, bytes] = {}
@@ -383,3 +398,20 @@ class Stage:
         for case_id, answer_hash, rubric, text_key, question_key, provenance in rows:
             case = Case(case_id, answer_hash=answer_hash, rubric=rubric)
             yield case, Draw(case_id, text_key, question_key), Provenance(**unpack(provenance))
+
+    def reviewed(self, run_id: int) -> Iterator[Reviewed]:
+        """Each of the file's answers, with any reviews that the file has of it."""
+        rows = self.db.execute(
+            "select s.case_id, s.answer_hash, c.text_key, c.question_key, r.told"
+            f" from {self.cases} s left join {TWIN} and c.answer_hash = s.answer_hash"
+            f" left join {self.reviews} r on r.n = s.n where s.answer_hash != '' order by s.n",
+            {"run": run_id},
+        )
+        for case_id, answer_hash, text_key, question_key, told in rows:
+            draw = None if text_key is None else Draw(case_id, text_key, question_key)
+            yield Reviewed((case_id, answer_hash), draw, told and _reviews().validate_json(told))
+
+
+@cache
+def _reviews() -> TypeAdapter[CaseReviews]:
+    return TypeAdapter(CaseReviews)

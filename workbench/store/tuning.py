@@ -1,36 +1,59 @@
 """What is kept from improving a judge: disputes, trials of rubric versions, probes and re-checks."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from sqlite_utils import Database
 
-from workbench.model.case import AnswerKey
+from workbench.model.case import Case
 from workbench.model.clock import now
 
 
-def keep_disputes(db: Database, disputes: Iterable[tuple[str, AnswerKey]]) -> None:
+class DisputeKey(NamedTuple):
+    rubric: str
+    case_id: str
+    answer_hash: str
+    criterion: str  # empty for the whole verdict
+
+
+class Cause(NamedTuple):
+    name: str | None = None
+    note: str = ""
+
+
+def keep_disputes(db: Database, disputes: Mapping[DisputeKey, Cause]) -> None:
+    """Add those that are not there yet."""
     moment = now()
     db.conn.executemany(
-        "insert or ignore into disputes (rubric, case_id, answer_hash, created) values (?, ?, ?, ?)",
-        [(rubric, *key, moment) for rubric, key in disputes],
+        "insert or ignore into disputes values (?, ?, ?, ?, ?, ?, ?)",
+        [(*key, *cause, moment) for key, cause in disputes.items()],
     )
 
 
-def set_cause(db: Database, rubric: str, key: AnswerKey, cause: str, note: str) -> None:
+def set_cause(db: Database, key: DisputeKey, cause: Cause) -> None:
     db.execute(
-        "insert into disputes values (?, ?, ?, ?, ?, ?)"
+        "insert into disputes values (?, ?, ?, ?, ?, ?, ?)"
         " on conflict do update set cause = excluded.cause, note = excluded.note",
-        [rubric, *key, cause, note, now()],
+        [*key, *cause, now()],
     )
 
 
-def disputes(db: Database, rubric: str) -> dict[AnswerKey, tuple[str | None, str]]:
-    """Cause and note of every dispute there has been."""
+def disputes(db: Database, rubric: str) -> dict[DisputeKey, Cause]:
+    """Every dispute there has been under a rubric."""
     rows = db.execute(
-        "select case_id, answer_hash, cause, note from disputes where rubric = ?", [rubric]
+        "select case_id, answer_hash, criterion, cause, note from disputes where rubric = ?",
+        [rubric],
     )
-    return {(case_id, answer_hash): (cause, note) for case_id, answer_hash, cause, note in rows}
+    return {DisputeKey(rubric, *key): Cause(cause, note) for *key, cause, note in rows}
+
+
+def causes_on(db: Database, case: Case) -> list[Cause]:
+    """Those of all the disputes that there have been on one answer."""
+    rows = db.execute(
+        "select cause, note from disputes where rubric = ? and case_id = ? and answer_hash = ?",
+        [case.rubric, *case.key],
+    )
+    return [Cause(*row) for row in rows]
 
 
 class TrialFigures(NamedTuple):

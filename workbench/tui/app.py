@@ -66,7 +66,7 @@ class Workbench(Bench, inherit_bindings=False):
         await self.open(name)
 
     async def action_turn(self, step: int) -> None:
-        await self.open(PAGES[(PAGES.index(str(self.page.name)) + step) % len(PAGES)])
+        await self.open(PAGES[(PAGES.index(self.page.tab) + step) % len(PAGES)])
 
     def action_help(self) -> None:
         self.ask(Notice(str(self.page.name).capitalize(), self.page.help()))

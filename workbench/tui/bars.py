@@ -9,7 +9,7 @@ from workbench.tui.lines import Lines
 from workbench.views.blocks import Span
 from workbench.views.terminal import Line, fitted, width_of
 
-PAGES = ("overview", "cases", "label", "disputes", "rubric", "bias", "compare", "learn")
+PAGES = ("overview", "cases", "label", "disputes", "rubric", "bias", "compare", "learn", "review")
 
 Item = tuple[Line, str]  # what is drawn, and the key that a click on it presses
 
@@ -57,10 +57,13 @@ def key_item(key: str, shown: str, description: str) -> Item:
     return [Span(f" {shown}", "strong"), Span(f" {description} ")], key
 
 
-def tab_items(current: str) -> list[Item]:
+def tab_items(current: str, is_roomy: bool) -> list[Item]:
+    """On a narrow terminal they stand closer, which leaves room for the run's name."""
     items: list[Item] = []
     for name in PAGES:
         title = name.capitalize()
-        line = [Span(f"[{title}]", "cursor")] if name == current else [Span(f" {title} ")]
+        line = [Span(f" {title} " if is_roomy else f"{title} ")]
+        if name == current:
+            line = [Span(f"[{title}]", "cursor"), Span("" if is_roomy else " ")]
         items.append((line, f"app.open('{name}')"))
     return items

@@ -16,17 +16,18 @@ from workbench.views.words import verdict
 from workbench.workflows.labels.browser import SORTS, Entry, Query
 
 COLUMNS = (("Case", 12), ("Judge", 12), ("Label", 8), ("Input", 0))
+NOTES_COLUMN = ("Notes", 16)
 
 
 class CasesPage(SealedPage):
     ABOUT = "Each case with the app's raw output and the judge's reasoning. ≠ marks a label that differs."
     BINDINGS = [
-        Binding("slash", "search", "Search", tooltip="Search ids, texts and reasoning"),
+        Binding("slash", "search", "Search", tooltip="Search ids, texts, reasoning and notes"),
         Binding(
             "f",
             "filter",
             "Filter",
-            tooltip="Show only one verdict, errors, labelled or disputed cases",
+            tooltip="Show only one verdict or failure mode, errors, or disputed cases",
         ),
         Binding("t", "tag", "Tag", tooltip="Show only one tag"),
         Binding("s", "sort", "Sort"),
@@ -45,6 +46,7 @@ class CasesPage(SealedPage):
             "Label",
             tooltip="Label this case; being hand-picked, it enters no estimate",
         ),
+        Binding("n", "review", "Note", tooltip="Review this case; it enters no rate"),
     ]
 
     def __init__(self, name: str) -> None:
@@ -77,7 +79,11 @@ class CasesPage(SealedPage):
         self.rows.name_as(
             " · ".join(filter(None, [f"{len(found):,} case{'s' * (len(found) != 1)}", *conditions]))
         )
-        self.rows.show(cases.fitting(COLUMNS, self.run.kind), len(found), self._cells, cursor)
+        columns = cases.fitting(COLUMNS, self.run.kind)
+        if self.browser.has_reviews:
+            columns.insert(-1, NOTES_COLUMN)
+        self.pane.sought = q.search
+        self.rows.show(columns, len(found), self._cells, cursor)
 
     def case_rows(self, index: int) -> list[int]:
         return [self.found[index]]
@@ -96,7 +102,8 @@ class CasesPage(SealedPage):
                 )
         said = verdict(entry.said) if entry.said else Span("")
         said = Span(f"≠ {said.text.lstrip('✓✗ ')}", "warn") if entry.disputed else said
-        return case.id, judged, said, case.input or case.output or ""
+        noted = [cases.in_brief(entry.reviews)] if self.browser.has_reviews else []
+        return case.id, judged, said, *noted, case.question or case.output or ""
 
     @property
     def current(self) -> Entry:
@@ -109,11 +116,12 @@ class CasesPage(SealedPage):
             blocks = cases.exchanges_view(self.current, self.browser.exchanges(self.current))
             self.pane.show(blocks, f"{self.current.case.id}: prompt and reply", spaced=True)
         else:
-            self.pane.show(cases.entry_view(self.current), self.current.case.id)
+            entry = self.current
+            self.pane.read(entry.case, partial(cases.entry_view, entry), entry.case.id)
 
     def offers(self, action: str) -> bool:
         return super().offers(action) and (
-            action not in ("copy", "label", "zoom", "prompt") or self.rows.count > 0
+            action not in ("copy", "label", "review", "zoom", "prompt") or self.rows.count > 0
         )
 
     def _pick(
@@ -123,12 +131,17 @@ class CasesPage(SealedPage):
         self.bench.ask(Choice(title, options, start=start), lambda index: chosen(options[index]))
 
     def action_search(self) -> None:
-        form = Form("Search", {"Text": (self.wanted.search, "in ids, texts and reasoning")})
+        form = Form("Search", {"Text": (self.wanted.search, "in ids, texts, reasoning and notes")})
         self.bench.ask(form, lambda values: self._change(search=values[0]))
 
     def action_filter(self) -> None:
-        self._pick(
-            "Show", self.browser.filters(), self.wanted.show, lambda show: self._change(show=show)
+        counts = {name: len(rows) for name, rows in self.browser.by_reviews.items()}
+        everything, *others = self.browser.filters()
+        filters = [everything, *counts, *others]
+        titles = [f"{name} ({counts[name]:,})" if name in counts else name for name in filters]
+        start = filters.index(self.wanted.show) if self.wanted.show in filters else 0
+        self.bench.ask(
+            Choice("Show", titles, start=start), lambda index: self._change(show=filters[index])
         )
 
     def action_sort(self) -> None:
@@ -176,3 +189,6 @@ class CasesPage(SealedPage):
 
     def action_label(self) -> None:
         self.bench.go("label", rows=[self.current.case.row], back="cases")
+
+    def action_review(self) -> None:
+        self.bench.go("review", rows=[self.current.case.row], back="cases")

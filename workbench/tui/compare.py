@@ -97,7 +97,8 @@ class ComparePage(SealedPage):
             self.pane.show([Para("No case to show.")], "")
             return
         old, new = map(self.entry, self.case_rows(self.rows.cursor))
-        self.pane.show(flip_view((old.case, old.judgment), (new.case, new.judgment)), new.case.id)
+        view = partial(flip_view, (old.case, old.judgment), (new.case, new.judgment))
+        self.pane.read(new.case, view, new.case.id)
 
     def offers(self, action: str) -> bool:
         if action in ("baseline", "gate"):

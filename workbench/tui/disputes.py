@@ -1,5 +1,7 @@
 """Where label and verdict differ: one key gives the cause, and each cause has its remedy."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from textual.binding import Binding
@@ -8,12 +10,16 @@ from workbench.tui.dialogs import Choice, Form
 from workbench.tui.rows import Cells
 from workbench.tui.sealed import SealedPage
 from workbench.views import cases
-from workbench.views.blocks import Block, Quote, Span
+from workbench.views.blocks import Block, Para, Quote, Span, Tone
+from workbench.views.disputes import sides
 from workbench.views.words import counted, verdict
-from workbench.workflows.labels.disputes import REMEDIES, Dispute, ReadDisputes, triage
+from workbench.workflows.labels.disputes import Dispute, ReadDisputes
+from workbench.workflows.labels.triage import REMEDIES, Cause, set_cause
 from workbench.workflows.rubrics.library import promote
 
 COLUMNS = (("Case", 12), ("Kind", 11), ("Label", 6), ("Judge", 6), ("Cause", 6), ("Input", 0))
+CRITERION_COLUMN = ("Criterion", 16)
+KIND_TONES: dict[str, Tone] = {"missed": "bad", "settled": "dim"}
 
 
 class DisputesPage(SealedPage):
@@ -22,25 +28,37 @@ class DisputesPage(SealedPage):
         "They are kept for good, and every trial of a rubric judges them again."
     )
     BINDINGS = [
+        Binding(
+            "w", "wrong", "Judge wrong", tooltip="The rubric is clear, and the judge missed it"
+        ),
         Binding("r", "unclear", "Rubric unclear", tooltip="Note what the rubric should say"),
         Binding(
             "l", "relabel", "Label wrong", tooltip="Label it again, now or later with fresh eyes"
         ),
         Binding("t", "taste", "Taste", tooltip="Mark it as a matter of taste"),
+        Binding("z", "undo", "Undo", tooltip="Take the last cause back"),
+        Binding("slash", "search", "Search", tooltip="Search ids, texts, reasons and criteria"),
         Binding("e", "example", "Example", tooltip="Make it a worked example in the prompt"),
         Binding("u", "unseal", "Unseal", tooltip="Show the disputes that are sealed"),
         Binding("enter", "zoom", "Zoom", tooltip="Give the case the whole screen, and back"),
     ]
 
-    disputes: list[Dispute]
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.disputes: list[Dispute] = []  # those that are listed
+        self._all: list[Dispute] = []
+        self._search, self._run_id, self._has_criteria = "", 0, False
+        self._undone_by: list[Dispute] = []  # each as it was before it got a cause
 
     def fill(self) -> None:
+        if self._run_id != self.run.id:
+            self._search, self._run_id, self._undone_by = "", self.run.id, []
         self.fetch(partial(self.browser.disputes, self.bench.rubric), self._show)
 
     def _show(self, found: ReadDisputes) -> None:
-        self.disputes, hidden = found.shown, found.sealed
+        self._all, hidden = found.shown, found.sealed
         self.withhold(hidden)
-        if not self.disputes:
+        if not self._all:
             sealed = (
                 f" {counted(hidden, 'dispute')} with other raters' labels are sealed; u unseals."
                 * bool(hidden)
@@ -49,59 +67,107 @@ class DisputesPage(SealedPage):
                 f"No label differs from a verdict so far. Press 3 and label some cases.{sealed}"
             )
             return
-        self._list(self.rows.cursor)
+        self._narrow_to(self._search, self.rows.cursor)
+
+    def _narrow_to(self, search: str, cursor: int = 0) -> None:
+        def listed(found: list[Dispute]) -> None:
+            self.disputes = found
+            self._list(cursor)
+
+        self._search = self.pane.sought = search
+        if search:
+            self.fetch(partial(self.browser.disputes_with, search, self._all), listed)
+        else:
+            listed(self._all)
 
     def _list(self, cursor: int) -> None:
         causes = [dispute.cause for dispute in self.disputes if not dispute.settled]
-        untriaged = f" · {causes.count(None)} without a cause" * any(causes)
-        sealed = f" · {self.withheld} more sealed" * bool(self.withheld)
-        self.rows.name_as(counted(len(causes), "open dispute") + untriaged + sealed)
-        self.rows.show(
-            cases.fitting(COLUMNS, self.run.kind), len(self.disputes), self._cells, cursor
-        )
+        title = [counted(len(causes), "open dispute")]
+        if self._search:
+            title.append(f"“{self._search}”")
+        if any(causes):
+            title.append(f"{causes.count(None)} without a cause")
+        if self.withheld:
+            title.append(f"{self.withheld} more sealed")
+        self.rows.name_as(" · ".join(title))
+        columns = cases.fitting(COLUMNS, self.run.kind)
+        self._has_criteria = any(dispute.criterion for dispute in self._all)
+        if self._has_criteria:
+            columns.insert(1, CRITERION_COLUMN)
+        self.rows.show(columns, len(self.disputes), self._cells, cursor)
 
     def case_rows(self, index: int) -> list[int]:
         return [self.disputes[index].row]
 
     def _cells(self, index: int) -> Cells:
-        d = self.disputes[index]
-        kind, case = (
-            Span(d.kind, "dim" if d.settled else "bad" if d.kind == "missed" else "warn"),
-            self.entry(d.row).case,
-        )
-        return (
-            d.case,
-            kind,
-            verdict(d.label),
-            verdict(d.verdict),
-            d.cause or "",
-            case.input or case.output or "",
-        )
+        dispute = self.disputes[index]
+        case = self.entry(dispute.row).case
+        kind = Span(dispute.kind, KIND_TONES.get(dispute.kind, "warn"))
+        named = [dispute.case, dispute.criterion] if self._has_criteria else [dispute.case]
+        said = verdict(dispute.label), verdict(dispute.verdict)
+        return *named, kind, *said, dispute.cause or "", case.question or case.output or ""
 
     @property
     def current(self) -> Dispute:
         return self.disputes[self.rows.cursor]
 
     def preview(self) -> None:
-        dispute, cause = self.current, list[Block]()
+        if not self.disputes:
+            self.pane.show([Para("No dispute matches. Esc shows all of them again.")], "")
+            return
+        dispute = self.current
+        title = " · ".join(filter(None, (dispute.case, dispute.criterion)))
+        self.pane.read(self.entry(dispute.row).case, partial(self._view, dispute), title)
+
+    def _view(self, dispute: Dispute, raw: bool) -> Iterator[Block]:
+        entry = self.entry(dispute.row)
         if dispute.cause:
-            cause.append(
-                Quote(
-                    "Cause", f"{dispute.cause}: {dispute.note or REMEDIES[dispute.cause]}", "accent"
-                )
-            )
-        self.pane.show(
-            [*cause, *cases.entry_view(self.entry(dispute.row), opinions_first=True)], dispute.case
-        )
+            remedy = dispute.note or REMEDIES[dispute.cause]
+            yield Quote("Cause", f"{dispute.cause}: {remedy}", "accent")
+        if dispute.criterion:  # what was said of the other criteria would only be in the way
+            yield sides(replace(dispute, cause=None))
+            entry = replace(entry, judgment=None, labels=[])
+        yield from cases.entry_view(entry, raw, opinions_first=True)
 
     def offers(self, action: str) -> bool:
-        return super().offers(action) and (action == "unseal" or self.rows.count > 0)
+        if action == "undo":
+            return super().offers(action) and bool(self._undone_by)
+        return super().offers(action) and (action in ("unseal", "search") or self.rows.count > 0)
+
+    def _set(self, dispute: Dispute, cause: Cause) -> None:
+        case = self.entry(dispute.row).case
+        set_cause(self.bench.project, case, dispute.criterion, cause, self.bench.rater)
+        dispute.cause, dispute.note = cause
 
     def _record(self, cause: str, note: str = "") -> None:
-        dispute, bench = self.current, self.bench
-        triage(bench.project, dispute.case, cause, self.run, note=note, rater=bench.rater)
-        dispute.cause, dispute.note = cause, note
+        before = replace(self.current)
+        self._set(self.current, Cause(cause, note))
+        self._undone_by.append(before)
         self._list(self.rows.cursor + 1)
+        self.update_bars()
+
+    def action_undo(self) -> None:
+        before = self._undone_by[-1]
+        place = before.row, before.criterion
+        dispute = next((one for one in self._all if (one.row, one.criterion) == place), before)
+        self._set(dispute, Cause(before.cause, before.note))
+        self._undone_by.pop()
+        self._list(self.disputes.index(dispute) if dispute in self.disputes else self.rows.cursor)
+        self.bench.say("The cause is taken back.")
+
+    def action_search(self) -> None:
+        form = Form("Search", {"Text": (self._search, "in ids, texts, reasons and criteria")})
+        self.bench.ask(form, lambda values: self._narrow_to(values[0]))
+
+    def key_escape(self) -> None:
+        if self.has_class("zoomed"):
+            self.action_zoom()
+        elif self._search:
+            self._narrow_to("")
+
+    def action_wrong(self) -> None:
+        self._record("judge")
+        self.bench.say("Noted. e makes a case a worked example; on 5, c tries another judge.")
 
     def action_unclear(self) -> None:
         def noted(values: list[str]) -> None:

@@ -1,12 +1,15 @@
 """The cases that a probe flipped, one at a time, side by side."""
 
+from functools import partial
+
+from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container
 from textual.screen import ModalScreen
 
 from workbench.tui.bars import Bar, key_item
-from workbench.tui.pane import Pane
+from workbench.tui.reader import Reader
 from workbench.views.bias import flipped_view
 from workbench.workflows.labels.browser import Browser
 from workbench.workflows.measure.bias import Flipped
@@ -23,7 +26,7 @@ class Flips(ModalScreen[None]):
     def __init__(self, probe: str, flips: list[Flipped], sealed: int, browser: Browser) -> None:
         super().__init__()
         self.probe, self.flips, self.sealed, self.browser = probe, flips, sealed, browser
-        self.pane, self.index = Pane(), 0
+        self.pane, self.index = Reader(), 0
 
     def compose(self) -> ComposeResult:
         yield Container(self.pane, id="body")
@@ -47,11 +50,16 @@ class Flips(ModalScreen[None]):
         place = f"{self.index + 1} of {len(self.flips)}" + f", and {self.sealed} sealed" * bool(
             self.sealed
         )
-        self.pane.show(
-            flipped_view(self.probe, flip),
+        self.pane.read(
+            flip.before,
+            partial(flipped_view, self.probe, flip),
             f"{self.probe.capitalize()} · {flip.before.id} · {place}",
             True,
         )
+
+    def on_key(self, event: events.Key) -> None:
+        if self.pane.press(event.key):
+            event.stop()
 
     def action_read_on(self) -> None:
         self.pane.read_on()

@@ -1,6 +1,6 @@
 """Labelling blind, with the agreement moving after every label."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -12,10 +12,10 @@ from textual.widgets import Digits
 
 from workbench.model.errors import WorkbenchError
 from workbench.model.label import Origin
+from workbench.model.turns import has_turns
 from workbench.model.waiting import Locked
+from workbench.tui.answering import AnsweringPage
 from workbench.tui.dialogs import Form
-from workbench.tui.held import Keystrokes
-from workbench.tui.page import Page
 from workbench.tui.pane import Pane
 from workbench.tui.tasks import choose_rubric
 from workbench.views import cases, meter
@@ -24,16 +24,15 @@ from workbench.workflows.labels.browser import high_risk_rows, skipped_rows
 from workbench.workflows.labels.session import BREAK_AFTER, LabelSession, Task, typed_score
 
 
-class LabelPage(Page):
+class LabelPage(AnsweringPage):
     ABOUT = (
         "Give your own verdict without seeing the judge's. Each label is stored at once. Kappa (κ) is agreement "
         "beyond chance: 0 is guessing, 1 is perfect. A moving meter hints at the verdict, so hide it if you "
         "want an undo to stay blind."
     )
-    AUTO_FOCUS = "#text"
     BINDINGS = [
-        Binding("p", "verdict('pass')", "Pass"),
-        Binding("f", "verdict('fail')", "Fail"),
+        Binding("p", "verdict('pass')", "Pass", tooltip="Pass the case, or the criterion shown"),
+        Binding("f", "verdict('fail')", "Fail", tooltip="Fail the case, or the criterion shown"),
         Binding("a", "side('a')", "A wins"),
         Binding("b", "side('b')", "B wins"),
         Binding("t", "side('tie')", "Tie"),
@@ -55,6 +54,7 @@ class LabelPage(Page):
         Binding("n", "note", "Note", tooltip="Write a note on this case, before you label it"),
         Binding("m", "meter", "Meter", tooltip="Hide or show the meter"),
         Binding("r", "rubric", "Rubric", tooltip="Label the cases of one rubric only"),
+        Binding("enter", "zoom", "Zoom", tooltip="Give the case the meter's room, and back"),
     ]
 
     def __init__(self, name: str) -> None:
@@ -64,12 +64,16 @@ class LabelPage(Page):
         self.gauge.can_focus = False
         self.box = Vertical(self.digits, self.gauge, id="meter", classes="box")
         self.box.border_title = "You and the judge"
-        self._keys, self._painted = Keystrokes(), list[Task]()
+        self.criterion = Pane("criterion", more="")
+        self.criterion.can_focus = False
+        self._note = ""  # as it was when the case was drawn
+        self._drawn: Task | None = None
         self._back: str | None = None
         self._digit = ""
 
     def parts(self) -> ComposeResult:
-        yield from (self.pane, self.box)
+        yield Vertical(self.pane, self.criterion, id="case")
+        yield self.box
 
     def aside(self) -> str:
         return self.bench.rater  # a run's name may tell which version of the app answered
@@ -102,20 +106,30 @@ class LabelPage(Page):
             origin=origin,
         )
         self.remove_class("empty")
-        self._show()
+        self.show_asked()
 
     @property
-    def task_shown(self) -> Task | None:
+    def asked(self) -> Task | None:
         return self.session.task if self.session else None
 
-    def _show(self) -> None:
+    def _show_task(self, task: Task) -> None:
+        """Between two criteria the case stays as it is, and the rater's place in it."""
+        if task is not self._drawn or task.note != self._note:
+            question = (task.rubric and task.rubric.question) or cases.plain_question(task.use)
+            spaced = None if has_turns(task.case) else True
+            self.pane.read(task.case, partial(cases.task_view, task), question, spaced)
+            self._drawn, self._note = task, task.note
+        if task.next_criterion:
+            title, blocks = cases.asked_now(task)
+            self.criterion.show(blocks, title, spaced=False)
+        self.await_painting()
+
+    def show_asked(self) -> None:
         session = self.session
         assert session
-        if task := session.task:
-            question = (task.rubric and task.rubric.question) or cases.plain_question(task.use)
-            self.pane.draw(partial(cases.task_lines, task))
-            self.pane.name_as(question)
-            self.call_after_refresh(self._note_painted, task)
+        self.set_class(bool(session.task and session.task.criteria), "by-criterion")
+        if session.task:
+            self._show_task(session.task)
         elif self._back:
             self.bench.go(self._back)
         else:
@@ -131,9 +145,6 @@ class LabelPage(Page):
         self.gauge.draw(partial(meter.lines, reading, session.is_queue, session.done, session.goal))
         self.digits.update(meter.kappa_digits(reading))
         self.update_bars()
-
-    def _note_painted(self, task: Task) -> None:
-        self._painted = [task]
 
     def offers(self, action: str) -> bool:
         if not (self.session and super().offers(action)):
@@ -157,7 +168,6 @@ class LabelPage(Page):
         }.get(action, True)
 
     def on_key(self, event: events.Key) -> None:
-        self._keys.note(event.key, event.time)
         self._digit = event.key
         if (name := self._class_keys().get(event.key)) and self.offers("class"):
             event.stop()
@@ -165,7 +175,7 @@ class LabelPage(Page):
             self.action_class(name)
 
     def _class_keys(self) -> dict[str, str]:
-        task = self.task_shown
+        task = self.asked
         return cases.class_keys(task.use.kind) if task else {}
 
     def own_bindings(self, offered: bool = True) -> list[Binding]:
@@ -176,32 +186,17 @@ class LabelPage(Page):
         ]
         return by_class + super().own_bindings(offered)
 
-    def _once(self, act: Callable[[], object]) -> None:
-        """Only on a case that has been drawn, and once for a held key: nobody labels what they have not seen."""
-        keys, task, count = self._keys, self.task_shown, self._keys.count
-
-        def act_and_show() -> None:
-            act()
-            self.bench.attempt(self._show)
-
-        def go_ahead() -> None:
-            if (
-                self.task_shown is task
-                and (keys.count == count or not keys.is_repeat)
-                and self.is_active
-            ):
-                self.bench.attempt(act_and_show)
-
-        if keys.is_repeat or (task and not (self._painted and self._painted[0] is task)):
-            return
-        self.set_timer(keys.doubt, go_ahead) if keys.doubt else go_ahead()
-
     def _give(
         self, verdict: str | None = None, scores: dict[str, float] | float | None = None
     ) -> None:
-        session = self.session
-        assert session
-        session.give(verdict, scores=scores, case=self._painted[0].case.id)
+        session, task = self.session, self._drawn
+        assert session and task
+        if verdict:
+            session.answer(verdict, case=task.case.id)
+        else:
+            session.give(scores=scores, case=task.case.id)
+        if session.task is task:  # another criterion is to come
+            return
         if session.is_queue and session.done == session.goal and session.task:
             self.bench.say(
                 f"{session.done} labels: a round is done. Go on, or press 4 for the disputes."
@@ -212,7 +207,7 @@ class LabelPage(Page):
             )
 
     def action_verdict(self, verdict: str) -> None:
-        self._once(partial(self._give, verdict))
+        self.once(partial(self._give, verdict))
 
     action_side = action_class = action_verdict
 
@@ -222,17 +217,17 @@ class LabelPage(Page):
 
     def action_skip(self) -> None:
         assert self.session
-        self._once(self.session.skip)
+        self.once(self.session.skip)
 
     def action_undo(self) -> None:
         def undo() -> None:
             if self.session and not self.session.undo():
                 self.bench.say("There is nothing to undo.")
 
-        self._once(undo)
+        self.once(undo)
 
     def action_scores(self, first: str = "") -> None:
-        task = self.task_shown
+        task = self.asked
         assert task
         fields = cases.score_fields(task)
 
@@ -246,7 +241,7 @@ class LabelPage(Page):
                 raise
             except WorkbenchError as error:
                 ask(typed, str(error))
-            self._show()
+            self.show_asked()
 
         def ask(typed: list[str], why: str) -> None:
             shown = {
@@ -269,7 +264,7 @@ class LabelPage(Page):
 
         def keep(values: list[str]) -> None:
             session.note(values[0])
-            self._show()
+            self.show_asked()
 
         self.bench.ask(
             Form(
@@ -281,7 +276,10 @@ class LabelPage(Page):
     def action_meter(self) -> None:
         assert self.session
         self.session.toggle_meter()
-        self._show()
+        self.show_asked()
 
     def action_rubric(self) -> None:
         choose_rubric(self.bench, or_all=True)
+
+    def action_zoom(self) -> None:
+        self.toggle_class("case-alone")

@@ -1,4 +1,4 @@
-"""What the eight screens share: the two bars, help, and loading without blocking a key."""
+"""What the screens share: the two bars, help, and loading without blocking a key."""
 
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast
@@ -18,6 +18,7 @@ from workbench.views.words import visible
 
 T = TypeVar("T")
 
+ROOM_FOR_TABS = 100
 KEY_NAMES = {
     "slash": "/",
     "enter": "Enter",
@@ -27,7 +28,7 @@ KEY_NAMES = {
     "minus": "-",
 }
 EVERYWHERE = (
-    ("1-8  [ ]", "Go to a screen, or to the one before or after"),
+    ("1-9  [ ]", "Go to a screen, or to the one before or after"),
     ("↑ ↓  j k", "Move; also PageUp, PageDown, Home and End"),
     ("Space  Tab", "Read on in the text; move the focus to it"),
     ("o", "Open another run"),
@@ -41,6 +42,7 @@ NO_RUN = (
 
 class Page(Screen[None]):
     ABOUT = ""
+    TAB = ""  # the screen that it is a part of, if it has no tab of its own
     BINDINGS = [Binding("space", "read_on", show=False)]
 
     def __init__(self, name: str) -> None:
@@ -56,6 +58,10 @@ class Page(Screen[None]):
     def run(self) -> Run:
         assert self.bench.current
         return self.bench.current
+
+    @property
+    def tab(self) -> str:
+        return self.TAB or str(self.name)
 
     def compose(self) -> ComposeResult:
         yield self.tabs
@@ -104,7 +110,8 @@ class Page(Screen[None]):
         return self.bench.current.name if self.bench.current else ""
 
     def update_bars(self) -> None:
-        self.tabs.show(tab_items(str(self.name)), aside=self.aside())
+        tabs = tab_items(self.tab, is_roomy=self.app.size.width >= ROOM_FOR_TABS)
+        self.tabs.show(tabs, aside=self.aside())
         if status := self.bench.status:
             cancel = [key_item("escape", "Esc", "Cancel")] if self.bench.jobs.progress else []
             self.keys.show([([Span(f" {visible(status)} ", "warn")], "")], cancel)
@@ -140,8 +147,12 @@ class Page(Screen[None]):
         ]
         if own:
             yield Table((), own)
+        yield from self.more_help()
         yield Heading("Everywhere")
         yield Table((), [(Span(keys, "accent"), meaning) for keys, meaning in EVERYWHERE])
+
+    def more_help(self) -> Iterator[Block]:
+        yield from ()
 
 
 def key_name(binding: Binding) -> str:

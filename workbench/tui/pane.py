@@ -56,9 +56,7 @@ class Pane(Scrolling):
         height = self.size.height
         self._make(self._top + height + 1)
         self._top = max(0, min(self._top, len(self._made) - height))
-        hint = (
-            f"↓ {self.more}" if len(self._made) > self._top + height else "↑" if self._top else ""
-        )
+        hint = self._hint()
         if hint != (self.border_subtitle or ""):
             self.border_subtitle = hint
         # Only what changed is sent, which counts on a slow connection.
@@ -72,6 +70,12 @@ class Pane(Scrolling):
         ]
         if changed:
             self.refresh(*changed)
+
+    def _hint(self) -> str:
+        """What stands in the lower border."""
+        if len(self._made) > self._top + self.size.height:
+            return f"↓ {self.more}"
+        return "↑" if self._top else ""
 
     def on_resize(self) -> None:
         self._settle()

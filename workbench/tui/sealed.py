@@ -6,8 +6,8 @@ from typing import Any
 
 from textual.app import ComposeResult
 
+from workbench.tui.case_page import CasePage
 from workbench.tui.dialogs import Choice
-from workbench.tui.page import Page
 from workbench.tui.rows import Rows
 from workbench.views.blocks import Para
 from workbench.workflows.labels.browser import Browser, Entry
@@ -18,7 +18,7 @@ QUESTION = (
 )
 
 
-class SealedPage(Page):
+class SealedPage(CasePage):
     browser: Browser
     entry: Callable[[int], Entry]
 

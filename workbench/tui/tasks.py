@@ -15,6 +15,7 @@ from workbench.tui.paying import PaidWork
 from workbench.views import decisions, runs
 from workbench.views.reading_options import reading_in
 from workbench.views.words import counted
+from workbench.workflows.measure.standing import criteria_of
 from workbench.workflows.project import Project
 from workbench.workflows.runs.job import failed_app
 from workbench.workflows.runs.run import own_judge, stopped_app
@@ -101,7 +102,7 @@ def start_demo(bench: Bench) -> None:
         )
 
     if demo.would_join_a_real_project(bench.project):
-        text = "Its five runs would share the database, the lock and the rubrics with your own."
+        text = "Its runs would share the database, the lock and the rubrics with your own."
         _confirm(bench, "Add the demo to this project?", text, lambda: start(join=True))
     else:
         start(join=False)
@@ -158,7 +159,9 @@ def delete_run(bench: Bench) -> None:
     _confirm(bench, "Delete the run", runs.deletion_question(run.name), start)
 
 
-def start_run(bench: Bench) -> None:
+def start_run(bench: Bench, with_rubric: str = "", text: str = "") -> None:
+    """Ask what to judge. `with_rubric` proposes the open run under that rubric."""
+
     def start(
         source: str, rubric: str, judge: str, app: str, base_url: str, key_env: str, reading: str
     ) -> None:
@@ -172,14 +175,15 @@ def start_run(bench: Bench) -> None:
         options = {name: value for name, value in given.items() if value}
         _judge(bench, path_in(source), reading=reading_in(reading), **options)
 
-    is_open = bench.current and bench.current.status != "done"
+    is_open = with_rubric or (bench.current and bench.current.status != "done")
     fields = {
         "File or run": (_run(bench).name if is_open else "", "cases.csv"),
-        "Rubric": ("", "key-statement"),
+        "Rubric": (with_rubric, "key-statement"),
         "Judge": ("", f"fake, {JUDGE_HINT}"),
         "App": ("", "only if the cases have no outputs: cmd:COMMAND, a URL, …"),
     }
-    ask_form(bench, "Run", fields | SERVER_FIELDS | READING_FIELDS, start)
+    title = f"Run with {with_rubric}" if with_rubric else "Run"
+    ask_form(bench, title, fields | SERVER_FIELDS | READING_FIELDS, start, text)
 
 
 def start_import(bench: Bench) -> None:
@@ -242,10 +246,11 @@ def _writer(title: str, suffix: str, hint: str, function: str) -> Callable[[Benc
 def start_freeze(bench: Bench) -> None:
     project, run = bench.project, _run(bench)
 
-    def start(kappa: str, recall: str) -> None:
+    def start(kappa: str, recall: str, criterion: str = "") -> None:
         bar: dict[str, Any] = {
             "min_kappa": number_in("Kappa", kappa),
             "min_recall": number_in("Recall", recall),
+            "criterion": criterion or None,
         }
         bench.jobs.start(
             "Freezing",
@@ -274,6 +279,9 @@ def start_freeze(bench: Bench) -> None:
         "Least kappa": ("", "such as 0.6"),
         "Least recall": ("", "the share of fails to catch; optional"),
     }
+    alone = [one.criterion for name in run.rubrics for one in criteria_of(project, run, name)]
+    if len(alone) > 1:
+        fields["Criterion"] = "", f"to freeze one alone, such as {alone[0]}; optional"
     ask_form(
         bench,
         "Freeze",

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from workbench.model.turns import has_turns
 from workbench.views import words
 from workbench.views.blocks import (
     Block,
@@ -15,6 +16,7 @@ from workbench.views.blocks import (
     Span,
     Table,
 )
+from workbench.views.texts import texts
 from workbench.views.words import SIMULATION, counted, p_value
 from workbench.workflows.measure.bias import PROBES, Bias, Flipped, Position, Probe, Stability
 from workbench.workflows.measure.bias_hints import Hint
@@ -171,7 +173,7 @@ def bias_view(bias: Bias, with_title: bool = True) -> Iterator[Block]:
     yield from hints_view(bias)
 
 
-def flipped_view(probe: str, flipped: Flipped) -> Iterator[Block]:
+def flipped_view(probe: str, flipped: Flipped, raw: bool = False) -> Iterator[Block]:
     """One case under both conditions, with both reasonings."""
     sides: list[list[Block]] = []
     for name, case, judgment in zip(
@@ -186,6 +188,9 @@ def flipped_view(probe: str, flipped: Flipped) -> Iterator[Block]:
             sides.append(
                 [*side, Quote("Slot A", case.output or ""), Quote("Slot B", case.output_b)]
             )
-    if flipped.before.input:
-        yield Quote("Input", flipped.before.input)
+    if flipped.before.question:
+        yield Quote("Input", flipped.before.question)
     yield Columns(*sides)
+    if raw or has_turns(flipped.before):
+        yield Heading("The case as it was")
+        yield from texts(flipped.before, raw)

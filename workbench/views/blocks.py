@@ -6,7 +6,8 @@ from typing import Literal, NamedTuple
 
 from workbench.stats.estimate import Estimate
 
-Tone = Literal["", "good", "bad", "warn", "dim", "strong", "accent", "cursor"]
+Tone = Literal["", "good", "bad", "warn", "dim", "strong", "accent", "tool", "cursor"]
+Role = Literal["", "system", "user", "app", "call", "result", "note"]
 Unit = Literal["share", "points", "kappa", "number"]
 
 
@@ -56,6 +57,15 @@ class Quote:
     title: str
     text: str
     tone: Tone = ""
+    role: Role = ""  # in a conversation
+    turn: int = 0  # the number of the turn that it belongs to
+    summary: str = ""  # one line that stands for the text, if that can be folded
+    is_open: bool = False
+
+    @property
+    def goes_on(self) -> bool:
+        """Whether it belongs to the message before it."""
+        return self.role in ("result", "note") or (self.role == "call" and not self.title)
 
 
 @dataclass
@@ -85,3 +95,17 @@ def place(value: float, unit: Unit) -> float:
 
 def diff_tone(line: str) -> Tone:
     return "good" if line.startswith("+") else "bad" if line.startswith("-") else "dim"
+
+
+def text_of(block: Block) -> str:
+    """What can be searched for in a block."""
+    match block:
+        case Heading(text) | Para(text) | Quote(_, text):
+            return text
+        case Diff(lines):
+            return "\n".join(lines)
+        case Table(_, rows):
+            return "\n".join(c if isinstance(c, str) else c.text for row in rows for c in row)
+        case Columns(left, right):
+            return "\n".join(map(text_of, [*left, *right]))
+    return ""

@@ -1,46 +1,27 @@
-"""One case, with what the judge and people said of it; and lists of disputes."""
+"""One case, with what the judge and people said of it."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
 from string import ascii_letters
 
-from workbench.model.case import NOTES, TEXT_FIELDS, Case
+from workbench.model.case import NOTES
 from workbench.model.json_text import as_text
 from workbench.model.judgment import Judgment, VerdictKind
 from workbench.model.label import Label
+from workbench.model.review import Note, Review, modes_in
 from workbench.model.run import RubricUse
-from workbench.views import terminal
-from workbench.views.blocks import Block, Columns, Heading, Para, Quote, Table
-from workbench.views.rubrics import criteria_view
-from workbench.views.words import counted, error_name, verdict, visible
+from workbench.model.turns import has_turns
+from workbench.views.blocks import Block, Heading, Para, Quote, Span
+from workbench.views.rubrics import anchors, criteria_view
+from workbench.views.texts import context, note_on_top, texts
+from workbench.views.words import error_name, verdict, visible
 from workbench.workflows.labels.browser import Entry, Exchange
-from workbench.workflows.labels.disputes import Dispute
 from workbench.workflows.labels.session import Task
 
 WIDEST_CLASS = 14
-TAKEN = "sunmroqjk"  # by the Label screen's other keys
+TAKEN = "sunmroqjkvxX"  # by the Label screen's other keys
 SEALED = Para("Sealed until you have labelled it, so that your label stays blind.", "dim")
-
-
-def texts(case: Case) -> Iterator[Block]:
-    shown = case.texts_for(TEXT_FIELDS)
-    for name in ("input", "reference"):
-        if name in shown:
-            yield Quote(name.capitalize(), shown[name])
-    if "output_b" in shown:
-        yield Columns(
-            [Quote("Output A", shown.get("output", ""), "strong")],
-            [Quote("Output B", shown["output_b"], "strong")],
-        )
-    elif "output" in shown:
-        yield Quote("Output", shown["output"], "strong")
-    if not case.has_text:
-        yield Para("The file held no text for this case.", "dim")
-
-
-def context(case: Case) -> Iterator[Block]:
-    """Apart from the other texts, since it is often long and would push the output out of sight."""
-    if case.context is not None:
-        yield Quote("Context", case.context)
 
 
 def _scores(scores: dict[str, float] | None, overall: float | None) -> str:
@@ -86,15 +67,39 @@ def _opinions(entry: Entry) -> Iterator[Block]:
         )
 
 
-def entry_view(entry: Entry, opinions_first: bool = False) -> Iterator[Block]:
-    """With `opinions_first`, reasoning, note and output are in sight together on a small screen."""
-    case = entry.case
-    yield from (
-        (*_opinions(entry), *reversed([*texts(case)]))
-        if opinions_first
-        else (*texts(case), *_opinions(entry))
-    )
-    yield from context(case)
+def _notes(reviews: list[Review]) -> list[Note]:
+    """Where several raters have read the case, each note says whose it is."""
+    if len(reviews) == 1:
+        return reviews[0].notes
+    return [
+        replace(note, text=f"{note.text} ({review.rater})".strip())
+        for review in reviews
+        for note in review.notes
+    ]
+
+
+def in_brief(reviews: list[Review]) -> Span:
+    """A case's modes, or else its first note, for a list."""
+    notes = (note.text for review in reviews for note in review.notes)
+    said = ", ".join(modes_in(reviews)) or next(notes, "")
+    return Span(said, "warn") if said else Span("fine" if reviews else "", "dim")
+
+
+def entry_view(entry: Entry, raw: bool = False, opinions_first: bool = False) -> Iterator[Block]:
+    """With `opinions_first`, reasoning, note and output are in sight together on a small screen.
+
+    They come first before any conversation, whose end is far away.
+    """
+    case, notes = entry.case, _notes(entry.reviews)
+    yield from map(note_on_top, notes)
+    own = texts(case, raw, notes)
+    if has_turns(case):
+        yield from chain(_opinions(entry), own)
+    elif opinions_first:
+        yield from chain(_opinions(entry), reversed([*own]))
+    else:
+        yield from chain(own, _opinions(entry))
+    yield from context(case, raw)
     details = (
         {"rubric": case.rubric, "tags": case.tags}
         | dict(case.details)
@@ -150,19 +155,33 @@ def class_keys(kind: VerdictKind) -> dict[str, str]:
     return {keys[name]: name for name in named}
 
 
-def task_lines(task: Task, width: int, height: int) -> Iterator[terminal.Line]:
+def task_view(task: Task, raw: bool = False) -> Iterator[Block]:
     """A case to be labelled, with what the rubric asks."""
-    blocks = [*texts(task.case), *context(task.case)]
-    if task.case.details.get("whole_log") and len(task.case.judged_turns()) > 1:
-        blocks.append(Para("This is a log: every turn of the assistant counts.", "dim"))
-    if task.note:
-        blocks.append(Quote("Your note", task.note))
-    if task.case.details.get("high_risk"):
-        blocks.append(Para("High risk: only a person's label counts for this case.", "warn"))
     if keys := class_keys(task.use.kind):  # first, since the footer has room for only a few
         named = (f"[{key}]\xa0{name}" for key, name in keys.items())
-        blocks.insert(0, Para("  ".join(named), "accent"))
-    return terminal.lines([*blocks, *(criteria_view(task.rubric) if task.rubric else ())], width)
+        yield Para("  ".join(named), "accent")
+    yield from texts(task.case, raw)
+    yield from context(task.case, raw)
+    if task.case.details.get("whole_log") and len(task.case.judged_turns()) > 1:
+        yield Para("This is a log: every turn of the assistant counts.", "dim")
+    if task.note:
+        yield Quote("Your note", task.note)
+    if task.case.details.get("high_risk"):
+        yield Para("High risk: only a person's label counts for this case.", "warn")
+    if task.rubric:
+        yield from criteria_view(task.rubric)
+
+
+def asked_now(task: Task) -> tuple[str, list[Block]]:
+    """The title and the text of the criterion that a rater is to answer next."""
+    criterion = task.next_criterion
+    assert criterion and task.rubric
+    title = criterion.name
+    if len(task.criteria) > 1:
+        so_far = "".join("✓" if answer else "✗" for answer in task.answers.values())
+        title = f"{so_far} {len(so_far) + 1} of {len(task.criteria)}: {title}".strip()
+    told = Para(anchors(criterion, task.rubric.language), "dim")
+    return title, [Para(criterion.question, "strong"), told]
 
 
 def score_fields(task: Task) -> dict[str, str]:
@@ -183,20 +202,3 @@ def fitting(columns: Sequence[tuple[str, int]], kind: VerdictKind) -> list[tuple
         (title, max(width, needed) if title in ("Label", "Judge") else width)
         for title, width in columns
     ]
-
-
-def disputes_view(disputes: list[Dispute], most: int) -> Iterator[Block]:
-    if not disputes:
-        yield Para("No label differs from a verdict. Disputes appear once cases are labelled.")
-        return
-    still_open = sum(not dispute.settled for dispute in disputes)
-    yield Para(
-        f"{counted(still_open, 'open dispute')}, and {len(disputes) - still_open:,} settled."
-    )
-    rows = [
-        (d.case, d.kind, verdict(d.label), verdict(d.verdict), d.cause or "", d.note)
-        for d in disputes[:most]
-    ]
-    yield Table(("Case", "Kind", "Label", "Judge", "Cause", "Note"), rows)
-    if len(disputes) > most:
-        yield Para(f"And {len(disputes) - most:,} more.", "dim")

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 
 from workbench.model.case import Case
 from workbench.model.judgment import Judgment
+from workbench.model.turns import has_turns
 from workbench.views.blocks import Block, Diff, Figure, Figures, Heading, Para, Quote
+from workbench.views.texts import texts
 from workbench.views.words import counted, p_value, some
 from workbench.workflows.measure.compare import Comparison
 
@@ -59,11 +61,14 @@ def comparison_view(c: Comparison, with_cases: bool = True) -> Iterator[Block]:
 
 
 def flip_view(
-    old: tuple[Case, Judgment | None], new: tuple[Case, Judgment | None]
+    old: tuple[Case, Judgment | None], new: tuple[Case, Judgment | None], raw: bool = False
 ) -> Iterator[Block]:
-    if new[0].input:
-        yield Quote("Input", new[0].input)
-    before, after = ((case.output or "").split("\n")[:LONGEST_DIFF] for case, _ in (old, new))
+    """What changed in the output, both reasonings, and then the new conversation if it is one."""
+    case = new[0]
+    if case.question:
+        yield Quote("Input", case.question)
+    outputs = (one.texts_for(["output"]).get("output", "") for one, _ in (old, new))
+    before, after = (output.split("\n")[:LONGEST_DIFF] for output in outputs)
     changes = list(difflib.unified_diff(before, after, lineterm="", n=2))[3:]
     if changes:
         yield Diff(
@@ -74,3 +79,6 @@ def flip_view(
     for name, (_, judgment) in (("Old", old), ("New", new)):
         if judgment:
             yield Quote(f"{name}: {judgment.outcome}", judgment.reason)
+    if raw or has_turns(case):
+        yield Heading("The new case")
+        yield from texts(case, raw)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from shlex import quote
 from xml.etree import ElementTree
 
+from workbench.model.frozen import lock_name
 from workbench.model.label import is_placeholder
 from workbench.stats.clusters import FEWEST_CLUSTERS
 from workbench.views import calibration, runs
@@ -49,7 +50,7 @@ CASES_ON_A_TERMINAL = 5
 def freezing_view(freezing: Freezing) -> Iterator[Block]:
     bars = [f"{name.removeprefix('min_')} over {least:g}" for name, least in freezing.bar.items()]
     for certificate in freezing.rubrics:
-        title = f"{certificate.rubric} {certificate.version}"
+        title = f"{lock_name(certificate.rubric, certificate.criterion)} {certificate.version}"
         yield Heading(title, f"judge {freezing.judge} · bar: {' and '.join(bars)}")
         yield Para(_outcome(freezing, certificate), TONES[certificate.decision])
         if certificate.obstacle:
@@ -100,6 +101,8 @@ def _outcome(freezing: Freezing, c: Certificate) -> str:
 def _notes(c: Certificate) -> Iterator[str]:
     if c.sample.skipped:
         yield "A skipped case counts as a disagreement until it has a blind label."
+    if c.sample.skipped and c.criterion:
+        yield "So does a case whose label does not answer this criterion."
     if c.sample.judge_errors:
         yield "A judge error counts as a disagreement. `workbench run RUN` asks again."
     if c.tuning:
@@ -128,12 +131,12 @@ def standings_view(standings: list[Standing]) -> Iterator[Block]:
     for standing in standings:
         if standing.reasons:
             yield Para(
-                f"The calibration of {standing.rubric} has expired: {'; '.join(standing.reasons)}.",
+                f"The calibration of {standing.name} has expired: {'; '.join(standing.reasons)}.",
                 "bad",
             )
         elif frozen := standing.frozen:
             figures = f"kappa {frozen.kappa[0]:.2f} on {frozen.labels:,} labels"
-            yield Para(f"{standing.rubric} was frozen on {frozen.date} with {figures}.", "good")
+            yield Para(f"{standing.name} was frozen on {frozen.date} with {figures}.", "good")
 
 
 def recheck_view(recheck: Recheck) -> Iterator[Block]:

@@ -46,8 +46,8 @@ def _parts(blocks: Iterable[Block]) -> Iterator[str]:
                 yield _table(
                     ("", "Value", "95% interval", "n"), [words.cells(f) for f in figures], (1, 2, 3)
                 )
-            case Quote(title, text, _):
-                yield f"{_text(title)}:\n\n{_fenced(text, 'text')}"
+            case Quote(title, text, _, role):
+                yield f"{_text(title or role.capitalize())}:\n\n{_fenced(text, 'text')}"
             case Diff(changes):
                 yield _fenced("\n".join(changes), "diff")
             case Columns(left, right):

@@ -19,7 +19,7 @@ def welcome() -> Iterator[Block]:
     ways = [
         ("d", "Open the demo. It needs no key and no network."),
         ("r", "Run: judge a file of your own cases."),
-        ("i", "Import cases with labels or verdicts that you already have."),
+        ("i", "Import a log to read, or labels and verdicts that you already have."),
         ("8", "Learn the ideas in eight short lessons."),
     ]
     yield Table((), [(Span(key, "accent"), text) for key, text in ways])
@@ -63,6 +63,8 @@ class Step(NamedTuple):
 def next_step(details: Details) -> Step:
     status = details.status
     c, states = status.calibration, {standing.state for standing in status.standings}
+    if details.wants_reading:
+        return Step("read some cases, and note what goes wrong (or r to judge them)", "review")
     if not c or status.run.status == "incomplete":
         return Step("judge the cases that have no verdict yet", "run")
     if status.counts.all_errors == status.counts.cases:

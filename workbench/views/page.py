@@ -60,6 +60,14 @@ def _chart(figure: Figure, with_scale: bool) -> str:
     return f'<svg class="{figure.tone or "accent"}" height="{42 if with_scale else 26}">{"".join(parts)}</svg>'
 
 
+def _quote(quote: Quote) -> str:
+    text = f'<pre class="{quote.tone}">\n{_text(quote.text)}</pre>'
+    if quote.summary:
+        text = f"<details><summary>{_text(quote.summary)}</summary>{text}</details>"
+    kind = f"quote {quote.role}".strip()
+    return f'<div class="{kind}"><b>{_text(quote.title)}</b>{text}</div>'
+
+
 def _parts(blocks: Iterable[Block]) -> Iterator[str]:
     for block in blocks:
         match block:
@@ -84,8 +92,8 @@ def _parts(blocks: Iterable[Block]) -> Iterator[str]:
                     chart = _chart(figure, with_scale=not after or after.unit != figure.unit)
                     yield f'<tr>{cells}<td class="chart">{chart}</td>{_cell(Span(f"n={n}", "dim"), True)}</tr>'
                 yield "</table>"
-            case Quote(title, text, tone):
-                yield f'<div class="quote"><b>{_text(title)}</b><pre class="{tone}">\n{_text(text)}</pre></div>'
+            case Quote():
+                yield _quote(block)
             case Diff(changes):
                 yield (
                     "<pre>"

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from workbench.views import bias, calibration, comparison, decisions, rubrics, runs, terminal
+from workbench.views import bias, calibration, comparison, decisions, modes, rubrics, runs, terminal
 from workbench.views.blocks import Block
 from workbench.workflows.decide.freeze import Freezing
 from workbench.workflows.decide.gate import Gate
@@ -11,6 +11,8 @@ from workbench.workflows.decide.recheck import Recheck
 from workbench.workflows.measure.bias import Bias
 from workbench.workflows.measure.calibrate import Calibration
 from workbench.workflows.measure.compare import Comparison
+from workbench.workflows.measure.modes import Modes
+from workbench.workflows.rubrics.grouping import Suggestions
 from workbench.workflows.rubrics.trial import Trial
 from workbench.workflows.runs.spending import Forecast
 from workbench.workflows.runs.summary import Summary
@@ -23,6 +25,8 @@ VIEWS: dict[type, Callable[[Any], Iterable[Block]]] = {
     Calibration: calibration.calibration_view,
     Bias: bias.bias_view,
     Comparison: comparison.comparison_view,
+    Modes: modes.modes_view,
+    Suggestions: modes.suggestions_view,
     Trial: rubrics.trial_view,
     Freezing: decisions.freezing_view,
     Recheck: decisions.recheck_view,

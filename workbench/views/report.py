@@ -6,7 +6,7 @@ from datetime import date
 from pathlib import Path
 
 from workbench.model.errors import WorkbenchError
-from workbench.views import bias, calibration, cases, decisions, rubrics, runs
+from workbench.views import bias, calibration, cases, decisions, disputes, modes, rubrics, runs
 from workbench.views.blocks import Block, Heading, Para, Quote
 from workbench.views.markdown import markdown
 from workbench.views.overview import trend_view
@@ -36,6 +36,9 @@ def report_view(d: Dossier) -> Iterator[Block]:
     yield Heading("Rates")
     yield from runs.figures(d.summary)
     yield from trend_view(d.trend, d.run)
+    if d.modes.reviewed or d.modes.unsorted:
+        yield Heading("Failure modes", modes.reviewed(d.modes))
+        yield from modes.modes_view(d.modes, with_title=False)
     if d.calibration:
         yield Heading("Calibration", counted(d.calibration.labelled, "labelled case"))
         yield from decisions.standings_view(d.standings)
@@ -48,7 +51,7 @@ def report_view(d: Dossier) -> Iterator[Block]:
             "This judge has not been probed. Run `workbench bias`, then write the report again."
         )
     yield Heading("Disputes", "missed failures first")
-    yield from cases.disputes_view(d.disputes, most=25)
+    yield from disputes.disputes_view(d.disputes, most=25)
     for dispute, entry in d.examples:
         yield Heading(f"Case {dispute.case}", dispute.kind)
         yield from map(_shortened, cases.entry_view(entry))

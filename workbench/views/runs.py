@@ -160,7 +160,9 @@ def summary_view(summary: Summary, with_advice: bool = True) -> Iterator[Block]:
             f"Next: workbench run {name}, or for the raters' agreement: workbench calibrate {name}"
         )
     elif summary.status == "unjudged":
-        yield Para(f"Next: workbench run {name}")
+        yield Para(
+            f"Next: workbench run {name}, or to read the cases first: workbench review {name}"
+        )
     elif summary.cases and summary.all_errors == summary.cases:
         yield Para(
             "No case has a verdict. Mend the cause, and give the same command again.", "warn"

@@ -20,6 +20,7 @@ from workbench.views.blocks import (
     Heading,
     Para,
     Quote,
+    Role,
     Span,
     Table,
     Tone,
@@ -37,6 +38,7 @@ STYLES: dict[Tone, Style] = {
     "bad": Style(color="red"),
     "warn": Style(color="yellow"),
     "accent": Style(color="cyan"),
+    "tool": Style(color="magenta"),
     "dim": Style(dim=True),
     "strong": Style(bold=True),
     "cursor": Style(reverse=True),
@@ -45,6 +47,17 @@ WORD = re.compile(r"\n|[^ \n]{1,400} *| +")
 GAP = 2
 SHORTEST_AXIS, LONGEST_AXIS = 11, 41
 NARROWEST_COLUMN = 28
+TITLE_WIDTH = 11
+ROOM_FOR_SPEAKERS = 56  # columns from which a speaker stands beside their words, and not above
+BAR = "▌"
+SPEAKERS: dict[Role, Tone] = {
+    "system": "dim",
+    "user": "accent",
+    "app": "strong",
+    "call": "tool",
+    "result": "tool",
+    "note": "warn",
+}
 
 
 def segments(line: Line) -> list[Segment]:
@@ -102,6 +115,7 @@ def lines(blocks: Iterable[Block], width: int, spaced: bool = True) -> Iterator[
         belongs_to_last = isinstance(last, Heading) or (
             isinstance(last, Para) and isinstance(block, Para)
         )
+        belongs_to_last |= isinstance(block, Quote) and block.goes_on
         if last and not belongs_to_last and (spaced or isinstance(block, Heading)):
             yield []
         last = block
@@ -114,6 +128,8 @@ def lines(blocks: Iterable[Block], width: int, spaced: bool = True) -> Iterator[
                 yield from _table(block, width)
             case Figures(rows):
                 yield from _figures(rows, width)
+            case Quote() if block.role:
+                yield from _message(block, width)
             case Quote():
                 yield from _quote(block, width, spaced)
             case Diff(changes):
@@ -136,15 +152,37 @@ def _heading(text: str, aside: str, width: int) -> Iterator[Line]:
         yield from ([Span(line, "dim")] for line in wrapped(aside, width))
 
 
+def _quoted(quote: Quote, width: int) -> Iterator[Span]:
+    """The lines of a quote's text, or the one line that it is folded to."""
+    if quote.summary:
+        mark = "▾" if quote.is_open else "▸"
+        yield Span(fitted(f"{mark} {quote.summary}", width).rstrip(), "dim")
+    if quote.is_open or not quote.summary:
+        text, tone = (quote.text, quote.tone) if quote.text.strip() else ("(empty)", "dim")
+        yield from (Span(line, tone) for line in wrapped(text, width))
+
+
 def _quote(quote: Quote, width: int, spaced: bool) -> Iterator[Line]:
-    text, tone = (quote.text, quote.tone) if quote.text.strip() else ("(empty)", "dim")
-    title_width = 11
-    if spaced or width < 4 * title_width or len(quote.title) >= title_width:
+    if spaced or width < 4 * TITLE_WIDTH or len(quote.title) >= TITLE_WIDTH:
         yield [Span(fitted(quote.title, width).rstrip(), "accent")]
-        yield from ([Span(line, tone)] for line in wrapped(text, width))
+        yield from ([line] for line in _quoted(quote, width))
         return
-    for title, line in zip_longest([quote.title], wrapped(text, width - title_width), fillvalue=""):
-        yield [Span(fitted(title, title_width), "accent" if title else ""), Span(line, tone)]
+    title = quote.title
+    for line in _quoted(quote, width - TITLE_WIDTH):
+        yield [Span(fitted(title, TITLE_WIDTH), "accent" if title else ""), line]
+        title = ""
+
+
+def _message(quote: Quote, width: int) -> Iterator[Line]:
+    """A part of a conversation, behind a bar in its speaker's colour."""
+    tone, title = SPEAKERS[quote.role], quote.title
+    margin = TITLE_WIDTH if width >= ROOM_FOR_SPEAKERS else 1
+    if title and cell_len(title) >= margin:
+        yield [Span(BAR, tone), Span(fitted(title, width - 1).rstrip(), tone)]
+        title = ""
+    for line in _quoted(quote, width - margin - 1):
+        yield [Span(BAR, tone), Span(fitted(title, margin), tone if title else ""), line]
+        title = ""
 
 
 def _table(table: Table, width: int) -> Iterator[Line]:

@@ -111,3 +111,10 @@ def some(names: list[str], most: int = 8) -> str:
     return ", ".join(names[:most]) + (
         f" and {len(names) - most:,} more" if len(names) > most else ""
     )
+
+
+def shortened(text: str, most: int) -> str:
+    """The start of a text, on one line."""
+    line = " ".join(text[: 4 * most].split())
+    is_whole = len(line) <= most and len(text) <= 4 * most
+    return line if is_whole else f"{line[:most].rstrip()} …"

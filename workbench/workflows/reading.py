@@ -10,7 +10,7 @@ from workbench.files import advice, datasets
 from workbench.files.events import read_events
 from workbench.files.forms import QUESTION, read_form
 from workbench.files.label_studio import read_tasks
-from workbench.files.memory import Origin, digest_of
+from workbench.files.memory import Origin
 from workbench.files.options import Reading
 from workbench.files.reader import CaseReader
 from workbench.files.rubrics import RubricFile
@@ -143,7 +143,7 @@ def staging(
         for origin in origins:
             with naming(origin):
                 for source in _sources(origin, reading, keep_judgments, is_known_id):
-                    reader = CaseReader(source, reading, asked, digest_of(origin), keep_judgments)
+                    reader = CaseReader(source, reading, asked, origin, keep_judgments)
                     staged.append(Staged(origin, reader, Stage(project.db, len(staged))))
                     _fill(staged[-1], progress, reading.rater)
         yield staged

@@ -16,7 +16,10 @@ from workbench.model.run import ONE_FILE, RECORDED, Run, key_of_name
 from workbench.store import cases, outputs, replies, runs, samples, texts
 from workbench.store.columns import unpack
 
-REBUILT = ("cases", "run_rubrics", "judgments", "replies", "labels", "marks", "goals", "trials")
+REBUILT = (
+    *("cases", "run_rubrics", "judgments", "replies"),
+    *("labels", "marks", "goals", "trials", "disputes"),
+)
 TAGGED_TEXT = re.compile(r"<(\w+)>\n(.*?)\n</\1>", re.DOTALL)
 
 # Each answer that stands in a run, with its new key. Labels and marks know only id and hash.
@@ -66,6 +69,8 @@ select mark, rater, rubric, case_id, answer_hash, coalesce(note, '') from (
         on c.run = r.id and c.case_id = m.case_id and c.answer_hash = m.answer_hash
     where m.mark in ('skipped', 'review', 'note')
 ) where choice = 1;
+
+insert into disputes select rubric, case_id, answer_hash, '', cause, note, created from old_disputes;
 
 insert into goals select * from old_goals where answers_run in (select id from runs);
 

@@ -216,4 +216,35 @@ create table trials (
     primary key (rubric, version, judge_key)
 );
 
+create table disputes (
+    rubric text not null,
+    case_id text not null,
+    answer_hash text not null,
+    criterion text not null,
+    cause text,
+    note text not null default '',
+    created text not null,
+    primary key (rubric, case_id, answer_hash, criterion)
+);
+
+create table reviews (
+    id integer primary key,
+    case_id text not null,
+    answer_hash text not null,
+    rater text not null,
+    created text not null,
+    edits text not null,
+    unique (case_id, answer_hash, rater)
+);
+
+create table notes (
+    review integer not null references reviews on delete cascade,
+    turn integer not null,
+    text text not null,
+    modes text,
+    primary key (review, turn)
+) without rowid;
+
+create table modes (name text primary key, description text not null) without rowid;
+
 alter table runs add column clustered_by text;

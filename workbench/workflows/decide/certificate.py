@@ -27,6 +27,7 @@ class Certificate:
     tuning: int  # labelled cases that could have shaped this version, or are not blind
     outside: int  # other labelled cases that are in no sample of this run
     unlabelled: int  # cases that could still get a test label
+    criterion: str | None = None  # if the decision is on that alone
     decision: str = "undecided"  # or certified, or rejected
     # What else than the bar stands in the way: few_inputs, chance or other_labels.
     obstacle: str | None = None

@@ -17,12 +17,15 @@ from workbench.workflows.labels.evidence import Drawn, Evidence
 from workbench.workflows.labels.viewer import Viewer
 from workbench.workflows.measure.standing import (
     AFTER_DRIFT,
+    Subject,
+    criteria_of,
     drift_of,
     edited_version,
     fingerprint,
     frozen_verdicts,
     is_another_file,
     mismatches,
+    whole_rubric,
 )
 from workbench.workflows.project import Project, overridden, rubrics_in
 
@@ -49,21 +52,26 @@ def freeze(
     min_kappa: float | None = None,
     min_recall: float | None = None,
     rubric: str | None = None,
+    criterion: str | None = None,
     max_age_days: float | None = None,
     rater: str | None = None,
 ) -> Freezing:
-    """Lock each rubric that clears the bar. `rater` is asked for any labels that are lacking."""
+    """Lock each rubric that clears the bar, or one `criterion` alone.
+
+    `rater` is asked for any labels that are lacking.
+    """
     run = project.run(run)
     bar = overridden(project.config.freeze, min_kappa=min_kappa, min_recall=min_recall)
     _check_bar(run, bar)
     before = read_lock(project.lock_path).rubrics
     entries, certificates = dict(before), []
-    for name in rubrics_in(run, project.name_of_rubric(run, rubric)):
-        old = before.get(name)
-        drift = drift_of(project, run.rubrics[name].version, str(run.judge_key), old)
+    for subject in _subjects(project, run, project.name_of_rubric(run, rubric), criterion):
+        name, old = subject.rubric, before.get(subject.name)
+        drift = drift_of(project, subject.version, str(run.judge_key), old)
         _check_verdicts_are_current(project, run, name, drift)
-        evidence = Evidence(project, run, name)
+        evidence = Evidence(project, run, name, criterion=subject.criterion)
         certificate, used = certificate_for(evidence, bar)
+        certificate.version, certificate.criterion = subject.version, subject.criterion
         certificates.append(certificate)
         if used and evidence.held_out:
             with transaction(project.db):
@@ -71,9 +79,9 @@ def freeze(
         if certificate.decision == "certified":
             entry = _entry(project, run, certificate, used, bar)
             kept = {"max_age_days": max_age_days, "drift": drift}
-            entries[name] = entry.model_copy(update=kept | {"date": _date_of(entry, old)})
-        elif certificate.decision == "rejected" and old and _covers(project, old, run, name):
-            del entries[name]  # the same judge has now failed on more evidence
+            entries[subject.name] = entry.model_copy(update=kept | {"date": _date_of(entry, old)})
+        elif certificate.decision == "rejected" and old and _covers(project, old, run, subject):
+            del entries[subject.name]  # the same judge has now failed on more evidence
     if entries != before:
         write_lock(project.lock_path, Lock(rubrics=entries))
     _ask_for_labels(Viewer(project, run, rater), certificates)
@@ -89,6 +97,25 @@ def freeze(
         rubrics=certificates,
         simulated=run.simulated,
     )
+
+
+def _subjects(
+    project: Project, run: Run, rubric: str | None, criterion: str | None
+) -> list[Subject]:
+    names = rubrics_in(run, rubric)
+    if not criterion:
+        return [whole_rubric(run, name) for name in names]
+    known = [subject for name in names for subject in criteria_of(project, run, name)]
+    if not known:
+        raise WorkbenchError(
+            f"No criterion of {run.name} has a pass or fail of its own. "
+            "Set separately = true in the rubric, and judge the run again."
+        )
+    chosen = [subject for subject in known if subject.criterion == criterion]
+    if not chosen:
+        others = ", ".join(dict.fromkeys(str(subject.criterion) for subject in known))
+        raise WorkbenchError(f"There is no criterion '{criterion}'. Use one of {others}.")
+    return chosen
 
 
 def _check_bar(run: Run, bar: Bar) -> None:
@@ -124,8 +151,10 @@ def _check_verdicts_are_current(
         )
 
 
-def _covers(project: Project, frozen: Frozen, run: Run, name: str) -> bool:
-    return not (mismatches(frozen, run, name) or is_another_file(project, frozen, run, name))
+def _covers(project: Project, frozen: Frozen, run: Run, subject: Subject) -> bool:
+    if mismatches(frozen, run, subject.version):
+        return False
+    return not is_another_file(project, frozen, run, subject.rubric)
 
 
 def _entry(
@@ -141,6 +170,7 @@ def _entry(
             )
     return Frozen(
         version=certificate.version,
+        criterion=certificate.criterion,
         date=date.today(),
         judge=str(run.judge),
         judge_key=str(run.judge_key),

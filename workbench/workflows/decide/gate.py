@@ -13,7 +13,7 @@ from workbench.model.case import Case
 from workbench.model.clock import seconds_since
 from workbench.model.config import GateRules
 from workbench.model.errors import WorkbenchError
-from workbench.model.frozen import Frozen
+from workbench.model.frozen import Frozen, lock_name
 from workbench.model.judgment import WORTH, is_app_error
 from workbench.model.printable import Printable
 from workbench.model.run import RECORDED
@@ -114,7 +114,7 @@ class Gatekeeper:
         self.project, self.new, self.old, self.rules = project, new, old, rules
         self.run, self.counts = new.run, counts_of(new.home, new.run, new.rubric)
         self.comparison: Comparison | None = None
-        self._frozen: dict[str, Frozen] = {}
+        self._frozen: dict[tuple[str, str | None], Frozen] = {}  # by rubric and criterion
 
     @cached_property
     def pairing(self) -> Pairing:
@@ -162,17 +162,17 @@ class Gatekeeper:
             return
         new, most_days = self.new, self.rules.max_age_days
         for standing in standings(self.project, new.run, new.rubric, most_days, new.home):
-            name, frozen = standing.rubric, standing.frozen
-            if not frozen:
-                remedy = "Label and `workbench freeze`, or pass --uncalibrated."
-                message = f"{name} has no frozen calibration. {remedy}"
-                yield Finding("calibration", "undecided", message)
-            elif standing.reasons:
+            name, frozen = standing.name, standing.frozen
+            if standing.reasons:
                 why = "; ".join(standing.reasons)
                 message = f"The calibration of {name} has expired: {why}. {standing.remedy}"
                 yield Finding("calibration", "undecided", message)
+            elif not frozen:
+                remedy = "Label and `workbench freeze`, or pass --uncalibrated."
+                message = f"{name} has no frozen calibration. {remedy}"
+                yield Finding("calibration", "undecided", message)
             else:
-                self._frozen[name] = frozen
+                self._frozen[standing.rubric, standing.criterion] = frozen
                 yield Finding("calibration", "passed", _described(name, frozen))
                 if self.rules.require_recheck:
                     yield self._recheck(name, frozen)
@@ -189,11 +189,14 @@ class Gatekeeper:
     def _labels(self) -> Iterator[Finding]:
         if not self._labelled:
             return
-        for name in self.new.evidence.rubrics:
-            is_alone = len(self.new.evidence.rubrics) == 1
-            evidence = self.new.evidence if is_alone else Evidence(self.new.home, self.run, name)
-            why = refutation(evidence, self._frozen[name].bar if name in self._frozen else None)
+        wholes = [(name, None) for name in self.new.evidence.rubrics]
+        for rubric, criterion in dict.fromkeys([*wholes, *self._frozen]):
+            evidence, frozen = self.new.evidence, self._frozen.get((rubric, criterion))
+            if criterion or len(wholes) > 1:
+                evidence = Evidence(self.new.home, self.run, rubric, criterion=criterion)
+            why = refutation(evidence, frozen.bar if frozen else None)
             if why:
+                name = lock_name(rubric, criterion)
                 message = f"This run's labels refute the judge under {name}: {why}."
                 yield Finding("labels", "undecided", f"{message} `workbench disputes` lists them.")
 

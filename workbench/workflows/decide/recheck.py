@@ -13,7 +13,7 @@ from workbench.judging.judges import Judge
 from workbench.model.case import Case
 from workbench.model.config import JudgeConfig
 from workbench.model.errors import CannotDecide, WorkbenchError
-from workbench.model.frozen import Frozen, Lock
+from workbench.model.frozen import Frozen, Lock, rubric_of
 from workbench.model.printable import Printable
 from workbench.model.run import Run
 from workbench.stats.estimate import Estimate
@@ -78,7 +78,11 @@ def recheck(
     The lock is a record and no order: code, a server or a key's variable has to be named here.
     """
     in_the_lock = read_lock(project.lock_path).rubrics
-    entries = {name: frozen for name, frozen in in_the_lock.items() if rubric in (None, name)}
+    entries = {
+        name: frozen
+        for name, frozen in in_the_lock.items()
+        if rubric in (None, name, rubric_of(name, frozen))
+    }
     if not entries:
         raise CannotDecide(
             f"{project.lock_path} holds no such calibration. Freeze one with `workbench freeze`."
@@ -198,11 +202,13 @@ class DriftTest:
                 f"Only {len(found)} of the {size} test cases of {name} are here. "
                 "Name the run that was frozen, or its export: `workbench recheck baseline.jsonl`."
             )
-        self._rubric = project.rubric_named(name, frozen.version).rubric
-        if self._rubric.version != frozen.version:
+        whole = project.rubric_named(rubric_of(name, frozen), frozen.version).rubric
+        rubric = whole.only(frozen.criterion) if frozen.criterion else whole
+        if not rubric or rubric.version != frozen.version:
             raise CannotDecide(
                 f"The rubric for {name} changed after the freeze. Calibrate and freeze again."
             )
+        self._rubric = rubric
         extra = (case.details.get("metadata", {}) for case, _ in found)
         engine.columns = frozenset(column for columns in extra for column in columns)
         last = tuning.last_recheck(project.db, frozen.version, frozen.judge_key)

@@ -2,22 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from workbench.model.case import Case
 from workbench.model.judgment import PASS_FAIL, Judgment
 from workbench.model.label import Label
+from workbench.model.review import Review, in_sight
 from workbench.model.run import Run
-from workbench.store import cases, labels, listing, replies
+from workbench.store import cases, labels, listing, replies, reviews
 from workbench.store.replies import Exchange
 from workbench.workflows.labels.disputes import (
+    Dispute,
     ReadDisputes,
-    difference,
+    differs,
     disputes_in,
     read_disputes,
     standing,
 )
 from workbench.workflows.labels.evidence import Evidence
 from workbench.workflows.labels.opinion import in_force
+from workbench.workflows.labels.reviews import Reviews
 from workbench.workflows.labels.viewer import Viewer
 from workbench.workflows.project import Project
 
@@ -35,6 +39,7 @@ __all__ = [
 
 SORTS = tuple(listing.SORTS)
 BY_LABELS = ("labelled", "unlabelled", "disputed", "raters split")
+MODE = "mode "  # before the name of a failure mode, in a filter
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,7 @@ class Entry:
     labels: list[Label] = field(default_factory=list)
     said: str = ""  # the rater's own label, or else the others' majority
     disputed: bool = False
+    reviews: list[Review] = field(default_factory=list)
 
 
 def entry_of(evidence: Evidence, row: int, rater: str) -> Entry:
@@ -61,12 +67,17 @@ def entry_of(evidence: Evidence, row: int, rater: str) -> Entry:
     history = [label for label in labels.of_case(db, case) if not label.held_out]
     evidence.scoring.apply(row, history)
     entry = Entry(case, judgment=judgment, labels=in_force(history))
+    entry.reviews = _reviews_of(evidence.project, case)
     person = standing(evidence.visible(history), rater)
     if person:
         entry.said = person.word
-        said = judgment or Judgment()
-        entry.disputed = bool(difference(person, said.verdict, said.overall, evidence.run.kind))
+        entry.disputed = differs(person, judgment or Judgment(), evidence.run.kind)
     return entry
+
+
+def _reviews_of(project: Project, case: Case) -> list[Review]:
+    given = reviews.of_case(project.db, case.key)
+    return in_sight(given, labels.of_case(project.db, case)) if given else []
 
 
 def high_risk_rows(project: Project, run: Run) -> list[int]:
@@ -111,6 +122,38 @@ class Browser:
             found.append("flagged")
         return [*found, *BY_LABELS, "high-risk"]
 
+    @cached_property
+    def has_reviews(self) -> bool:
+        return reviews.any_in_run(self.project.db, self.run.id)
+
+    @cached_property
+    def by_reviews(self) -> dict[str, set[int]]:
+        """The further filters that notes and failure modes give, each with its rows."""
+        if not self.has_reviews:
+            return {}
+        read = Reviews(self.project, self.run)
+        notes = [noted for noted in read.notes if not noted.is_of_a_label]
+        found = {MODE + name: set(rows) for name, rows in read.rows_by_mode.items()}
+        found["noted"] = {noted.row for noted in notes}
+        found["noted, in no mode"] = {noted.row for noted in notes if noted.note.is_unsorted}
+        found["reviewed"] = set(read.by_row)
+        return found
+
+    def _noted_with(self, search: str) -> set[int]:
+        """The rows with this text in a note or a mode. Sealed labels have no say."""
+        wanted, db = search.casefold(), self.project.db
+        said = [
+            (row, text)
+            for row, given in Reviews(self.project, self.run).by_row.items()
+            for review in given
+            for note in review.notes
+            for text in (note.text, *note.modes)
+        ]
+        for case in Evidence(self.project, self.run).cases if labels.any_note(db) else ():
+            if case.row not in self._sealed:
+                said += [(case.row, label.note) for label in in_force(case.labels)]
+        return {row for row, text in said if wanted in text.casefold()}
+
     def tags(self) -> list[str]:
         return listing.tags(self.project.db, self.run.id)
 
@@ -127,6 +170,7 @@ class Browser:
             outside=chosen if chosen and is_inverse else (),
             tag=query.tag,
             search=query.search,
+            found_elsewhere=self._noted_with(query.search) if query.search else (),
             sort=query.sort,
         )
 
@@ -135,6 +179,8 @@ class Browser:
             return {case.row for case, _ in cases.having(self.project.db, self.run.id, "high_risk")}
         if show == "disputed":
             return {dispute.row for dispute in self.disputes().shown if not dispute.settled}
+        if show not in self.filters():
+            return self.by_reviews.get(show, set())
         if show not in BY_LABELS:
             return None
         given = {case.row: in_force(case.labels) for case in Evidence(self.project, self.run).cases}
@@ -145,6 +191,18 @@ class Browser:
 
     def disputes(self, rubric: str | None = None) -> ReadDisputes:
         return read_disputes(self.viewer, Evidence(self.project, self.run, rubric), self.rater)
+
+    def disputes_with(self, search: str, among: list[Dispute]) -> list[Dispute]:
+        """Those that have this text in their case, criterion, kind or cause."""
+        rows, wanted = set(self.rows(Query(search=search))), search.casefold()
+
+        def has_it(dispute: Dispute) -> bool:
+            own = dispute.criterion, dispute.kind, dispute.cause or "", dispute.note
+            return any(wanted in text.casefold() for text in own)
+
+        # The name of a criterion stands in every reason, so it picks that criterion's alone.
+        by_criterion = [dispute for dispute in among if dispute.criterion.casefold() == wanted]
+        return by_criterion or [one for one in among if one.row in rows or has_it(one)]
 
     def notes_on(self, rubric: str) -> list[str]:
         """What raters who read a dispute noted that the rubric should say."""
@@ -159,7 +217,7 @@ class Browser:
             return entry_of(self._whose, row, self.rater)
         case = cases.get(self.project.db, row)[0]
         case.details.pop("metadata", None)  # another column may well hold someone's verdict
-        return Entry(case, sealed=True)
+        return Entry(case, sealed=True, reviews=_reviews_of(self.project, case))
 
     def note_seen(self, entries: Sequence[Entry]) -> None:
         """These entries are on screen."""

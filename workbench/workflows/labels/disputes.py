@@ -1,53 +1,52 @@
-"""Disputes: the cases on which label and verdict differ, and why they do."""
+"""Disputes: where a label and a verdict differ, on a case or on one of its criteria."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 
-from workbench.model.case import Case
-from workbench.model.errors import WorkbenchError
-from workbench.model.judgment import VerdictKind
+from workbench.model.judgment import Judgment, VerdictKind
 from workbench.model.label import Label
 from workbench.model.run import Run
-from workbench.store import cases, marks, tuning
-from workbench.store.database import noting, transaction
+from workbench.store import judgments, tuning
+from workbench.store.database import noting
+from workbench.store.labels import LabelledCase
+from workbench.store.tuning import Cause, DisputeKey
 from workbench.workflows.labels.evidence import Evidence
 from workbench.workflows.labels.opinion import UNPICKED, Opinion, after_review, in_force, opinion
 from workbench.workflows.labels.viewer import Viewer
-from workbench.workflows.project import Project, login_name
+from workbench.workflows.project import Project
 
-REMEDIES = {
-    "rubric": "Say in the rubric what it left open, then try it on the labelled cases.",
-    "label": "The case comes back in your queue, mixed in among others, for a second look.",
-    "taste": (
-        "Split the criterion: one part that can be decided, "
-        "and one for taste, which decides nothing."
-    ),
-}
 BY_OUTCOMES: dict[tuple[str | None, str | None], str] = {
     ("fail", "pass"): "missed",
     ("pass", "fail"): "false alarm",
 }
 ORDER = ("missed", "false alarm", "differs", "settled")
+WHOLE_VERDICT = ""  # in place of the name of a criterion
 
 
 @dataclass(slots=True)
 class Dispute:
     case: str
     rubric: str
+    criterion: str  # empty where the whole verdict is disputed
     kind: str  # one of ORDER
     label: str
     verdict: str
     cause: str | None
-    note: str
+    note: str  # on the cause
     settled: bool  # they agree by now; it is kept as a regression case
     row: int
+    reason: str = ""  # the judge's
+    label_note: str = ""
 
 
 def standing(history: list[Label], rater: str) -> Opinion | None:
     """The rater's own last word, or else the others' together."""
-    own = [label for label in history if label.rater == rater]
-    given = in_force(own) or in_force(own, UNPICKED) or after_review(history)
+    given = _standing_labels(history, rater)
     return opinion(given) if given else None
+
+
+def _standing_labels(history: list[Label], rater: str) -> list[Label]:
+    own = [label for label in history if label.rater == rater]
+    return in_force(own) or in_force(own, UNPICKED) or after_review(history)
 
 
 def difference(
@@ -63,6 +62,25 @@ def difference(
     return "missed" if overall > person.overall else "false alarm"
 
 
+def by_criterion(
+    person: Opinion, criteria: dict[str, str], kind: VerdictKind
+) -> dict[str, str | None]:
+    """For each criterion that both sides answered, how they differ, if they do."""
+    if not person.scores or len(criteria) < 2:
+        return {}
+    return {
+        name: difference(person.on(name), verdict, None, kind)
+        for name, verdict in criteria.items()
+        if name in person.scores
+    }
+
+
+def differs(person: Opinion, judgment: Judgment, kind: VerdictKind) -> bool:
+    """Whether there is any dispute on a case."""
+    on_criteria = by_criterion(person, judgment.details.get("criteria", {}), kind).values()
+    return any([difference(person, judgment.verdict, judgment.overall, kind), *on_criteria])
+
+
 def disputes(
     project: Project, run: str | Run | None = None, *, rater: str | None = None
 ) -> list[Dispute]:
@@ -73,29 +91,63 @@ def disputes(
 
 def disputes_in(evidence: Evidence, rater: str) -> list[Dispute]:
     """All of them, for counting. Those that someone is to see come from `read_disputes`."""
-    kept = {name: tuning.disputes(evidence.db, name) for name in evidence.rubrics}
+    kept = _kept(evidence)
     found = []
     for case in evidence.cases:
         person = standing(case.labels, rater)
-        if not (person and case.has_verdict):
-            continue
-        kind = difference(person, case.verdict, case.overall, evidence.run.kind)
-        earlier = kept[case.rubric].get((case.id, case.answer_hash))
-        if kind or earlier:
-            cause, note = earlier or (None, "")
-            dispute = Dispute(
-                case=case.id,
-                rubric=case.rubric,
-                kind=kind or "settled",
-                label=person.word,
-                verdict=case.verdict or f"{case.overall:.3g}",
-                cause=cause,
-                note=note,
-                settled=not kind,
-                row=case.row,
-            )
-            found.append(dispute)
+        if person and case.has_verdict:
+            found += _disputes_on(case, person, evidence.run.kind, kept)
     return sorted(found, key=lambda dispute: (ORDER.index(dispute.kind), dispute.row))
+
+
+def _kept(evidence: Evidence) -> dict[DisputeKey, Cause]:
+    kept: dict[DisputeKey, Cause] = {}
+    for name in evidence.rubrics:
+        kept |= tuning.disputes(evidence.db, name)
+    return kept
+
+
+def _key(case: LabelledCase, criterion: str) -> DisputeKey:
+    return DisputeKey(case.rubric, case.id, case.answer_hash, criterion)
+
+
+def _disputes_on(
+    case: LabelledCase, person: Opinion, kind: VerdictKind, kept: dict[DisputeKey, Cause]
+) -> list[Dispute]:
+    """One for each criterion that is or was disputed, or else one for the whole verdict."""
+    on_the_whole = kept.get(_key(case, WHOLE_VERDICT))
+    criteria = case.criteria if person.scores else {}
+    found = []
+    for name, how in by_criterion(person, criteria, kind).items():
+        earlier = kept.get(_key(case, name))
+        if how or earlier:
+            sides = person.on(name).word, criteria[name]
+            found.append(_dispute(case, name, how, sides, earlier or on_the_whole))
+    how = difference(person, case.verdict, case.overall, kind)
+    is_explained = any(not dispute.settled for dispute in found)
+    if (how and not is_explained) or (on_the_whole and not found):
+        sides = person.word, case.verdict or f"{case.overall:.3g}"
+        found.append(_dispute(case, WHOLE_VERDICT, how, sides, on_the_whole))
+    return found
+
+
+def _dispute(
+    case: LabelledCase, criterion: str, how: str | None, sides: tuple[str, str], cause: Cause | None
+) -> Dispute:
+    label, verdict = sides
+    cause = cause or Cause()
+    return Dispute(
+        case=case.id,
+        rubric=case.rubric,
+        criterion=criterion,
+        kind=how or "settled",
+        label=label,
+        verdict=verdict,
+        cause=cause.name,
+        note=cause.note,
+        settled=not how,
+        row=case.row,
+    )
 
 
 @dataclass
@@ -112,46 +164,20 @@ def read_disputes(viewer: Viewer, evidence: Evidence, rater: str) -> ReadDispute
     listed = [by_row[dispute.row] for dispute in shown]
     # The list also tells that the other labels agree, so all of them are tuning labels now.
     viewer.record(verdicts=[case.text_key for case in listed], compared=by_row.values())
-    keep_disputes(evidence, {dispute.row for dispute in found})
+    keep_disputes(evidence, found)
+    judged = judgments.of_rows(evidence.db, {dispute.row for dispute in shown})
+    for dispute, case in zip(shown, listed, strict=True):
+        dispute.reason = judged[dispute.row].reason_for(dispute.criterion)
+        notes = (label.note for label in _standing_labels(case.labels, rater) if label.note)
+        dispute.label_note = "\n".join(dict.fromkeys(notes))
     return ReadDisputes(shown, len(found) - len(shown))
 
 
-def keep_disputes(evidence: Evidence, rows: Collection[int]) -> None:
-    """Remember these cases as disputes, so that they are still listed once they are settled."""
-    kept = {name: tuning.disputes(evidence.db, name) for name in evidence.rubrics}
-    keys = [(c.rubric, (c.id, c.answer_hash)) for c in evidence.cases if c.row in rows]
-    new = [(rubric, key) for rubric, key in keys if key not in kept[rubric]]
+def keep_disputes(evidence: Evidence, found: list[Dispute]) -> None:
+    """Remember these disputes, so that they are still listed once they are settled."""
+    kept, by_row = _kept(evidence), {case.row: case for case in evidence.cases}
+    causes = {_key(by_row[one.row], one.criterion): Cause(one.cause, one.note) for one in found}
+    new = {key: cause for key, cause in causes.items() if key not in kept}
     if new:
         with noting(evidence.db):
             tuning.keep_disputes(evidence.db, new)
-
-
-def case_named(project: Project, run: Run, case_id: str) -> Case:
-    row = cases.row_of(project.db, run.id, case_id)
-    if row is None:
-        raise WorkbenchError(
-            f"Run {run.name} has no case '{case_id}'. `workbench disputes` lists the ids."
-        )
-    return cases.get(project.db, row)[0]
-
-
-def triage(
-    project: Project,
-    case_id: str,
-    cause: str,
-    run: str | Run | None = None,
-    *,
-    note: str = "",
-    rater: str | None = None,
-) -> str:
-    """Record why label and verdict differ. Returns the remedy."""
-    if cause not in REMEDIES:
-        raise WorkbenchError(f"A cause is one of {', '.join(REMEDIES)}.")
-    case = case_named(project, project.run(run), case_id)
-    with transaction(project.db):
-        tuning.set_cause(project.db, case.rubric, case.key, cause, note)
-        if cause == "label":
-            marks.add(project.db, rater or login_name(), "review", case)
-        else:
-            marks.remove(project.db, rater or login_name(), "review", case)
-    return REMEDIES[cause]

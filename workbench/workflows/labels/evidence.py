@@ -15,6 +15,7 @@ Which of them test a judge (`Evidence.for_freezing`):
  7. A drawn case that has no blind label, because it was skipped or its verdict was looked up
     after the draw, is a disagreement.
  8. The other drawn cases, and second looks, can speak against a judge, but never for it.
+ 9. For one criterion alone, a case whose label does not answer that criterion is a skipped one.
 """
 
 from collections.abc import Iterable
@@ -68,9 +69,17 @@ class Evidence:
     """The labels on a run's answers: one rater's, or everybody's."""
 
     def __init__(
-        self, project: Project, run: Run, rubric: str | None = None, rater: str | None = None
+        self,
+        project: Project,
+        run: Run,
+        rubric: str | None = None,
+        rater: str | None = None,
+        criterion: str | None = None,
     ) -> None:
+        """With `criterion`, each verdict and label is the one on that criterion."""
         self.project, self.db, self.run, self.rater = project, project.db, run, rater
+        self.criterion = criterion
+        self._unanswered: set[int] = set()  # the rows with a label that leaves the criterion open
         self.scoring = Scoring(project, run)
         self.rubrics = rubrics_in(run, rubric)
         is_key = labels.raters(self.db, run.id)
@@ -90,13 +99,26 @@ class Evidence:
         found = []
         for rubric in self.rubrics:
             for case in labels.by_case(self.db, self.run, rubric, self.rater):
-                self.scoring.apply(case.row, case.labels)
+                self._weigh(case)
                 if any(label.held_out for label in case.labels):
                     self._with_held_out[case.row] = case.labels
                 case.labels = self.visible(case.labels)
                 if not case.example:
                     found.append(case)
         return found
+
+    def _weigh(self, case: LabelledCase) -> LabelledCase:
+        """Give a case and its labels the verdicts that count here."""
+        self.scoring.apply(case.row, case.labels)
+        if self.criterion is None:
+            return case
+        case.verdict = case.criteria.get(self.criterion)
+        for label in case.labels:
+            if not label.is_undo:
+                label.verdict = self.scoring.answer_on(self.criterion, label)
+                if label.verdict is None and label.origin != "key":
+                    self._unanswered.add(case.row)
+        return case
 
     @property
     def held_out(self) -> int:
@@ -108,7 +130,10 @@ class Evidence:
 
     @cached_property
     def skipped_rows(self) -> set[int]:
-        return marks.in_run(self.db, self.rater, "skipped", self.run.id)
+        skipped = marks.in_run(self.db, self.rater, "skipped", self.run.id)
+        if self.criterion:
+            skipped |= {case.row for case in self.cases} & self._unanswered
+        return skipped
 
     @cached_property
     def drawn(self) -> list[Drawn]:
@@ -141,7 +166,8 @@ class Evidence:
             return []
         found = []
         for one in draws:
-            case = by_id.get(one.case_id) or labels.without_labels(self.db, self.run, one.case_id)
+            case = by_id.get(one.case_id)
+            case = case or self._weigh(labels.without_labels(self.db, self.run, one.case_id))
             role: Role = "revisited" if one.stratum == "revisited" else "test"
             found.append(Drawn(case, source, one.at, in_force(case.labels, UNPICKED), role))
         if source == "queue":
@@ -190,7 +216,7 @@ class Evidence:
         for rubric in self.rubrics:
             for case in labels.under_other_ids(self.db, self.run, rubric):
                 if not case.example and case.row not in histories:
-                    self.scoring.apply(case.row, case.labels)
+                    self._weigh(case)
                     histories[case.row] = case
         found = []
         for case in histories.values():

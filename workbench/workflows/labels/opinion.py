@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from statistics import fmean
 from typing import NamedTuple
 
-from workbench.model.judgment import VerdictKind
+from workbench.model.judgment import PASS_FAIL, VerdictKind
 from workbench.model.label import Label
 from workbench.stats.agreement import majority
 
@@ -30,6 +30,13 @@ class Opinion(NamedTuple):
             return {self.verdict: 1}
         return {verdict: self.tied.count(verdict) / len(self.tied) for verdict in self.tied}
 
+    def on(self, criterion: str) -> "Opinion":
+        """The majority on a criterion that the raters answered with yes or no."""
+        share_of_yes = (self.scores or {})[criterion]
+        if share_of_yes == 0.5:
+            return Opinion(None, tied=PASS_FAIL)
+        return Opinion("pass" if share_of_yes > 0.5 else "fail")
+
     def counted_by(self, kind: VerdictKind) -> "Opinion":
         """The opinion with each named class as the pass or fail that it counts as."""
         if kind.name != "classes":
@@ -52,7 +59,8 @@ def opinion(given: list[Label]) -> Opinion:
     scored = [label.scores for label in given if label.scores]
     scores = None
     if scored:
-        scores = {name: fmean(s[name] for s in scored if name in s) for name in scored[0]}
+        names = dict.fromkeys(name for own in scored for name in own)
+        scores = {name: fmean(own[name] for own in scored if name in own) for name in names}
     verdicts = [label.verdict for label in given if label.verdict]
     verdict = majority(verdicts)
     tied = () if verdict else tuple(verdicts)

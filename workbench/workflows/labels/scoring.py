@@ -17,11 +17,23 @@ class Scoring:
         """Work out anew the total and the verdict of each of a case's labels that has scores."""
         for label in labels:
             rubric = self._rubric(label.rubric) if label.scores else None
-            if not (label.scores and rubric and rubric.kind == "scores"):
+            if not (label.scores and rubric and rubric.criteria):
                 continue
-            if all(criterion.name in label.scores for criterion in rubric.criteria):
+            answers = [label.scores.get(criterion.name) for criterion in rubric.criteria]
+            if rubric.kind == "scores" and None not in answers:
                 case = cases.get(self._project.db, row)[0]
                 _, label.overall, label.verdict = total(rubric, case, label.scores)
+            elif rubric.asked_alone and set(answers) <= {0, 1}:
+                label.verdict = "pass" if all(answers) else "fail"
+
+    def answer_on(self, criterion: str, label: Label) -> str | None:
+        """What a label says of one criterion. A bare fail does not tell which of several failed."""
+        if label.scores:
+            answer = label.scores.get(criterion)
+            return None if answer is None else "pass" if answer else "fail"
+        rubric = self._rubric(label.rubric)
+        is_the_only_one = rubric is not None and len(rubric.criteria) == 1
+        return label.verdict if is_the_only_one or label.verdict == "pass" else None
 
     def _rubric(self, name: str) -> Rubric | None:
         if name not in self.rubrics:

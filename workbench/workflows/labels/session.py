@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from time import monotonic
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from workbench.model.digest import draw
 from workbench.model.errors import WorkbenchError
 from workbench.model.judgment import OTHER_SIDE, PASS_FAIL
 from workbench.model.label import Label, Origin, Stratum
-from workbench.model.rubric import Rubric
+from workbench.model.rubric import Criterion, Rubric
 from workbench.model.run import RubricUse, Run
 from workbench.model.scoring import total
 from workbench.stats import agreement as stats
@@ -46,6 +46,16 @@ class Task:
     swapped: bool
     note: str
     started: float
+    answers: dict[str, float] = field(default_factory=dict)  # on the criteria so far: 1 or 0
+
+    @property
+    def criteria(self) -> list[Criterion]:
+        """Those that a rater answers one by one, as the judge does."""
+        return self.rubric.asked_alone if self.rubric else []
+
+    @property
+    def next_criterion(self) -> Criterion | None:
+        return next((one for one in self.criteria if one.name not in self.answers), None)
 
 
 @dataclass
@@ -260,6 +270,19 @@ class LabelSession:
         with self._step():
             self._take(task, label, labelled)
 
+    def answer(self, verdict: str, case: str | None = None) -> None:
+        """Pass or fail the next criterion. The last answer, or one on the whole, gives the label."""
+        task = self._current(case)
+        criterion = task.next_criterion
+        if not criterion or verdict not in PASS_FAIL:
+            self.give(verdict, case=case)
+            return
+        answers = task.answers | {criterion.name: float(verdict == "pass")}
+        if len(answers) == len(task.criteria):
+            self.give(scores=answers, case=case)
+        else:
+            task.answers = answers
+
     def _take(self, task: Task, label: Label, labelled: LabelledCase) -> None:
         self._record_draws(answered=task)
         self._store(task.case, label)
@@ -310,7 +333,13 @@ class LabelSession:
             self._advance()
 
     def undo(self) -> bool:
-        """Go back one case, if there is one, and take its label back. That stays on record."""
+        """Go back one case, if there is one, and take its label back. That stays on record.
+
+        In the middle of a case, it takes back the answer on the last criterion.
+        """
+        if self.task and self.task.answers:
+            self.task.answers.popitem()
+            return True
         if not self._given:
             return False
         with self._step():

@@ -203,6 +203,8 @@ class Viewer:
         )
         if not self.keeps_seals or labels_first is False or (goal and goal.unsealed):
             return set()
+        if self.run.status == "unjudged" and labels.raters(db, self.run.id).keys() <= {self.rater}:
+            return set()  # nobody else has said anything
         keys = marks.seals(db, self.rater)
         if labels_first is None or goal is None:  # until they choose, the next round is kept safe
             keys.update(self._ahead(ROUND, None).to_seal)

@@ -186,19 +186,14 @@ class CalibrationTally:
             self.orders[order] += verdict == person.verdict
         for name, verdict in details.get("criteria", {}).items():
             # A label that names no criteria stands for each of them.
-            said = _on_criterion(own[name]) if name in own else person
-            self.criteria[prefix + name].add(said, verdict, None, case.cluster)
+            if name in own or not own:
+                said = person.on(name) if own else person
+                self.criteria[prefix + name].add(said, verdict, None, case.cluster)
         for name, score in details.get("scores", {}).items():
             if name in own:
                 self.criteria[prefix + name].add(
                     Opinion(None, own[name]), None, score, case.cluster
                 )
-
-
-def _on_criterion(share_of_yes: float) -> Opinion:
-    if share_of_yes == 0.5:
-        return Opinion(None, tied=("pass", "fail"))
-    return Opinion("pass" if share_of_yes > 0.5 else "fail")
 
 
 def _groups(evidence: Evidence, by: str) -> dict[str, Group]:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from workbench.model.label import is_placeholder
 from workbench.model.run import Run
 from workbench.store import cases, runs
 from workbench.workflows.labels.disputes import disputes_in
@@ -87,6 +88,7 @@ class Details:
     summary: Summary
     trend: list[RunStatus]
     untriaged: int  # open disputes that have no cause yet
+    wants_reading: bool  # nothing says yet what a good output is
 
 
 def details_of(project: Project, run: Run, rater: str) -> Details:
@@ -94,4 +96,14 @@ def details_of(project: Project, run: Run, rater: str) -> Details:
     evidence = Evidence(project, run)
     status, disputes = status_of(project, run, evidence), disputes_in(evidence, rater)
     untriaged = sum(not (dispute.settled or dispute.cause) for dispute in disputes)
-    return Details(status, summarise(project, run), trend(project, run), untriaged)
+    wants_reading = (
+        run.status == "unjudged" and not evidence.cases and _has_no_yardstick(project, run)
+    )
+    return Details(status, summarise(project, run), trend(project, run), untriaged, wants_reading)
+
+
+def _has_no_yardstick(project: Project, run: Run) -> bool:
+    """Whether the outputs came with neither a rubric nor a reference, as those of a log do."""
+    first = cases.first(project.db, run.id)
+    has_a_reference = first.reference is not None or "keywords" in first.details
+    return first.output is not None and is_placeholder(first.rubric) and not has_a_reference

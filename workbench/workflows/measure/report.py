@@ -12,9 +12,11 @@ from workbench.model.run import Run
 from workbench.workflows.labels.browser import Entry, entry_of
 from workbench.workflows.labels.disputes import Dispute, read_disputes
 from workbench.workflows.labels.evidence import Evidence
+from workbench.workflows.labels.reviews import Reviews
 from workbench.workflows.labels.viewer import Viewer
 from workbench.workflows.measure.bias import Bias, free_bias
 from workbench.workflows.measure.calibrate import Calibration
+from workbench.workflows.measure.modes import Modes, modes_of
 from workbench.workflows.measure.overview import RunStatus, status_of, trend
 from workbench.workflows.measure.standing import Standing
 from workbench.workflows.project import Project
@@ -30,6 +32,7 @@ SHOWN_IN_FULL = 3
 class Dossier:
     run: Run
     summary: Summary
+    modes: Modes
     calibration: Calibration | None
     standings: list[Standing]
     trend: list[RunStatus]
@@ -49,13 +52,15 @@ def dossier(project: Project, run: Run) -> Dossier:
             WorkbenchError
         ):  # recorded verdicts have no rubric here, and an edit may not load
             history[name] = versions(project, name)
-    listed = [dispute for dispute in disputes[:SHOWN_IN_FULL] if not dispute.settled]
+    by_case = {dispute.row: dispute for dispute in disputes[:SHOWN_IN_FULL] if not dispute.settled}
+    listed = by_case.values()
     examples = [(dispute, entry_of(evidence, dispute.row, "")) for dispute in listed]
     for _, entry in examples:
         entry.judgment = entry.judgment and shareable(entry.judgment)
     whole = Dossier(
         run=run,
         summary=summarise(project, run),
+        modes=modes_of(Reviews(project, run)),
         calibration=status.calibration,
         standings=status.standings,
         trend=trend(project, run),

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, field
 from datetime import date, datetime
+from typing import NamedTuple
 
 from workbench.files.settings import read_lock
 from workbench.model.case import AnswerKey
 from workbench.model.digest import digest
 from workbench.model.errors import WorkbenchError
-from workbench.model.frozen import Frozen
+from workbench.model.frozen import Frozen, lock_name
 from workbench.model.run import ONE_FILE, RECORDED, THRESHOLD, Run, comparable_key
 from workbench.store import judgments, tuning
 from workbench.workflows.project import Project, rubrics_in
@@ -25,6 +26,37 @@ class Standing:
     reasons: list[str] = field(default_factory=list)
     frozen: Frozen | None = None
     remedy: str = ""
+    criterion: str | None = None
+    drifted: bool = False
+
+    @property
+    def name(self) -> str:
+        return lock_name(self.rubric, self.criterion)
+
+
+class Subject(NamedTuple):
+    """What one calibration is of: a rubric of a run, or one of its criteria."""
+
+    rubric: str
+    criterion: str | None
+    version: str  # under which the run was judged
+
+    @property
+    def name(self) -> str:
+        return lock_name(self.rubric, self.criterion)
+
+
+def whole_rubric(run: Run, name: str) -> Subject:
+    return Subject(name, None, run.rubrics[name].version)
+
+
+def criteria_of(home: Project, run: Run, name: str) -> list[Subject]:
+    """The criteria of one of the run's rubrics that can be frozen alone."""
+    rubric = home.rubric_then(run, name)
+    if not rubric or rubric.version != run.rubrics[name].version:
+        return []
+    parts = {criterion.name: rubric.only(criterion.name) for criterion in rubric.asked_alone}
+    return [Subject(name, criterion, part.version) for criterion, part in parts.items() if part]
 
 
 def fingerprint(key: AnswerKey) -> str:
@@ -57,10 +89,9 @@ def edited_version(project: Project, run: Run, name: str) -> str | None:
     return None
 
 
-def mismatches(frozen: Frozen, run: Run, name: str) -> list[str]:
+def mismatches(frozen: Frozen, run: Run, version: str) -> list[str]:
     """How the run's rubric, judge or app differs from what was frozen."""
     found = []
-    version = run.rubrics[name].version
     if version != frozen.version:
         found.append(f"the rubric changed (frozen {frozen.version}, judged with {version})")
     other_models = set(run.models) - set(frozen.models)
@@ -103,19 +134,59 @@ def standings(
     max_age_days: float | None = None,
     home: Project | None = None,
 ) -> list[Standing]:
-    """One for each of the run's rubrics. `home` holds the run, if that stands in for a file."""
-    entries, found = read_lock(project.lock_path).rubrics, []
-    for name in rubrics_in(run, rubric):
-        frozen = entries.get(name)
+    """One for each of the run's rubrics, or for each criterion where those were frozen alone.
+
+    `home` holds the run, if that stands in for a file.
+    """
+    cover = Cover(project, home or project, run, max_age_days)
+    return [standing for name in rubrics_in(run, rubric) for standing in cover.of_rubric(name)]
+
+
+class Cover:
+    """Holds the lock's entries against one run."""
+
+    def __init__(
+        self, project: Project, home: Project, run: Run, max_age_days: float | None
+    ) -> None:
+        self.project, self.home, self.run, self.max_age_days = project, home, run, max_age_days
+        self.entries = read_lock(project.lock_path).rubrics
+
+    def of_rubric(self, name: str) -> list[Standing]:
+        whole = self._standing(whole_rubric(self.run, name))
+        parts = [self._standing(subject) for subject in self._criteria(name)]
+        if not any(part.frozen for part in parts):
+            return [whole]
+        # Drift is the judge's, so it counts under whichever entry it was found.
+        if whole.state == "valid":
+            return [whole, *(part for part in parts if part.drifted)]
+        if whole.drifted:
+            return [whole, *parts]
+        if edited_version(self.home, self.run, name):
+            why = [f"the rubric was edited after {self.run.name} was judged"]
+            parts.append(Standing(name, "expired", why, remedy="Judge the run again."))
+        return parts
+
+    def _criteria(self, name: str) -> list[Subject]:
+        if not any(frozen.criterion for frozen in self.entries.values()):
+            return []
+        try:
+            self.home.rubric_now(self.run, name)
+        except WorkbenchError:  # an edit that does not load leaves nothing to hold them against
+            return []
+        return criteria_of(self.home, self.run, name)
+
+    def _standing(self, subject: Subject) -> Standing:
+        project, name = self.project, subject.rubric
+        frozen = self.entries.get(subject.name)
         if not frozen:
-            found.append(Standing(name, "missing"))
-            continue
-        reasons, remedy = mismatches(frozen, run, name), "Freeze it again."
-        if not reasons and is_another_file(home or project, frozen, run, name):
+            return Standing(name, "missing", criterion=subject.criterion)
+        reasons, remedy = mismatches(frozen, self.run, subject.version), "Freeze it again."
+        is_this_judge = not reasons
+        if not reasons and is_another_file(self.home, frozen, self.run, name):
             reasons, remedy = ["it was frozen on another file of verdicts"], NAME_THE_JUDGE
         if not reasons:
-            reasons = _edits(home or project, frozen, run, name)
-        limits = max_age_days, project.config.gate.max_age_days, frozen.max_age_days
+            reasons = self._edits(subject)
+        limits = self.max_age_days, project.config.gate.max_age_days, frozen.max_age_days
         limit = min((days for days in limits if days is not None), default=None)
         age = (date.today() - frozen.date).days
         if limit is not None and age > limit:
@@ -126,13 +197,17 @@ def standings(
                 f"the re-check of {drift.date()} found drift, and no later one has cleared it"
             )
             remedy = AFTER_DRIFT
-        found.append(Standing(name, "expired" if reasons else "valid", reasons, frozen, remedy))
-    return found
+        state, drifted = "expired" if reasons else "valid", bool(drift) and is_this_judge
+        return Standing(name, state, reasons, frozen, remedy, subject.criterion, drifted)
 
-
-def _edits(project: Project, frozen: Frozen, run: Run, name: str) -> list[str]:
-    try:
-        now = edited_version(project, run, name)
-    except WorkbenchError:
-        return ["the rubric was edited and no longer loads"]
-    return [f"the rubric was edited (frozen {frozen.version}, now {now})"] if now else []
+    def _edits(self, subject: Subject) -> list[str]:
+        try:
+            now = edited_version(self.home, self.run, subject.rubric)
+        except WorkbenchError:
+            return ["the rubric was edited and no longer loads"]
+        if now and subject.criterion:
+            file = self.home.rubric_now(self.run, subject.rubric)
+            part = file.rubric.only(subject.criterion) if file else None
+            is_kept = part is not None and part.version == subject.version
+            return [] if is_kept else ["the criterion, or what all criteria share, was edited"]
+        return [f"the rubric was edited (frozen {subject.version}, now {now})"] if now else []

@@ -29,8 +29,9 @@ from workbench.model.run import Run
 from workbench.store import cases, labels, marks, runs, tuning
 from workbench.store.database import noting, transaction
 from workbench.store.tuning import TrialFigures
-from workbench.workflows.labels.disputes import case_named, standing
+from workbench.workflows.labels.disputes import standing
 from workbench.workflows.labels.evidence import Evidence
+from workbench.workflows.labels.triage import case_named
 from workbench.workflows.project import Project
 from workbench.workflows.reading import Reading
 from workbench.workflows.runs.engine import Engine
@@ -89,7 +90,7 @@ def new_rubric(project: Project, name: str, like: str | None = None) -> Path:
     template = (
         project.rubric(like) if like else read_rubric(bundled("data") / "templates" / "rubric.toml")
     )
-    return _start(project, name, renamed(template.source, name))
+    return start_rubric(project, name, renamed(template.source, name))
 
 
 def rubric_from_prompt(project: Project, name: str, prompt_file: Path) -> tuple[Path, list[str]]:
@@ -98,11 +99,12 @@ def rubric_from_prompt(project: Project, name: str, prompt_file: Path) -> tuple[
     if not prompt.strip():
         raise WorkbenchError(f"{prompt_file} is empty.")
     first = draft(name, prompt)
-    path = _start(project, name, first.source)
+    path = start_rubric(project, name, first.source)
     return path, [first.to_check, *weaknesses(parse_rubric(first.source, name), first.source)]
 
 
-def _start(project: Project, name: str, source: str) -> Path:
+def start_rubric(project: Project, name: str, source: str) -> Path:
+    """Write a new rubric into the project's folder."""
     parse_rubric(source, name)
     if (path := project.folder / "rubrics" / f"{name}.toml").exists():
         raise WorkbenchError(f"{path} exists. Edit it, or choose another name.")
@@ -250,7 +252,7 @@ def promote(project: Project, run: Run, case_id: str, rater: str, reason: str = 
     history = Evidence(project, run).visible(labels.of_case(project.db, case))
     if not (person := standing(history, rater)) or not person.verdict:
         raise WorkbenchError(
-            f"Case '{case_id}' needs a label first: an example shows the right verdict."
+            f"Case '{case.id}' needs a label first: an example shows the right verdict."
         )
     if not (file := project.rubric_now(run, case.rubric)):
         raise WorkbenchError("These verdicts came without a rubric. Judge the run with one first.")
@@ -259,10 +261,10 @@ def promote(project: Project, run: Run, case_id: str, rater: str, reason: str = 
             f"Nothing is added to the prompt of {file.rubric.name}. Write the example into it."
         )
     if case.answer_hash in file.rubric.example_hashes:
-        raise WorkbenchError(f"Case '{case_id}' is a worked example already.")
+        raise WorkbenchError(f"Case '{case.id}' is a worked example already.")
     notes = [
         *(label.note for label in history),
-        tuning.disputes(project.db, case.rubric).get(case.key, ("", ""))[1],
+        *(cause.note for cause in tuning.causes_on(project.db, case)),
     ]
     reason = reason or next(filter(None, reversed(notes)), "")
     example = {"name": case.id} | {

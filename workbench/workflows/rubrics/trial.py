@@ -18,7 +18,7 @@ from workbench.store import cases, replies, runs, tuning
 from workbench.store.database import transaction
 from workbench.store.tuning import TrialFigures
 from workbench.workflows.labels.agreement import Agreement, Pairs
-from workbench.workflows.labels.disputes import difference, disputes_in, keep_disputes
+from workbench.workflows.labels.disputes import differs, disputes_in, keep_disputes
 from workbench.workflows.labels.evidence import Evidence
 from workbench.workflows.labels.opinion import Opinion, after_review, opinion
 from workbench.workflows.labels.viewer import Viewer
@@ -162,7 +162,8 @@ def tune(
         _save(project, candidate.name, asked.key, trial.after, was_tried=True)
 
     viewer = viewer or Viewer(project, run, keeps_seals=False)
-    disputed = {dispute.row for dispute in disputes_in(evidence, "")}
+    disputes = disputes_in(evidence, "")
+    disputed = {dispute.row for dispute in disputes}
     named = []
     for row, case in sorted(labelled.items()):
         was_right, is_right = row in before.right, row in after.right
@@ -183,7 +184,7 @@ def tune(
         if row not in viewer.sealed
     ]
     viewer.record(verdicts=named, compared=judged)
-    keep_disputes(evidence, disputed)
+    keep_disputes(evidence, disputes)
     return trial
 
 
@@ -221,7 +222,7 @@ class Verdicts:
 
 
 def _scored_by(rubric: Rubric, evidence: Evidence) -> Evidence:
-    if rubric.kind != "scores":
+    if rubric.kind != "scores" and not rubric.asked_alone:
         return evidence
     (name,) = evidence.rubrics
     rescored = Evidence(evidence.project, evidence.run, name)
@@ -246,7 +247,7 @@ def _save(project: Project, rubric: str, judge_key: str, side: Side, was_tried: 
 
 def _agrees(person: Opinion, judgment: Judgment, kind: VerdictKind) -> bool:
     has_verdict = judgment.verdict is not None or judgment.overall is not None
-    return has_verdict and not difference(person, judgment.verdict, judgment.overall, kind)
+    return has_verdict and not differs(person, judgment, kind)
 
 
 def _cost_per_1000(

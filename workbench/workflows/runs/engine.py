@@ -213,6 +213,11 @@ class Engine:
                 f"{self._an_error.error} ({said}). Mend the cause, and run it again."
             )
 
+    async def reading(self, request: Request, reader: Reader) -> Reading | None:
+        """The reply to a request that is about no case. None if it is still to come."""
+        answer = await self._answer(request, reader)
+        return answer[0] if answer else None
+
     async def _answer(self, request: Request, reader: Reader) -> tuple[Reading, str] | None:
         """A request's reading and the reference to its reply: stored, or else asked for now."""
         key = self.judge.request_key(request) if self._keeps_replies else ""

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from shlex import quote
 
+from fakes.failures import names_a_failure
 from workbench.files import values
 from workbench.files.traces import chat_in, holds_a_chat
 from workbench.judging.apps import App
@@ -44,7 +45,7 @@ def check_judgeable(
     if rubric.kind == "pair":
         remedy = f"{rubric.name} needs pairs: a second output, or another run with --against."
         require(("output_b",), remedy)
-    if is_fake(judge.name) and rubric.kind != "classes":
+    if is_fake(judge.name) and _needs_key_terms(rubric):
         used = {*rubric.needs, *fields_in(rubric.template).values()}
         sources = [name for name in ("reference", "context") if name in used] or ["reference"]
         remedy = "The fake judge looks for key terms: add such a column, or use a real --judge."
@@ -59,6 +60,13 @@ def check_judgeable(
     if not has_an_app and any(check.type.startswith("tool") for check in rubric.checks):
         _check_that_calls_are_seen(project, run_id)
     _check_thresholds(project, run_id, rubric)
+
+
+def _needs_key_terms(rubric: Rubric) -> bool:
+    """Whether the fake judge does. For classes and named failures it goes by the rubric's words."""
+    names_failures = all(names_a_failure(one.question) and one.no_if for one in rubric.criteria)
+    looks_for_failures = rubric.kind == "pass-fail" and bool(rubric.criteria) and names_failures
+    return rubric.kind != "classes" and not looks_for_failures
 
 
 def _columns_and_fields(

@@ -20,6 +20,7 @@ from workbench.model.run import Run
 from workbench.store import cases, runs
 from workbench.store.database import transaction
 from workbench.workflows.labels.adoption import adopt, left_behind
+from workbench.workflows.labels.review_files import take_reviews
 from workbench.workflows.labels.samples import record_file
 from workbench.workflows.project import Project
 from workbench.workflows.reading import FileRead, Progress, Reading, Staged, staging
@@ -108,6 +109,7 @@ class Order:
         self.files.append(part.account())
         run, rubrics = self._settle(run_id, recipe)
         record_file(self.project, run, part.stage, self.reading.random_sample)
+        self.notes += take_reviews(self.project, run, part)
         self._adopt_labels(run, part.stage.rubrics_of_labels())
         return run, rubrics
 

@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from pathlib import Path
+from typing import Any
 
 from workbench.files.bundled import bundled
 from workbench.files.rubrics import read_rubric, shipped_rubric
@@ -28,6 +29,7 @@ from workbench.workflows.runs.tidy import delete_runs, free_space
 
 # In this order, so that the first to open is the latest.
 RUNS: dict[str, tuple[str, dict[str, str]]] = {
+    "agent": ("agent.jsonl", {"rubric": "shop-agent"}),
     "pairs": ("pairs.jsonl", {"rubric": "pairwise"}),
     "gifts-v1": ("gifts.jsonl", {"app": "fake:v1"}),
     "gifts-v2": ("gifts.jsonl", {"app": "fake:v2"}),
@@ -105,7 +107,7 @@ def add_demo_run(
     return project.run(carry_out(wish, Spending(project)).run)
 
 
-def answer_key() -> list[dict[str, str]]:
+def answer_key() -> list[dict[str, Any]]:
     with (bundled("data") / "answer-key.jsonl").open(encoding="utf-8") as file:
         return [json.loads(line) for line in file]
 
@@ -121,7 +123,7 @@ def load_answer_key(project: Project, run: Run, name: str | None = None) -> None
         drawn[case.rubric].append(samples.Draw(case.id, case.text_key, case.question_key))
         if not any(label.origin == "key" for label in labels.of_case(db, case)):
             label = Label(ANSWER_KEY_RATER, case.rubric, *case.key, entry["label"], origin="key")
-            label.note, label.created = entry["note"], now()
+            label.scores, label.note, label.created = entry.get("scores"), entry["note"], now()
             labels.append(db, label, case.text_key)
     for rubric, draws in drawn.items():
         samples.add(db, run, rubric, "key", draws)

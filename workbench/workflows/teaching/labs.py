@@ -17,8 +17,8 @@ from workbench.stats.estimate import Estimate
 from workbench.stats.paired import paired_test
 from workbench.stats.rates import rate
 from workbench.store import cases
-from workbench.workflows.labels.disputes import case_named
 from workbench.workflows.labels.evidence import Evidence
+from workbench.workflows.labels.triage import case_named
 from workbench.workflows.measure.bias import bias
 from workbench.workflows.measure.calibrate import calibration_of
 from workbench.workflows.teaching import demo

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from workbench.files import exports
+from workbench.files import exports, review_cells
 from workbench.files.exports import Record
 from workbench.files.replacing import replacing
 from workbench.judging.secrets import may_hold_a_secret, redact_all, remember_secrets
@@ -12,6 +12,7 @@ from workbench.judging.sharing import shareable, without_secrets
 from workbench.model.run import Run
 from workbench.store import cases, judgments, labels
 from workbench.store.database import transaction
+from workbench.workflows.labels.review_files import reviews_to_export
 from workbench.workflows.labels.samples import judged, provenances
 from workbench.workflows.project import Project
 
@@ -26,7 +27,7 @@ class Exported:
 def export(
     project: Project, out: str | Path, run: str | Run | None = None, *, force: bool = False
 ) -> Exported:
-    """Write cases, outputs, judgments and every label with its history, as JSONL or CSV.
+    """Write cases, outputs, judgments, notes, and every label with its history, as JSONL or CSV.
 
     With `force`, it also replaces a file that is not an unchanged export.
     """
@@ -54,15 +55,16 @@ def _records(project: Project, run: Run) -> Iterator[Record]:
         name: exports.run_fields(run, name, judged(project, run, name)) for name in run.rubrics
     }
     examples, has_labels = judgments.example_rows(db, run.id), bool(labels.raters(db, run.id))
-    provenance_of = provenances(project, run)
+    provenance_of, reviews_of = provenances(project, run), reviews_to_export(project, run)
     for case, judgment in cases.each(db, run.id):
         history = labels.of_case(db, case) if has_labels else []
         is_example = case.row in examples
         if judgment and run.judge_config:  # errors from elsewhere came in a file already
             judgment = shareable(judgment)
         about_it = judgment, history, is_example, provenance_of(case)
-        record = exports.to_record(case, *about_it) | shared[case.rubric]
+        beside_it = review_cells.to_cells(reviews_of(case), history) | shared[case.rubric]
+        record = exports.to_record(case, *about_it) | beside_it
         if may_hold_a_secret(record):
-            record = exports.to_record(without_secrets(case), *about_it) | shared[case.rubric]
+            record = exports.to_record(without_secrets(case), *about_it) | beside_it
             record = redact_all(record)
         yield record

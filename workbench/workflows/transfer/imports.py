@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from workbench.files.memory import Cases, Rows, origin_of
+from workbench.files.memory import Cases, Rows, known_as, origin_of
 from workbench.files.rubrics import RubricFile
 from workbench.files.text import naming
 from workbench.files.verdicts import BARE_RATER
@@ -18,6 +18,7 @@ from workbench.store import cases, labels, runs
 from workbench.store.database import transaction
 from workbench.store.staging import contradiction, is_new_label_file, overruled
 from workbench.workflows.labels.adoption import adopt
+from workbench.workflows.labels.review_files import take_reviews
 from workbench.workflows.labels.samples import record_file, record_judging
 from workbench.workflows.project import Project
 from workbench.workflows.reading import FileRead, Progress, Reading, Staged, staging
@@ -60,6 +61,7 @@ def import_files(
             renamed = part.stage.tell_namesakes_apart()
             added += part.stage.copy_labels(hold_out)
             record_file(project, target, part.stage, reading.random_sample)
+            notes += take_reviews(project, target, part)
             notes += _notes_on(project, part, target, renamed)
             if target.id in earlier and not run:
                 notes.append(f"Joined the run {target.name}, which has the same cases.")
@@ -103,7 +105,8 @@ def _refuse_to_overrule(project: Project, staged: list[Staged], began: str) -> N
         for part in staged
         if "label" in part.reader.mapping and part.reader.verdicts.has_labels
     ]
-    new_files = [part.origin for part in unnamed if is_new_label_file(project.db, _known_as(part))]
+    origins = [part.origin for part in unnamed]
+    new_files = [one for one in origins if is_new_label_file(project.db, known_as(one))]
     if new_files and (case_id := overruled(project.db, BARE_RATER, began)):
         raise WorkbenchError(
             f"{new_files[0]} gives case '{case_id}' another label than an earlier file did, "
@@ -111,11 +114,6 @@ def _refuse_to_overrule(project: Project, staged: list[Staged], began: str) -> N
             "If another person gave these labels, add --rater NAME. "
             f"If they are corrections, add --rater {BARE_RATER}."
         )
-
-
-def _known_as(part: Staged) -> str:
-    """A file that comes again under its name brings corrections. Rows in memory have no name."""
-    return part.origin.digest if isinstance(part.origin, Rows) else part.origin.name
 
 
 def _place(

@@ -3,6 +3,7 @@
 from typing import Any
 
 from workbench.files.fields import RATER_PREFIX
+from workbench.files.review_cells import plain_cells
 from workbench.model.case import TEXT_FIELDS, Case
 from workbench.model.judgment import Judgment
 from workbench.model.label import Label
@@ -10,6 +11,7 @@ from workbench.model.run import Run
 from workbench.store import cases
 from workbench.workflows.labels.evidence import Evidence
 from workbench.workflows.labels.opinion import after_review, in_force, opinion
+from workbench.workflows.labels.reviews import Reviews
 from workbench.workflows.labels.viewer import Viewer
 from workbench.workflows.project import Project
 
@@ -17,7 +19,7 @@ FlatRow = dict[str, Any]
 
 
 def rows(project: Project, run: str | Run | None = None) -> list[FlatRow]:
-    """One dict for each case, all with the same keys: its texts, verdict, labels and columns.
+    """One dict for each case, all with the same keys: its texts, verdict, labels, notes and columns.
 
     `label` is what the raters say together. The rows show where it differs from the verdict, so
     these labels are tuning labels from then on.
@@ -26,10 +28,12 @@ def rows(project: Project, run: str | Run | None = None) -> list[FlatRow]:
     evidence = Evidence(project, found)
     labelled = {case.row: case.labels for case in evidence.cases}
     raters = {label.rater for history in labelled.values() for label in in_force(history)}
-    flat = [
-        _flat(case, judgment, labelled.get(case.row, []), has_one_rater=len(raters) == 1)
-        for case, judgment in cases.each(project.db, found.id)
-    ]
+    reviewed = Reviews(project, found).by_row
+    flat = []
+    for case, judgment in cases.each(project.db, found.id):
+        history = labelled.get(case.row, [])
+        row = _flat(case, judgment, history, has_one_rater=len(raters) == 1)
+        flat.append(row | plain_cells(reviewed.get(case.row, []), history))
     Viewer(project, found, keeps_seals=False).record(compared=evidence.cases)
     empty = {name: None for row in flat for name in row}
     return [empty | row for row in flat]
@@ -54,8 +58,6 @@ def _flat(
             row["rater"] = label.rater
         else:
             row[RATER_PREFIX + label.rater] = label.verdict or label.overall
-    if notes := [label.note for label in in_force(history) if label.note]:
-        row["note"] = " | ".join(notes)
     for name, value in case.as_record().items():
         if name not in TEXT_FIELDS:
             row[name] = "|".join(value) if isinstance(value, list) else value

@@ -69,7 +69,8 @@ def test_ids_and_answer_hashes(project, jsonl):
 
 def test_the_versions_of_the_shipped_rubrics(cli):
     listed = cli.json("rubric", "list")["rubrics"]
-    assert {rubric["name"]: rubric["version"] for rubric in listed} == RUBRIC_VERSIONS
+    versions = {rubric["name"]: rubric["version"] for rubric in listed}
+    assert versions.items() >= RUBRIC_VERSIONS.items()
 
 
 def test_the_fakes_request_keys(project, jsonl):

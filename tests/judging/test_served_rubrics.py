@@ -15,6 +15,7 @@ SHIPPED = {
     "gift-quality": "gifts",
     "gift-ideas": "gifts",
     "safety": "gifts",
+    "shop-agent": "agent",
     "expected-behaviour": "gifts",
 }
 

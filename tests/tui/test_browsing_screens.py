@@ -195,8 +195,8 @@ async def test_the_demo_asks_before_it_joins_a_project(screens, project, jsonl):
         await user.press("n")
         assert len(project.runs()) == 1
         await user.press("d", "y")
-        assert len(project.runs()) == 6
+        assert len(project.runs()) == 7
         user.app.action_task("remove demo")
         await user.settle()
-        assert "Removed 5 demo runs" in await user.press("y")
+        assert "Removed 6 demo runs" in await user.press("y")
     assert [run.name for run in project.runs()] == ["cases"]

@@ -43,7 +43,7 @@ def test_from_labels_to_the_gate(cli, project, label, guide):
 def test_the_demo_is_made_once_and_keeps_labels(cli, project, label):
     assert cli.json("demo")["run"] == "support"
     label(3)
-    assert len(cli.json("demo")["runs"]) == len(project.runs()) == 5
+    assert len(cli.json("demo")["runs"]) == len(project.runs()) == 6
     assert cli.json("calibrate")["labelled"] == 3
 
 

@@ -117,7 +117,7 @@ def test_the_demo_joins_a_project_only_when_asked_and_leaves_it_again(cli, cases
     assert "--yes" in cli("demo", code=2)
     assert "--yes" in cli("demo", "--reset", code=2)
     cli("demo", "--yes", "--labelled")
-    assert len(cli.json("demo", "--remove")["removed"]) == 5
+    assert len(cli.json("demo", "--remove")["removed"]) == 6
     assert [run.name for run in project.runs()] == before
     assert (project.db["labels"].count, Path("workbench.lock").read_text()) == (labels, lock)
 

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from io import StringIO
+from json import JSONDecodeError
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -68,12 +69,17 @@ class BatchService:
             self.endpoint.persistence.stop_if_hopeless(problem)
             raise Incomplete(f"The Batch API failed ({problem.message}).") from None
         except (openai.APIError, *BROKEN) as error:
+            if isinstance(error.__cause__, JSONDecodeError):  # the SDK blames the connection
+                raise self._no_batch_api() from None
             why = connection_problem(error, self.endpoint.url).message
             raise Incomplete(f"Cannot reach the Batch API at {self.endpoint.url}. {why}.") from None
         except (ValueError, AttributeError, TypeError):  # the SDK hands on whatever a 200 holds
-            raise Incomplete(f"{self.endpoint.url} does not answer as a Batch API does.") from None
+            raise self._no_batch_api() from None
         finally:
             saying.cancel()
+
+    def _no_batch_api(self) -> Incomplete:
+        return Incomplete(f"{self.endpoint.url} does not answer as a Batch API does.")
 
     async def upload(self, path: Path) -> str:
         async with self._client() as client:

@@ -64,7 +64,7 @@ class LabelPage(AnsweringPage):
         self.gauge.can_focus = False
         self.box = Vertical(self.digits, self.gauge, id="meter", classes="box")
         self.box.border_title = "You and the judge"
-        self.criterion = Pane("criterion", more="")
+        self.criterion = Pane("criterion", more="in full below the case")
         self.criterion.can_focus = False
         self._note = ""  # as it was when the case was drawn
         self._drawn: Task | None = None
@@ -72,8 +72,7 @@ class LabelPage(AnsweringPage):
         self._digit = ""
 
     def parts(self) -> ComposeResult:
-        yield Vertical(self.pane, self.criterion, id="case")
-        yield self.box
+        yield from (self.pane, self.box, self.criterion)
 
     def aside(self) -> str:
         return self.bench.rater  # a run's name may tell which version of the app answered

@@ -24,6 +24,7 @@ from workbench.workflows.rubrics.from_modes import free_name, rubric_from_modes
 
 AXIS = 21
 COLUMNS = (("Failure mode", 0), ("Cases", -5), ("Rate", -12), ("0%" + "100%".rjust(AXIS - 2), AXIS))
+THEN = "Enter judges the run with it. After that, 3 labels fresh cases and 5 edits the rubric."
 UNSORTED = "(notes in no mode)"
 
 
@@ -188,7 +189,7 @@ class ModesPage(Page):
         def draft(places: list[int]) -> None:
             chosen = [names[place] for place in places]
             drafted = rubric_from_modes(project, free_name(project, chosen), chosen, self.run)
-            text = " ".join([*modes.drafted_sentences(drafted), "Enter judges the run with it."])
+            text = " ".join([*modes.drafted_sentences(drafted), THEN])
             tasks.start_run(self.bench, drafted.rubric, text)
 
         text = "Each mode that is ticked becomes a criterion, which a judge is asked on its own."

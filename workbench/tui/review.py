@@ -23,7 +23,7 @@ from workbench.workflows.labels.sorting import known_modes
 
 class ReviewPage(AnsweringPage):
     ABOUT = (
-        "Read cases in random order, and write down the first thing that goes wrong in each. "
+        "Read cases in random order, and write down what goes wrong in each. "
         "Notes of one kind make a failure mode. Read on until twenty cases bring no new mode. "
         "Each step is stored at once."
     )

@@ -59,7 +59,7 @@ class Quote:
     tone: Tone = ""
     role: Role = ""  # in a conversation
     turn: int = 0  # the number of the turn that it belongs to
-    summary: str = ""  # one line that stands for the text, if that can be folded
+    summary: str = ""  # what stands for the text, if that can be folded
     is_open: bool = False
 
     @property

@@ -13,7 +13,7 @@ from workbench.model.review import Note, Review, modes_in
 from workbench.model.run import RubricUse
 from workbench.model.turns import has_turns
 from workbench.views.blocks import Block, Heading, Para, Quote, Span
-from workbench.views.rubrics import anchors, criteria_view
+from workbench.views.rubrics import criteria_view
 from workbench.views.texts import context, note_on_top, texts
 from workbench.views.words import error_name, verdict, visible
 from workbench.workflows.labels.browser import Entry, Exchange
@@ -175,13 +175,14 @@ def task_view(task: Task, raw: bool = False) -> Iterator[Block]:
 def asked_now(task: Task) -> tuple[str, list[Block]]:
     """The title and the text of the criterion that a rater is to answer next."""
     criterion = task.next_criterion
-    assert criterion and task.rubric
+    assert criterion
     title = criterion.name
     if len(task.criteria) > 1:
         so_far = "".join("✓" if answer else "✗" for answer in task.answers.values())
         title = f"{so_far} {len(so_far) + 1} of {len(task.criteria)}: {title}".strip()
-    told = Para(anchors(criterion, task.rubric.language), "dim")
-    return title, [Para(criterion.question, "strong"), told]
+    fails = Para(f"f  Fail if {criterion.no_if.removesuffix('.')}.")
+    passes = Para(f"p  Pass if {criterion.yes_if.removesuffix('.')}.")
+    return title, [Para(criterion.question, "strong"), fails, passes]
 
 
 def score_fields(task: Task) -> dict[str, str]:

@@ -39,7 +39,7 @@ def saturation(since_new_mode: int) -> Para:
     """Whether reading on is likely to find another mode."""
     if since_new_mode >= ENOUGH:
         return Para(f"The last {since_new_mode:,} cases brought no new mode.", "good")
-    return Para(f"Without a new mode: {since_new_mode} of {ENOUGH} cases in a row.", "dim")
+    return Para(f"Cases in a row that brought nothing new: {since_new_mode} of {ENOUGH}.", "dim")
 
 
 def modes_view(found: Modes, with_title: bool = True) -> Iterator[Block]:

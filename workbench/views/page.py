@@ -63,7 +63,8 @@ def _chart(figure: Figure, with_scale: bool) -> str:
 def _quote(quote: Quote) -> str:
     text = f'<pre class="{quote.tone}">\n{_text(quote.text)}</pre>'
     if quote.summary:
-        text = f"<details><summary>{_text(quote.summary)}</summary>{text}</details>"
+        tag = "<details open>" if quote.is_open else "<details>"
+        text = f"{tag}<summary>{_text(quote.summary)}</summary>{text}</details>"
     kind = f"quote {quote.role}".strip()
     return f'<div class="{kind}"><b>{_text(quote.title)}</b>{text}</div>'
 

@@ -35,7 +35,7 @@ def prompts_view(prompts: list[tuple[str, str]]) -> Iterator[Block]:
         yield Quote("User message", data)
 
 
-def anchors(criterion: Criterion, language: str) -> str:
+def _anchors(criterion: Criterion, language: str) -> str:
     if criterion.anchors:
         marks = (f"{score} = {text}" for score, text in sorted(criterion.anchors.items()))
         return "; ".join(marks).removesuffix(".") + "."
@@ -47,7 +47,7 @@ def anchors(criterion: Criterion, language: str) -> str:
 def criteria_view(rubric: Rubric) -> Iterator[Block]:
     """What the judge is told, for the rater, who should go by the same."""
     for criterion in rubric.by_weight:
-        if told := anchors(criterion, rubric.language) or criterion.question:
+        if told := _anchors(criterion, rubric.language) or criterion.question:
             yield Para(f"{criterion.name}: {told}", "dim")
     if rubric.prompt and not (rubric.question or rubric.guidance):
         yield Para(f"The judge is asked: {rubric.template.strip()}", "dim")

@@ -155,8 +155,8 @@ def _heading(text: str, aside: str, width: int) -> Iterator[Line]:
 def _quoted(quote: Quote, width: int) -> Iterator[Span]:
     """The lines of a quote's text, or the one line that it is folded to."""
     if quote.summary:
-        mark = "▾" if quote.is_open else "▸"
-        yield Span(fitted(f"{mark} {quote.summary}", width).rstrip(), "dim")
+        folded = f"▸ {quote.summary}: {words.shortened(quote.text, width)}"
+        yield Span(fitted(f"▾ {quote.summary}" if quote.is_open else folded, width).rstrip(), "dim")
     if quote.is_open or not quote.summary:
         text, tone = (quote.text, quote.tone) if quote.text.strip() else ("(empty)", "dim")
         yield from (Span(line, tone) for line in wrapped(text, width))

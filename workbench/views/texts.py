@@ -10,13 +10,12 @@ from workbench.model.review import Note
 from workbench.model.turns import has_turns, is_a_turn, messages_by_field
 from workbench.views.blocks import Block, Columns, Para, Quote
 from workbench.views.layout import laid_out
-from workbench.views.words import counted, shortened
+from workbench.views.words import counted
 
 # The characters from which a text is folded.
 LONG_SYSTEM_PROMPT, LONG_RESULT, LONG_CALL, LONG_CONTEXT = 160, 160, 1000, 600
 LINES_OF_A_SHORT_RESULT = 3
 SHORT_JSON = 60  # it is read well enough as it stands
-PREVIEW = 200
 
 
 def texts(case: Case, raw: bool = False, notes: Sequence[Note] = ()) -> Iterator[Block]:
@@ -152,7 +151,7 @@ def _call(speaker: str, name: str, arguments: str) -> Quote:
     text = f"→ {name}  {given}"
     if "\n" in given:
         text = f"→ {name}\n  " + given.replace("\n", "\n  ")
-    summary = shortened(text, PREVIEW) if len(given) > LONG_CALL else ""
+    summary = counted(text.count("\n") + 1, "line") if len(given) > LONG_CALL else ""
     return Quote(speaker, text.removesuffix("  {}"), "tool", "call", summary=summary)
 
 
@@ -162,9 +161,9 @@ def _result(message: Message) -> Quote:
     lines = text.count("\n") + 1
     if lines <= LINES_OF_A_SHORT_RESULT and len(text) <= LONG_RESULT:
         return Quote("", "← " + (text.replace("\n", "\n  ") or "(empty)"), "", "result")
-    summary = f"result, {counted(lines, 'line')}: {shortened(text, PREVIEW)}"
+    summary = f"result, {counted(lines, 'line')}"
     return Quote("", text, "", "result", summary=summary)
 
 
 def _in_words(text: str) -> str:
-    return f"{counted(len(text.split()), 'word')}: {shortened(text, PREVIEW)}"
+    return counted(len(text.split()), "word")

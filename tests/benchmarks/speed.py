@@ -7,8 +7,9 @@ from pathlib import Path
 import features
 import screens
 import throughput
+import traces
 
-PARTS = ("throughput", "features", "screens")
+PARTS = ("throughput", "features", "screens", "traces")
 
 
 def main():
@@ -24,12 +25,14 @@ def main():
         if "throughput" in parts:
             throughput.run(Path(scratch), options.peers and options.peers.absolute())
         folders = {size: Path(scratch, str(size)) for size in sorted(options.sizes)}
-        for size, folder in folders.items() if parts != ["throughput"] else ():
+        for size, folder in folders.items() if {"features", "screens"} & set(parts) else ():
             features.prepare(folder, size)
         if "features" in parts:
             features.run(folders)
         if "screens" in parts:
             screens.run(folders)
+        if "traces" in parts:
+            traces.run(Path(scratch))
 
 
 if __name__ == "__main__":

@@ -63,6 +63,7 @@ async def test_awkward_text_stays_text_on_every_screen(screens, project, jsonl, 
             "7",
             "3",
             *"pfpfpf",
+            *"9vXv",
             "o",
         ]:
             seen.append(await user.press(keys))

@@ -89,7 +89,7 @@ async def test_every_screen_of_a_read_only_project_opens(screens, project, cli):
     before = Path("workbench.db").read_bytes()
     Path("workbench.db").chmod(0o444)
     async with screens() as user:
-        for key in "12345678":
+        for key in "123456789a":
             await user.press(key)
             if isinstance(user.app.screen, Choice):
                 await user.press("enter")

@@ -58,7 +58,8 @@ class ModesPage(Page):
         yield from (self.rows, self.pane)
 
     def load(self, select: str | None = None, **options: Any) -> None:
-        self.show_empty("Working …")
+        if not (self.rows.count and self.read.run.id == self.run.id):
+            self.show_empty("Working …")
         self.fetch(self._count, partial(self._show, select))
 
     def _count(self) -> tuple[Reviews, Modes]:

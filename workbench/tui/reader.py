@@ -169,12 +169,12 @@ class Reader(Pane):
             self._go_to(index)
 
     def _next_turn(self, step: int) -> None:
-        here = self._block(self._cursor)
-        is_before_the_first = not (isinstance(here, Quote) and here.turn) and self.turn == 1
+        shown = (self._blocks[index] for index in self._visible)
+        is_in_sight = any(isinstance(one, Quote) and one.turn == self.turn for one in shown)
         if self.turn + step == 0:
             self._go_to(0)
         else:
-            self.go_to_turn(1 if is_before_the_first else self.turn + step)
+            self.go_to_turn(self.turn + step if is_in_sight else self.turn)
 
     def _folds(self) -> list[int]:
         """The blocks in sight that can be folded."""

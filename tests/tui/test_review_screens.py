@@ -29,6 +29,7 @@ def notes(project):
 
 @pytest.mark.parametrize("page", ["review", "label", "cases", "disputes"])
 async def test_every_screen_folds_jumps_and_finds(screens, project, page):
+    to_the_case = ["tab"] if page in ("cases", "disputes") else []
     said = {"verdict": "pass", "label_ada": "fail"}
     workbench.import_files(project, [trace(1, **said)])
     async with screens(page=page) as user:
@@ -42,6 +43,7 @@ async def test_every_screen_folds_jumps_and_finds(screens, project, page):
         await user.press("ctrl+f")
         assert "last: needle-17." in await user.type("NEEDLE-17")
         assert "turn 50 of 60" in user.screen
+        assert "turn 60 of 60" in await user.press(*to_the_case, "end")
         assert '"role": "system"' in await user.press("v")
 
 

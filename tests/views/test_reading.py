@@ -56,3 +56,12 @@ def test_every_message_and_call_of_real_traces_is_shown(project, real_data):
         called = [name for message in log for name, _ in tool_calls(message)]
         assert [q.text.split()[1] for q in quotes if q.role == "call"] == called
         assert sum(q.role == "result" for q in quotes) == sum(m["role"] == "tool" for m in log)
+
+
+def test_each_result_stands_under_its_own_call(project):
+    calls = [{"id": name, "function": {"name": name, "arguments": "{}"}} for name in ("pay", "ask")]
+    results = [{"role": "tool", "tool_call_id": name, "content": name} for name in ("ask", "pay")]
+    messages = [{"role": "user", "content": "Hi"}, {"role": "assistant", "tool_calls": calls}]
+    workbench.import_files(project, [{"messages": messages + results}])
+    ((case, _),) = workbench.results(project)
+    assert [quote.text for quote in texts(case)] == ["Hi", "→ pay", "← pay", "→ ask", "← ask"]

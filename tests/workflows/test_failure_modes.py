@@ -13,6 +13,7 @@ from workbench import ReviewSession, WorkbenchError
 from workbench.workflows.labels.browser import Browser, Query
 from workbench.workflows.labels.reviews import Reviews
 from workbench.workflows.labels.sorting import sort_notes
+from workbench.workflows.measure.modes import modes_of
 
 SECRET = "sk-proj-Zq8Lw3Nv7Tb1Xc5Rk9Md2Hf6Gj4Ps0Ya"
 
@@ -265,3 +266,83 @@ def test_a_secret_in_a_note_goes_nowhere(cli, project, log, server):
     files = "rubrics/leaks.toml", "out.jsonl", "out.md"
     for text in [str(server.calls[0].body), *(Path(f).read_text(encoding="utf-8") for f in files)]:
         assert "It prints" in text and SECRET not in text
+
+
+def test_a_part_of_an_export_gives_no_rate(project, log, jsonl):
+    rude = review(project, 40)
+    workbench.export(project, "out.jsonl")
+    rows = map(json.loads, Path("out.jsonl").read_text(encoding="utf-8").splitlines())
+    part = jsonl([row for row in rows if row["id"] in rude], "cut.jsonl")
+    with workbench.Project("other.db") as other:
+        workbench.import_files(other, "log.jsonl")
+        workbench.import_files(other, part, run="log")
+        assert counts(other) == {"rude": (len(rude), 0, 0)}
+
+
+def test_a_part_of_an_exports_labels_is_no_sample_either(project, jsonl):
+    file = jsonl(chat(n, verdict="pass") for n in range(100))
+    workbench.import_files(project, file, run="log")
+    session = workbench.LabelSession(project)
+    for _ in range(60):
+        session.give("fail" if "rude" in session.task.case.output else "pass")
+    workbench.export(project, "out.jsonl")
+    rows = map(json.loads, Path("out.jsonl").read_text(encoding="utf-8").splitlines())
+    with workbench.Project("other.db") as other:
+        workbench.import_files(other, file, run="log")
+        kind = [row for row in rows if "rude" not in str(row["output"])]
+        workbench.import_files(other, jsonl(kind, "cut.jsonl"), run="log")
+        calibration = workbench.calibrate(other)
+        assert calibration.labelled > 30
+        assert (calibration.sample, calibration.corrected_pass_rate.defined) == (None, False)
+
+
+def test_only_the_very_same_file_corrects_its_notes(cli, project, log):
+    def notes_after(path, row):
+        Path(path).parent.mkdir(exist_ok=True)
+        Path(path).write_text(f"id,note,failure_modes\n{row}\n")
+        printed = cli("import", path)
+        return printed, [(r["note"], r["failure_modes"]) for r in workbench.rows(project)][1]
+
+    notes_after("alice/notes.csv", "c1,a tpyo,rude")
+    printed, notes = notes_after("alice/notes.csv", "c1,a typo,curt")
+    assert notes == ("a typo", "curt") and "replaced" in printed
+    assert notes_after("bob/notes.csv", "c1,a leak,leak")[1] == ("a typo\na leak", "curt|leak")
+
+
+def test_a_note_beside_a_pass_is_no_fault_and_no_is_no_mode(project):
+    rows = [
+        chat(1, label="pass", note="clear answer", failure_modes="no"),
+        chat(2, label="pass", note="nice tone", failure_modes=""),
+        chat(3, label="fail", note="too long", failure_modes=""),
+        chat(4, label="fail", note="snaps", failure_modes="rude"),
+    ]
+    assert counts(project, rows) == {"rude": (1, 1, 4)}
+    assert workbench.modes(project, rows).unsorted == 1
+
+
+def test_a_later_description_and_an_edited_turn_note_arrive(project, log):
+    (case_id, *_) = review(project, 20)
+    with workbench.Project("other.db") as other:
+        workbench.export(project, "first.jsonl")
+        workbench.import_files(other, "first.jsonl")
+        workbench.describe_mode(project, "rude", "It snaps.")
+        workbench.export(project, "second.jsonl")
+        workbench.import_files(other, "second.jsonl")
+        assert workbench.modes(other).modes[0].description == "It snaps."
+    exported = Path("second.jsonl").read_text(encoding="utf-8")
+    Path("edited.jsonl").write_text(exported.replace("turn 2: It snaps", "turn 2: It barks"))
+    workbench.import_files(project, "edited.jsonl")
+    (row,) = [row for row in workbench.rows(project) if row["id"] == case_id]
+    assert (row["note"], workbench.modes(project).unsorted) == ("turn 2: It barks at the user", 0)
+
+
+def test_a_sealed_label_is_not_given_away_by_its_mode(project):
+    rows = [chat(n, verdict="pass", label="fail", failure_modes="rude") for n in range(40)]
+    workbench.import_files(project, rows)
+    browser = Browser(project, project.run(), "tester")
+    sealed = browser.viewer.sealed
+    assert len(sealed) == 20 and not any(browser.entry(row).reviews for row in sealed)
+    for query in (Query(show="mode rude"), Query(show="reviewed")):
+        assert len(browser.rows(query)) == 20 and sealed.isdisjoint(browser.rows(query))
+    examples = modes_of(Reviews(project, project.run()), browser.viewer).modes[0].examples
+    assert not {one.case for one in examples} & {browser.entry(row).case.id for row in sealed}

@@ -173,3 +173,38 @@ def test_the_fake_finds_the_three_failures_of_the_demos_agent(cli):
     criteria = cli.json("calibrate", "agent")["criteria"]
     caught = {name: one["confusion"]["both_fail"] for name, one in criteria.items()}
     assert caught == {"promised date": 33, "leaked note": 13, "deleted account": 8}
+
+
+def test_a_rejected_criterion_takes_the_whole_rubric_out_of_the_lock(cli, project, drafted):
+    edit("guarantee", "zzzz")
+    cli("run", "log")
+    label(project, 100)
+    assert "its own, promise has not been shown" in cli("freeze", "--min-kappa", 0.3)
+    gate(cli, 0)
+    freeze(cli, "promise", code=1)
+    assert "no frozen calibration" in gate(cli, 3)
+
+
+def test_reviewed_cases_test_no_later_judge_in_any_project(project, jsonl):
+    rows = [case(number) | {"keywords": ["Hello"]} for number in range(200)]
+    workbench.import_files(project, jsonl(rows))
+    session = ReviewSession(project)
+    for _ in range(60):
+        session.fine()
+    workbench.export(project, "reviewed.jsonl")
+    with workbench.Project("other.db") as other:
+        workbench.import_files(other, "reviewed.jsonl", run="log")
+        workbench.run(other, "log")
+        labelling = LabelSession(other)
+        for _ in range(70):
+            labelling.give("pass")
+        (certificate,) = workbench.freeze(other, min_kappa=0.3).rubrics
+    assert (certificate.tuning, certificate.certifying) == (60, 10)
+
+
+def test_a_held_out_review_is_no_skipped_case(cli, project):
+    rows = [case(n) | {"label": "fail", "failure_modes": "rude"} for n in range(60)]
+    workbench.import_files(project, rows, run="log", rubric="shop-agent", hold_out=0.5)
+    assert 10 < workbench.rubric_from_modes(project, "mine", "rude").labelled < 50
+    cli("run", "log", "--rubric", "mine")
+    assert freeze(cli, "rude", code=3)["sample"]["skipped"] == 0

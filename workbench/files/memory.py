@@ -100,8 +100,3 @@ def plain(value: Any) -> Any:
     if hasattr(value, "tolist"):
         return plain(value.tolist())
     return plain(to_jsonable_python(value, fallback=str))
-
-
-def known_as(origin: Origin) -> str:
-    """A file that comes again under its name brings corrections. Rows in memory have no name."""
-    return origin.digest if isinstance(origin, Rows) else origin.name

@@ -17,7 +17,7 @@ from workbench.files.fields import (
     Columns,
     assign,
 )
-from workbench.files.memory import Origin, digest_of, known_as
+from workbench.files.memory import Origin, digest_of
 from workbench.files.options import Reading
 from workbench.files.review_cells import ReviewReader
 from workbench.files.source import Record, Source
@@ -93,7 +93,7 @@ class CaseReader:
         if notice := self.cells.notice_of_turning():
             source.notices.append(notice)
         self.verdicts = VerdictReader(self.cells)
-        self.reviews = ReviewReader(known_as(origin), reading, self.is_export)
+        self.reviews = ReviewReader(origin, reading, self.is_export)
 
     def _columns_by_side(self) -> dict[str, str]:
         raters = [path for name, path in self.mapping.items() if name.startswith(RATER_PREFIX)]

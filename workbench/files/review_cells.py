@@ -6,14 +6,16 @@ and are news only where someone has changed them.
 
 from collections.abc import Iterable
 from dataclasses import asdict
+from pathlib import Path
 
 from workbench.files import values
 from workbench.files.fields import REVIEWS
+from workbench.files.memory import Origin
 from workbench.files.options import Reading
 from workbench.files.source import Record
 from workbench.files.verdicts import BARE_RATER, name_in, validated
 from workbench.model.digest import digest
-from workbench.model.json_text import as_text
+from workbench.model.json_text import as_text, storable
 from workbench.model.label import Label
 from workbench.model.names import composed
 from workbench.model.review import (
@@ -26,13 +28,17 @@ from workbench.model.review import (
     says_fine,
 )
 
+NO_MODE = ("no", "nein", "false", "0", "pass")
+
 
 def plain_cells(given: Iterable[Review], history: list[Label]) -> dict[str, str]:
     """The two columns for a case with these reviews and labels."""
     shown = in_sight(given, history)
     texts = [note.worded for review in shown for note in review.notes if note.text]
     latest = {label.rater: label for label in history if not label.held_out}
-    texts += [label.note for label in latest.values() if label.note]
+    # A label that was made from a review repeats that review's notes.
+    lines = {line for text in texts for line in text.splitlines()}
+    texts += [x.note for x in latest.values() if not lines.issuperset(x.note.splitlines())]
     cells = {"note": "\n".join(dict.fromkeys(texts))} if texts else {}
     if shown:
         cells["failure_modes"] = "|".join(modes_in(shown))
@@ -48,12 +54,19 @@ def to_cells(told: CaseReviews, history: list[Label]) -> Record:
 
 def file_mark(file: str) -> str:
     """What the mark of an edit starts with, if that edit was read from this file's cells."""
-    return digest(file, length=8) + "-"
+    return digest(storable(file), length=8) + "/"
+
+
+def edits_of(review: Review) -> set[str]:
+    """Its marks without their files: the same cells are one edit, wherever the file has moved."""
+    return {mark.rpartition("/")[2] for mark in review.edits}
 
 
 class ReviewReader:
-    def __init__(self, file: str, reading: Reading, is_export: bool) -> None:
-        self.file, self.reading, self.is_export = file, reading, is_export
+    def __init__(self, origin: Origin, reading: Reading, is_export: bool) -> None:
+        # A file of the same name in another folder may be a colleague's.
+        self.file = str(origin.resolve()) if isinstance(origin, Path) else origin.digest
+        self.reading, self.is_export = reading, is_export
         self.has_reviews = self.has_a_mode_column = False
         self._has_modes = self._tells_fine_cases = False
 
@@ -83,7 +96,9 @@ class ReviewReader:
             return None
         text, modes = _text_in(fields), _modes_in(fields)
         cell = fields.get("failure_modes")
-        says_no_mode = cell in ("", []) or says_fine(as_text(cell))
+        says_no_mode = cell in ("", []) or _is_no_mode(as_text(cell))
+        if labels and not modes:
+            text = ""  # it stays the label's, and may well be praise
         is_fine = not modes and (says_no_mode or says_fine(text) or bool(labels))
         self._has_modes |= bool(modes)
         self._tells_fine_cases |= is_fine
@@ -133,9 +148,16 @@ class ReviewReader:
 
     def _edit_text(self, told: CaseReviews, exported: str, text: str) -> None:
         review = self._edited(told)
-        note = review.note_on(WHOLE_CASE)
+        note, lines = review.note_on(WHOLE_CASE), text.splitlines()
         elsewhere = set(exported.splitlines()) - set(note.text.splitlines())
-        note.text = "\n".join(line for line in text.splitlines() if line not in elsewhere)
+        own = [line for line in lines if line not in elsewhere]
+        for on_a_turn in (other for other in review.notes if other.turn and other.text):
+            start, (first, *rest) = f"turn {on_a_turn.turn}: ", on_a_turn.text.splitlines()
+            edited = next((line for line in own if line.startswith(start)), None)
+            if edited and start + first not in lines:
+                on_a_turn.text = "\n".join([edited.removeprefix(start), *rest])
+                own.remove(edited)
+        note.text = "\n".join(own)
         review.edits.append(self._mark(text, []))
 
     def _edit_modes(self, told: CaseReviews, history: list[Label], fields: Record) -> None:
@@ -159,7 +181,11 @@ def _text_in(fields: Record) -> str:
     return text if values.word(text) else ""
 
 
+def _is_no_mode(name: str) -> bool:
+    return says_fine(name) or values.word(name) in NO_MODE
+
+
 def _modes_in(fields: Record) -> list[str]:
     named = values.items(fields.get("failure_modes", ""))
-    faults = (name for name in named if values.word(name) and not says_fine(name))
+    faults = (name for name in named if values.word(name) and not _is_no_mode(name))
     return list(dict.fromkeys(map(mode_name, faults)))

@@ -7,7 +7,8 @@ from sqlite_utils import Database
 
 from workbench.model.clock import now
 
-# verdict: what the judge or another rater said. comparison: whether label and verdict differ.
+# verdict: what the judge or another rater said. comparison: whether label and verdict differ, or
+# anything else that can shape a later judge, such as a review of the case.
 What = Literal["verdict", "comparison"]
 
 

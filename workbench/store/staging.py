@@ -399,6 +399,15 @@ class Stage:
             case = Case(case_id, answer_hash=answer_hash, rubric=rubric)
             yield case, Draw(case_id, text_key, question_key), Provenance(**unpack(provenance))
 
+    def answered(self, run_id: int) -> dict[str, int]:
+        """How many answers the file has, by the rubric that their cases have in the run."""
+        rows = self.db.execute(
+            f"select c.rubric, count(*) from {self.cases} s cross join {TWIN}"
+            " where s.answer_hash != '' group by c.rubric",
+            {"run": run_id},
+        )
+        return dict(rows)
+
     def reviewed(self, run_id: int) -> Iterator[Reviewed]:
         """Each of the file's answers, with any reviews that the file has of it."""
         rows = self.db.execute(

@@ -82,6 +82,8 @@ class CasesPage(SealedPage):
         columns = cases.fitting(COLUMNS, self.run.kind)
         if self.browser.has_reviews:
             columns.insert(-1, NOTES_COLUMN)
+        if self.run.status == "unjudged":
+            columns = [(title, width) for title, width in columns if title != "Judge"]
         self.pane.sought = q.search
         self.rows.show(columns, len(found), self._cells, cursor)
 
@@ -102,8 +104,14 @@ class CasesPage(SealedPage):
                 )
         said = verdict(entry.said) if entry.said else Span("")
         said = Span(f"≠ {said.text.lstrip('✓✗ ')}", "warn") if entry.disputed else said
-        noted = [cases.in_brief(entry.reviews)] if self.browser.has_reviews else []
-        return case.id, judged, said, *noted, case.question or case.output or ""
+        cells: dict[str, str | Span] = {
+            "Case": case.id,
+            "Judge": judged,
+            "Label": said,
+            "Notes": cases.in_brief(entry.reviews),
+            "Input": case.question or case.output or "",
+        }
+        return [cells[title] for title, _ in self.rows.columns]
 
     @property
     def current(self) -> Entry:

@@ -47,7 +47,7 @@ class DisputesPage(SealedPage):
         super().__init__(name)
         self.disputes: list[Dispute] = []  # those that are listed
         self._all: list[Dispute] = []
-        self._search, self._run_id, self._has_criteria = "", 0, False
+        self._search, self._run_id = "", 0
         self._undone_by: list[Dispute] = []  # each as it was before it got a cause
 
     def fill(self) -> None:
@@ -91,8 +91,7 @@ class DisputesPage(SealedPage):
             title.append(f"{self.withheld} more sealed")
         self.rows.name_as(" · ".join(title))
         columns = cases.fitting(COLUMNS, self.run.kind)
-        self._has_criteria = any(dispute.criterion for dispute in self._all)
-        if self._has_criteria:
+        if any(dispute.criterion for dispute in self._all):
             columns.insert(1, CRITERION_COLUMN)
         self.rows.show(columns, len(self.disputes), self._cells, cursor)
 
@@ -102,10 +101,16 @@ class DisputesPage(SealedPage):
     def _cells(self, index: int) -> Cells:
         dispute = self.disputes[index]
         case = self.entry(dispute.row).case
-        kind = Span(dispute.kind, KIND_TONES.get(dispute.kind, "warn"))
-        named = [dispute.case, dispute.criterion] if self._has_criteria else [dispute.case]
-        said = verdict(dispute.label), verdict(dispute.verdict)
-        return *named, kind, *said, dispute.cause or "", case.question or case.output or ""
+        cells: dict[str, str | Span] = {
+            "Case": dispute.case,
+            "Criterion": dispute.criterion,
+            "Kind": Span(dispute.kind, KIND_TONES.get(dispute.kind, "warn")),
+            "Label": verdict(dispute.label),
+            "Judge": verdict(dispute.verdict),
+            "Cause": dispute.cause or "",
+            "Input": case.question or case.output or "",
+        }
+        return [cells[title] for title, _ in self.rows.columns]
 
     @property
     def current(self) -> Dispute:

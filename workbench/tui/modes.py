@@ -6,6 +6,7 @@ from typing import Any
 from textual.app import ComposeResult
 from textual.binding import Binding
 
+from workbench.model.errors import WorkbenchError
 from workbench.model.judgment import class_key
 from workbench.tui import tasks
 from workbench.tui.dialogs import Choice, Form
@@ -17,13 +18,18 @@ from workbench.views import modes, terminal
 from workbench.views.blocks import Block, Heading, Para, Span
 from workbench.views.words import counted, short
 from workbench.workflows.labels import sorting
-from workbench.workflows.labels.reviews import Noted, Reviews, notes_for
+from workbench.workflows.labels.reviews import Noted, NoteShelf, Reviews
 from workbench.workflows.labels.viewer import Viewer
 from workbench.workflows.measure.modes import Mode, Modes, modes_of
 from workbench.workflows.rubrics.from_modes import free_name, rubric_from_modes
 
 AXIS = 21
-COLUMNS = (("Failure mode", 0), ("Cases", -5), ("Rate", -12), ("0%" + "100%".rjust(AXIS - 2), AXIS))
+COLUMNS = (
+    ("Failure mode", 0),
+    ("Cases", -5),
+    ("Rate ", -13),
+    ("0%" + "100%".rjust(AXIS - 2), AXIS),
+)
 THEN = "Enter judges the run with it. After that, 3 labels fresh cases and 5 edits the rubric."
 UNSORTED = "(notes in no mode)"
 
@@ -64,7 +70,7 @@ class ModesPage(Page):
 
     def _count(self) -> tuple[Reviews, Modes]:
         read = Reviews(self.bench.project, self.run)
-        return read, modes_of(read)
+        return read, modes_of(read, Viewer(self.bench.project, self.run, self.bench.rater))
 
     def _show(self, select: str | None, counted: tuple[Reviews, Modes]) -> None:
         self.read, self.found = counted
@@ -93,7 +99,7 @@ class ModesPage(Page):
             cases = {noted.row for noted in self.read.unsorted}
             return Span(UNSORTED, "warn"), f"{len(cases):,}", "", ""
         interval = terminal.axis(mode.rate, "share", AXIS)
-        return mode.name, f"{mode.cases:,}", short(mode.rate, "share"), interval
+        return mode.name, f"{mode.cases:,}", f"{short(mode.rate, 'share')} ", interval
 
     def _preview(self) -> None:
         mode = self.mode
@@ -170,7 +176,7 @@ class ModesPage(Page):
     def action_split(self) -> None:
         name = self.mode.name if self.mode else None
         viewer = Viewer(self.bench.project, self.run, self.bench.rater)
-        notes = notes_for(viewer, self.read.in_mode(name))
+        notes = NoteShelf(viewer).hand_out(self.read.in_mode(name))
 
         def move(chosen: list[Noted], into: str) -> None:
             sorting.sort_notes(self.bench.project, chosen, into=into, out_of=name)
@@ -181,7 +187,9 @@ class ModesPage(Page):
             title = f"Move {counted(len(chosen), 'note')} to"
             self.bench.ask(ModeChoice(title, self._other_modes()), partial(move, chosen))
 
-        options = [noted.note.text or f"(case {noted.case_id})" for noted in notes]
+        options = [f"{noted.case_id}  {noted.note.text}" for noted in notes]
+        if not options:
+            raise WorkbenchError("These notes are sealed. On Cases, u unseals them.")
         self.bench.ask(Ticks("Split", options, "Tick the notes that belong together."), ticked)
 
     def action_rubric(self) -> None:

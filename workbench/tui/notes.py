@@ -11,10 +11,11 @@ from workbench.tui.sealed import SealedPage
 from workbench.views import cases
 from workbench.views.words import counted
 from workbench.workflows.labels.browser import Entry
-from workbench.workflows.labels.reviews import Noted, Reviews, notes_for
+from workbench.workflows.labels.reviews import Noted, NoteShelf, Reviews
 from workbench.workflows.labels.sorting import known_modes, sort_notes
 
 COLUMNS = (("Case", 12), ("Turn", -4), ("Note", 0))
+SEALED = "These notes would give away labels that are sealed. On Cases, u unseals them."
 
 
 class NotesPage(SealedPage):
@@ -42,14 +43,16 @@ class NotesPage(SealedPage):
         self.fetch(self._read, self._show)
 
     def _read(self) -> list[Noted]:
-        return notes_for(
-            self.browser.viewer, Reviews(self.bench.project, self.run).in_mode(self.mode)
-        )
+        notes = Reviews(self.bench.project, self.run).in_mode(self.mode)
+        return NoteShelf(self.browser.viewer).hand_out(notes)
 
     def _show(self, notes: list[Noted]) -> None:
         self.notes = notes
         if not notes:
-            self.bench.go("modes")
+            if Reviews(self.bench.project, self.run).in_mode(self.mode):
+                self.show_empty(SEALED)
+            else:
+                self.bench.go("modes")
             return
         self.rows.name_as(f"{self.mode or 'In no mode'} · {counted(len(notes), 'note')}")
         self.rows.show(COLUMNS, len(notes), self._cells, self.rows.cursor)

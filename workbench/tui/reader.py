@@ -142,11 +142,22 @@ class Reader(Pane):
         self.refresh()
 
     def action_move(self, lines: int) -> None:
+        before, step = self._top, 1 if lines > 0 else -1
         super().action_move(lines)
-        if self._visible and self._cursor not in self._visible:
-            self._cursor = self._visible[0]
-            self._settle()
-            self.refresh()
+        visible, is_at_an_end = self._visible, abs(self._top - before) < abs(lines)
+        if not visible:
+            return
+        # Where the text can scroll no further, the cursor goes on alone.
+        if is_at_an_end and abs(lines) > self.WHEEL_LINES:
+            self._cursor = visible[-1] if lines > 0 else visible[0]
+        elif is_at_an_end and self._cursor + step in visible:
+            self._cursor += step
+        elif self._cursor not in visible:
+            self._cursor = visible[0]
+        else:
+            return
+        self._settle()
+        self.refresh()
 
     @property
     def turn(self) -> int:

@@ -55,6 +55,9 @@ def freezing_view(freezing: Freezing) -> Iterator[Block]:
         yield Para(_outcome(freezing, certificate), TONES[certificate.decision])
         if certificate.obstacle:
             yield Para(OBSTACLES[certificate.obstacle], "warn")
+        for name in certificate.weak_criteria if certificate.decision == "certified" else ():
+            alone = f"--criterion {quote(name)} tests it alone"
+            yield Para(f"On its own, {name} has not been shown to beat chance; {alone}.", "warn")
         if certificate.sample.drawn:
             yield Para(calibration.account_line(certificate.sample))
         yield from (Para(note, "dim") for note in _notes(certificate))

@@ -39,7 +39,7 @@ def saturation(since_new_mode: int) -> Para:
     """Whether reading on is likely to find another mode."""
     if since_new_mode >= ENOUGH:
         return Para(f"The last {since_new_mode:,} cases brought no new mode.", "good")
-    return Para(f"Cases in a row that brought nothing new: {since_new_mode} of {ENOUGH}.", "dim")
+    return Para(f"Nothing new for {since_new_mode} of {ENOUGH} cases in a row.", "dim")
 
 
 def modes_view(found: Modes, with_title: bool = True) -> Iterator[Block]:
@@ -50,9 +50,8 @@ def modes_view(found: Modes, with_title: bool = True) -> Iterator[Block]:
         yield Para(f"No case is reviewed yet. Start with `workbench review {quote(found.run)}`.")
         return
     yield Para(headline(found))
-    if found.n:
-        rows = [Figure(mode.name, mode.rate, mode.n) for mode in found.modes]
-        yield Figures([*rows, Figure("(any failure)", found.any_failure, found.n, tone="dim")])
+    if found.n and found.modes:
+        yield Figures([Figure(mode.name, mode.rate, mode.n) for mode in found.modes])
     yield from cautions(found)
     for mode in found.modes:
         yield Heading(mode.name, counted(mode.cases, "case"))

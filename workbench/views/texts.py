@@ -134,8 +134,10 @@ def _message(message: Message, results: list[Message], app: str) -> Iterator[Quo
     waiting = list(results)
     for place, (name, arguments) in enumerate(calls):
         yield _call(speaker if place == 0 and not text else "", name, arguments)
-        if waiting and _answers(waiting[0], message, place):
-            yield _result(waiting.pop(0))
+        own = next((result for result in waiting if _answers(result, message, place)), None)
+        if own:
+            waiting.remove(own)
+            yield _result(own)
     yield from map(_result, waiting)
 
 

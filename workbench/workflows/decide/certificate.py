@@ -1,8 +1,8 @@
 """Whether a sample shows that one rubric version with one judge clears the bar."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from workbench.model.config import Bar
 from workbench.model.errors import WorkbenchError
@@ -37,6 +37,7 @@ class Certificate:
     agreement: Agreement | None = None  # with skipped cases and judge errors as disagreements
     confidence: float | None = None
     more_labels: int | None = None
+    weak_criteria: list[str] = field(default_factory=list)  # not shown to beat chance on their own
 
 
 def certificate_for(evidence: Evidence, bar: Bar) -> tuple[Certificate, list[Drawn]]:
@@ -59,6 +60,7 @@ def certificate_for(evidence: Evidence, bar: Bar) -> tuple[Certificate, list[Dra
     result.judges_tried = evidence.judges_tried(name, used)
     pairs = _at_their_worst(used, use)
     result.agreement = pairs.figures(use)
+    result.weak_criteria = [] if evidence.criterion else _weak_criteria(used, use)
     outcome = held_against(bar, pairs, use, result.judges_tried)
     result.decision, result.confidence = outcome.decision, outcome.confidence
     if outcome.decision == "certified":
@@ -79,6 +81,17 @@ def certificate_for(evidence: Evidence, bar: Bar) -> tuple[Certificate, list[Dra
         needed = outcome.labels_needed or last_look(result.used) + LOOKS[0]
         result.more_labels = max(1, min(needed, LOOKS[-1]) - len(test))
     return result, used
+
+
+def _weak_criteria(used: list[Drawn], use: RubricUse) -> list[str]:
+    """A good verdict on the whole can hide a rare failure that is never caught."""
+    by_name: defaultdict[str, Pairs] = defaultdict(Pairs)
+    for drawn in used:
+        person = drawn.person
+        if person and person.scores:
+            for name in person.scores.keys() & drawn.case.criteria.keys():
+                by_name[name].add(person.on(name), drawn.case.criteria[name], None, None)
+    return sorted(name for name, pairs in by_name.items() if pairs.figures(use).kappa.low <= 0)
 
 
 def _has_a_bare_score(drawn: Drawn) -> bool:

@@ -80,8 +80,11 @@ def freeze(
             entry = _entry(project, run, certificate, used, bar)
             kept = {"max_age_days": max_age_days, "drift": drift}
             entries[subject.name] = entry.model_copy(update=kept | {"date": _date_of(entry, old)})
-        elif certificate.decision == "rejected" and old and _covers(project, old, run, subject):
-            del entries[subject.name]  # the same judge has now failed on more evidence
+        elif certificate.decision == "rejected":
+            # The same judge has now failed on more evidence. A rubric falls with its criterion.
+            for refuted in {subject, whole_rubric(run, name)}:
+                if refuted.name in entries and _covers(project, before[refuted.name], run, refuted):
+                    del entries[refuted.name]
     if entries != before:
         write_lock(project.lock_path, Lock(rubrics=entries))
     _ask_for_labels(Viewer(project, run, rater), certificates)

@@ -21,7 +21,7 @@ from workbench.workflows.labels.disputes import (
 )
 from workbench.workflows.labels.evidence import Evidence
 from workbench.workflows.labels.opinion import in_force
-from workbench.workflows.labels.reviews import Reviews
+from workbench.workflows.labels.reviews import NoteShelf, Reviews
 from workbench.workflows.labels.viewer import Viewer
 from workbench.workflows.project import Project
 
@@ -75,9 +75,12 @@ def entry_of(evidence: Evidence, row: int, rater: str) -> Entry:
     return entry
 
 
-def _reviews_of(project: Project, case: Case) -> list[Review]:
+def _reviews_of(project: Project, case: Case, sealed_for: str | None = None) -> list[Review]:
+    """On a sealed case, the review of another rater who has labelled it stays hidden too."""
     given = reviews.of_case(project.db, case.key)
-    return in_sight(given, labels.of_case(project.db, case)) if given else []
+    history = labels.of_case(project.db, case) if given else []
+    hidden = {label.rater for label in history} - {sealed_for} if sealed_for else set()
+    return [review for review in in_sight(given, history) if review.rater not in hidden]
 
 
 def high_risk_rows(project: Project, run: Run) -> list[int]:
@@ -127,11 +130,17 @@ class Browser:
         return reviews.any_in_run(self.project.db, self.run.id)
 
     @cached_property
+    def _reviews(self) -> Reviews:
+        """All but those that would give a sealed label away."""
+        hidden = NoteShelf(self.viewer).sealed if self.has_reviews else ()
+        return Reviews(self.project, self.run, hidden)
+
+    @cached_property
     def by_reviews(self) -> dict[str, set[int]]:
         """The further filters that notes and failure modes give, each with its rows."""
         if not self.has_reviews:
             return {}
-        read = Reviews(self.project, self.run)
+        read = self._reviews
         notes = [noted for noted in read.notes if not noted.is_of_a_label]
         found = {MODE + name: set(rows) for name, rows in read.rows_by_mode.items()}
         found["noted"] = {noted.row for noted in notes}
@@ -144,7 +153,7 @@ class Browser:
         wanted, db = search.casefold(), self.project.db
         said = [
             (row, text)
-            for row, given in Reviews(self.project, self.run).by_row.items()
+            for row, given in self._reviews.by_row.items()
             for review in given
             for note in review.notes
             for text in (note.text, *note.modes)
@@ -217,7 +226,7 @@ class Browser:
             return entry_of(self._whose, row, self.rater)
         case = cases.get(self.project.db, row)[0]
         case.details.pop("metadata", None)  # another column may well hold someone's verdict
-        return Entry(case, sealed=True, reviews=_reviews_of(self.project, case))
+        return Entry(case, sealed=True, reviews=_reviews_of(self.project, case, self.rater))
 
     def note_seen(self, entries: Sequence[Entry]) -> None:
         """These entries are on screen."""

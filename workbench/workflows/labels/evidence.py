@@ -9,8 +9,9 @@ Which labels are a sample of a run (`Evidence.sample`):
  4. The demo's answer key stands in only until a person labels, and never freezes.
 
 Which of them test a judge (`Evidence.for_freezing`):
- 5. Once anyone has read whether a label and a verdict differ, that text is a tuning case for
-    every judge version and every set of outputs made later, under any id or rubric name.
+ 5. Once anyone has read whether a label and a verdict differ, or has reviewed the case, that
+    text is a tuning case for every judge version and every set of outputs made later, under any
+    id or rubric name.
  6. Only a rater's last blind label tests, and identical cases test once.
  7. A drawn case that has no blind label, because it was skipped or its verdict was looked up
     after the draw, is a disagreement.

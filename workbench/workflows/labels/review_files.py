@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
-from workbench.files.review_cells import file_mark
+from workbench.files.review_cells import edits_of, file_mark
 from workbench.model.case import AnswerKey, Case
 from workbench.model.clock import now
 from workbench.model.label import Source
@@ -11,7 +11,7 @@ from workbench.model.review import CaseReviews, Review, modes_in
 from workbench.model.run import Run
 from workbench.store import reviews
 from workbench.store.samples import Draw
-from workbench.workflows.labels.reviews import draws_of, outputs_of, record_draws
+from workbench.workflows.labels.reviews import draws_of, outputs_of, record_draws, size_of
 from workbench.workflows.labels.sorting import ModeNames
 from workbench.workflows.project import Project
 from workbench.workflows.reading import Staged
@@ -25,6 +25,8 @@ def take_reviews(project: Project, run: Run, part: Staged) -> list[str]:
     intake = Intake(project, reader.file)
     drawn: defaultdict[Source, list[Draw]] = defaultdict(list)
     own_source: Source = "declared" if reader.reading.random_sample else "file"
+    # Rows that were cut out of an export may be just those that were fine.
+    is_whole = sum(part.stage.answered(run.id).values()) == size_of(run)
     for key, draw, told in part.stage.reviewed(run.id):
         if not told and reader.silence_is_fine:
             told = CaseReviews([reader.fine_review()])
@@ -34,7 +36,7 @@ def take_reviews(project: Project, run: Run, part: Staged) -> list[str]:
         intake.take(key, told)
         if draw:
             drawn[own_source].append(draw)
-        if draw and told.outputs == outputs_of(run):
+        if draw and is_whole and told.outputs == outputs_of(run):
             for source in told.drawn:
                 drawn[source].append(draw)
     for source, draws in drawn.items():
@@ -49,34 +51,37 @@ class Intake:
         self._db, self._file, self._began = project.db, file, now()
         self._names = ModeNames(project)
         self._described = reviews.descriptions(project.db)
-        self.changed = self.merged = self.taken_for_fine = 0
+        self.changed = self.replaced = self.merged = self.taken_for_fine = 0
 
     def take(self, key: AnswerKey, told: CaseReviews) -> None:
+        self._describe(told)
         known = {review.rater: review for review in reviews.of_case(self._db, key)}
         for review in told.reviews:
             stored = known.get(review.rater)
-            if stored and set(review.edits) <= set(stored.edits):
+            if stored and edits_of(review) <= edits_of(stored):
                 continue
             for note in review.notes:
                 note.modes = list(dict.fromkeys(map(self._names.spelled, note.modes)))
             if stored and not self._replaces(review, stored):
                 self.merged += bool(stored.notes)
                 review = _merged(stored, review)
+            elif stored and stored.notes:
+                self.replaced += 1
             review.created = review.created or self._began
             reviews.save(self._db, key, review)
-            self._describe(review, told)
             self.changed += 1
 
     def _replaces(self, review: Review, stored: Review) -> bool:
         """Whether it is a later state of the stored review, or its file's correction of it."""
-        is_later = set(stored.edits) <= set(review.edits)
+        is_later = edits_of(stored) <= edits_of(review)
         marks = [*stored.edits, *review.edits]
         return is_later or all(mark.startswith(file_mark(self._file)) for mark in marks)
 
-    def _describe(self, review: Review, told: CaseReviews) -> None:
+    def _describe(self, told: CaseReviews) -> None:
+        """Take the descriptions of modes that have none here."""
         for name, description in told.descriptions.items():
             mode = self._names.spelled(name)
-            if mode not in self._described and mode in modes_in([review]):
+            if mode not in self._described:
                 self._described[mode] = description
                 reviews.describe(self._db, mode, description)
 
@@ -88,6 +93,8 @@ class Intake:
                 f"{self.taken_for_fine:,}. A file that was only partly read says 'fine' "
                 "on the good rows, so that its blank ones count as unread."
             )
+        if self.replaced:
+            yield f"Cases whose notes were replaced by their later state: {self.replaced:,}."
         if self.merged:
             yield f"Cases that had other notes here, and now have both: {self.merged:,}."
 

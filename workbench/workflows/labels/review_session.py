@@ -7,10 +7,11 @@ from contextlib import contextmanager
 from workbench.model.case import Case
 from workbench.model.errors import WorkbenchError
 from workbench.model.json_text import storable
+from workbench.model.label import NO_RUBRIC
 from workbench.model.review import WHOLE_CASE, Note, Review, modes_in
 from workbench.model.run import Run
 from workbench.model.turns import count_turns
-from workbench.store import cases, reviews
+from workbench.store import cases, reviews, shown
 from workbench.store.cases import Lot
 from workbench.store.database import transaction
 from workbench.store.samples import Draw
@@ -100,6 +101,8 @@ class ReviewSession:
             raise WorkbenchError(f"The app gave no output for case '{case.id}'.")
         with editing(self.project, case.key, self.rater) as review:
             yield review
+            # Cases are read in order to write a rubric, so they test no judge that is made later.
+            shown.add(self.project.db, self.rater, "comparison", [(case.text_key, NO_RUBRIC)])
             if self.is_queue:
                 drawn = Draw(case.id, case.text_key, case.question_key)
                 record_draws(self.project, self.run, "queue", [drawn])

@@ -60,13 +60,16 @@ def draws_of(project: Project, run: Run) -> dict[Source, list[Draw]]:
 class Reviews:
     """Every rater's reviews of a run's answers. A case is in a mode if anybody put it there."""
 
-    def __init__(self, project: Project, run: Run) -> None:
+    def __init__(
+        self, project: Project, run: Run, hidden: Collection[tuple[int, str]] = ()
+    ) -> None:
+        """`hidden` holds the row and the rater of any reviews that are to be left out."""
         self.project, self.run = project, run
         self.by_row: defaultdict[int, list[Review]] = defaultdict(list)  # in the order of reading
         self.keys: dict[int, AnswerKey] = {}
         held_out = labels.held_out(project.db)
         for key, review, row in reviews.in_run(project.db, run.id):
-            if (review.rater, key) not in held_out:
+            if (review.rater, key) not in held_out and (row, review.rater) not in hidden:
                 self.by_row[row].append(review)
                 self.keys[row] = key
 
@@ -137,13 +140,31 @@ class Reviews:
         return found
 
 
-def notes_for(viewer: Viewer, notes: Iterable[Noted]) -> list[Noted]:
-    """Hand over the notes that the viewer may read. Another rater's gives their label away."""
+class NoteShelf:
+    """Hands out notes. One by a rater who has also labelled the case gives that label away."""
 
-    def tells_a_label(noted: Noted) -> bool:
-        return noted.is_of_a_label and noted.rater != viewer.rater
+    def __init__(self, viewer: Viewer) -> None:
+        self.viewer = viewer
+        others = labels.raters(viewer.project.db, viewer.run.id).keys() - {viewer.rater}
+        labelled = Evidence(viewer.project, viewer.run).cases if others else []
+        self._telling = {
+            (case.row, label.rater)
+            for case in labelled
+            for label in case.labels
+            if label.rater in others
+        }
 
-    shown = [noted for noted in notes if not (tells_a_label(noted) and noted.row in viewer.sealed)]
-    rows = [noted.row for noted in shown if tells_a_label(noted)]
-    viewer.record(verdicts=[lot.text_key for lot in cases.lots(viewer.project.db, rows)])
-    return shown
+    @cached_property
+    def sealed(self) -> set[tuple[int, str]]:
+        """The row and the rater of each review that must not show."""
+        return {(row, rater) for row, rater in self._telling if row in self.viewer.sealed}
+
+    def may_read(self, noted: Noted) -> bool:
+        return (noted.row, noted.rater) not in self.sealed
+
+    def hand_out(self, notes: Iterable[Noted]) -> list[Noted]:
+        """Those of the notes that the viewer may read. What they give away is recorded."""
+        shown = list(filter(self.may_read, notes))
+        rows = [noted.row for noted in shown if (noted.row, noted.rater) in self._telling]
+        self.viewer.record(lot.text_key for lot in cases.lots(self.viewer.project.db, rows))
+        return shown

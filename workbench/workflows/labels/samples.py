@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from datetime import datetime
+from functools import cache, partial
 
 from workbench.files.verdicts import BARE_RATER
 from workbench.model.case import Case
@@ -34,9 +35,12 @@ def _record_export(project: Project, run: Run, stage: Stage) -> None:
     db = project.db
     places: defaultdict[tuple[str, str, int, Source], list[tuple[int, Draw]]] = defaultdict(list)
     furthest: dict[str, int] = {}
+    answered = cache(partial(stage.answered, run.id))
     for case, draw, told in stage.provenances(run.id):
         drawn_from = told.outputs or run.outputs[case.rubric]
         size = told.size or run.answered[case.rubric]
+        if told.outputs and answered().get(case.rubric, 0) < size:
+            drawn_from = f"part of {drawn_from}"  # rows were cut out, perhaps by their labels
         for source, place in told.drawn.items():
             if told.outputs or source != "queue":
                 stratum = told.stratum if source == "queue" else "all"

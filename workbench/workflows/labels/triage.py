@@ -64,9 +64,10 @@ def triage(
     case = case_named(project, run, case_id)
     found = disputes_in(Evidence(project, run, case.rubric), rater)
     disputed = [dispute.criterion for dispute in found if dispute.row == case.row]
-    if criterion and criterion not in disputed:
+    rubric = project.rubric_then(run, case.rubric)
+    if criterion and not (rubric and rubric.only(criterion)):
         raise WorkbenchError(
-            f"Case '{case.id}' has no dispute on '{criterion}'. `workbench disputes` lists them."
+            f"No criterion '{criterion}' of case '{case.id}' is judged on its own."
         )
     with transaction(project.db):
         for name in [criterion] if criterion else disputed or [WHOLE_VERDICT]:

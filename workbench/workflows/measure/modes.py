@@ -3,13 +3,14 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from itertools import islice
 
 from workbench.model.printable import Printable
-from workbench.model.review import says_fine
 from workbench.stats.estimate import Estimate
 from workbench.stats.rates import rate, rate_divisor
 from workbench.store import cases, reviews
-from workbench.workflows.labels.reviews import Noted, Reviews, size_of
+from workbench.workflows.labels.reviews import Noted, NoteShelf, Reviews, size_of
+from workbench.workflows.labels.viewer import Viewer
 from workbench.workflows.project import Project
 from workbench.workflows.reading import FileRead, Reading
 from workbench.workflows.transfer.targets import Target, opened
@@ -41,7 +42,6 @@ class Modes(Printable):
     size: int  # the run's cases that have an output
     reviewed: int
     n: int  # of those, the ones that are a random sample
-    any_failure: Estimate  # the share of cases with a mode, or a note that is still to be sorted
     unsorted: int  # notes that are in no mode
     since_new_mode: int  # cases of the sample that were read after the last new mode
     modes: list[Mode]  # the commonest first
@@ -52,16 +52,18 @@ def modes(project: Project, run: Target = None, *, reading: Reading | None = Non
     """Count the failure modes. `run` may be a file, rows or a data frame with `failure_modes`."""
     files: list[FileRead] = []
     with opened(project, run, reading, files=files) as (home, found):
-        counted = modes_of(Reviews(home, found))
+        counted = modes_of(Reviews(home, found), Viewer(home, found, keeps_seals=False))
     counted.files = files
     return counted
 
 
-def modes_of(read: Reviews) -> Modes:
+def modes_of(read: Reviews, viewer: Viewer) -> Modes:
+    """The counts are totals. The examples are those that the viewer may read."""
     sample = Sample(read)
     described = reviews.descriptions(read.project.db)
     notes = defaultdict(list)
-    for noted in read.notes:
+    shelf = NoteShelf(viewer)
+    for noted in filter(shelf.may_read, read.notes):
         for name in noted.note.modes:
             notes[name].append(noted)
     found = [
@@ -72,17 +74,15 @@ def modes_of(read: Reviews) -> Modes:
             in_sample=len(sample.rows.intersection(rows)),
             n=len(sample.rows),
             rate=sample.rate_of(rows),
-            examples=_examples(notes[name]),
+            examples=_examples(shelf, notes[name]),
         )
         for name, rows in read.rows_by_mode.items()
     ]
-    faults = [one for one in read.notes if one.note.modes or not says_fine(one.note.text)]
     return Modes(
         run=read.run.name,
         size=size_of(read.run),
         reviewed=len(read.by_row),
         n=len(sample.rows),
-        any_failure=sample.rate_of({noted.row for noted in faults}),
         unsorted=len(read.unsorted),
         since_new_mode=read.since_new_mode,
         modes=sorted(found, key=lambda mode: -mode.in_sample),
@@ -107,12 +107,10 @@ class Sample:
         return rate(len(hits), len(self.rows), divisor)
 
 
-def _examples(notes: list[Noted]) -> list[ModeExample]:
+def _examples(shelf: NoteShelf, notes: list[Noted]) -> list[ModeExample]:
     """The first few cases of a mode, by preference those with a text."""
-    by_case: dict[str, ModeExample] = {}
+    by_case: dict[int, Noted] = {}
     for noted in sorted(notes, key=lambda noted: not noted.note.text):
-        example = ModeExample(noted.case_id, noted.note.turn or None, noted.note.text)
-        by_case.setdefault(noted.case_id, example)
-        if len(by_case) == MOST_EXAMPLES:
-            break
-    return list(by_case.values())
+        by_case.setdefault(noted.row, noted)
+    shown = shelf.hand_out(islice(by_case.values(), MOST_EXAMPLES))
+    return [ModeExample(one.case_id, one.note.turn or None, one.note.text) for one in shown]

@@ -45,7 +45,8 @@ class Dossier:
 def dossier(project: Project, run: Run) -> Dossier:
     evidence = Evidence(project, run)
     status = status_of(project, run, evidence)
-    disputes = read_disputes(Viewer(project, run, keeps_seals=False), evidence, rater="").shown
+    viewer = Viewer(project, run, keeps_seals=False)
+    disputes = read_disputes(viewer, evidence, rater="").shown
     history = {}
     for name in run.rubrics:
         with suppress(
@@ -60,7 +61,7 @@ def dossier(project: Project, run: Run) -> Dossier:
     whole = Dossier(
         run=run,
         summary=summarise(project, run),
-        modes=modes_of(Reviews(project, run)),
+        modes=modes_of(Reviews(project, run), viewer),
         calibration=status.calibration,
         standings=status.standings,
         trend=trend(project, run),

@@ -139,8 +139,10 @@ def _label(read: Reviews, rubric: str, criteria: dict[str, str]) -> None:
     # The rubric was written from these cases, so they can never test it.
     for rater, read_by_them in texts.items():
         shown.add(db, rater, "comparison", read_by_them)
+    labelled = {case_id for case_id, _ in read.keys.values()}  # not those that are held out
     for source, draws in draws_of(read.project, run).items():
-        samples.add_to(db, rubric, outputs_of(run), size_of(run), source, draws)
+        kept = [one for one in draws if one.case_id in labelled]
+        samples.add_to(db, rubric, outputs_of(run), size_of(run), source, kept)
 
 
 def _has_seen_no_verdict(read: Reviews, rater: str, lot: Lot) -> bool:

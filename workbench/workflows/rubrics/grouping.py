@@ -15,7 +15,7 @@ from workbench.model.review import LONGEST_MODE
 from workbench.model.run import Run
 from workbench.store import reviews
 from workbench.store.database import transaction
-from workbench.workflows.labels.reviews import Noted, Reviews, notes_for
+from workbench.workflows.labels.reviews import Noted, NoteShelf, Reviews
 from workbench.workflows.labels.sorting import ModeNames, sort_notes
 from workbench.workflows.labels.viewer import Viewer
 from workbench.workflows.options import JudgeChoice, JudgeOptions, spelled_out
@@ -68,7 +68,7 @@ def suggest_modes(
     """
     run = project.run(run)
     viewer = viewer or Viewer(project, run, keeps_seals=False)
-    unsorted = notes_for(viewer, Reviews(project, run).unsorted)
+    unsorted = NoteShelf(viewer).hand_out(Reviews(project, run).unsorted)
     notes = unsorted[:MOST_NOTES]
     spending = Spending(project, max_cost, dry_run, confirm)
     asked = judge_from(project, judge, **judge_options)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from workbench.files.memory import Cases, Rows, known_as, origin_of
+from workbench.files.memory import Cases, Rows, origin_of
 from workbench.files.rubrics import RubricFile
 from workbench.files.text import naming
 from workbench.files.verdicts import BARE_RATER
@@ -105,8 +105,7 @@ def _refuse_to_overrule(project: Project, staged: list[Staged], began: str) -> N
         for part in staged
         if "label" in part.reader.mapping and part.reader.verdicts.has_labels
     ]
-    origins = [part.origin for part in unnamed]
-    new_files = [one for one in origins if is_new_label_file(project.db, known_as(one))]
+    new_files = [part.origin for part in unnamed if is_new_label_file(project.db, _known_as(part))]
     if new_files and (case_id := overruled(project.db, BARE_RATER, began)):
         raise WorkbenchError(
             f"{new_files[0]} gives case '{case_id}' another label than an earlier file did, "
@@ -114,6 +113,11 @@ def _refuse_to_overrule(project: Project, staged: list[Staged], began: str) -> N
             "If another person gave these labels, add --rater NAME. "
             f"If they are corrections, add --rater {BARE_RATER}."
         )
+
+
+def _known_as(part: Staged) -> str:
+    """A file that comes again under its name brings corrections. Rows in memory have no name."""
+    return part.origin.digest if isinstance(part.origin, Rows) else part.origin.name
 
 
 def _place(

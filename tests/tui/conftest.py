@@ -1,8 +1,10 @@
 import asyncio
+import shutil
 from contextlib import asynccontextmanager
 
 import pytest
 
+from workbench import Project
 from workbench.tui import held
 from workbench.tui.app import Workbench
 from workbench.workflows.teaching.demo import start_demo
@@ -14,8 +16,18 @@ def no_key_is_held(monkeypatch):
     monkeypatch.setattr(held, "REPEAT_SECONDS", 0)
 
 
+@pytest.fixture(scope="session")
+def judged_demo(tmp_path_factory):
+    """A database with the demo's runs, which is made once and then copied."""
+    path = tmp_path_factory.mktemp("demo") / "workbench.db"
+    with Project(path) as project:
+        start_demo(project)
+    return path
+
+
 @pytest.fixture
-def demo(project):
+def demo(project, judged_demo):
+    shutil.copy(judged_demo, project.path)
     return start_demo(project)
 
 

@@ -1,5 +1,7 @@
 """Which calls a case takes under a rubric, and how their readings become one judgment."""
 
+from dataclasses import replace
+
 from workbench.judging.prompt import Form, Request
 from workbench.judging.replies import Reader, Reading
 from workbench.model.case import Case
@@ -22,11 +24,16 @@ class Plan:
         self.swaps = rubric.kind == "pair" and rubric.both_orders
 
     def requests(self, case: Case, attempt: str = "") -> list[tuple[Request, Reader]]:
-        return [
-            (reader.form.request(shown, attempt), reader)
-            for shown in ((case, case.swapped()) if self.swaps else (case,))
-            for reader in self.readers
-        ]
+        first, *others = self.readers
+        found = []
+        for shown in (case, case.swapped()) if self.swaps else (case,):
+            request = first.form.request(shown, attempt)
+            found.append((request, first))
+            # Each criterion has its own instructions, and the same case text.
+            for reader in others:
+                form = reader.form
+                found.append((replace(request, form=form, instructions=form.instructions), reader))
+        return found
 
     def conclude(self, case: Case, readings: list[Reading]) -> Judgment:
         """`readings` are in the order of `requests`. One error leaves the case without a verdict."""

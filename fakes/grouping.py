@@ -12,8 +12,8 @@ WORDS_IN_A_NAME = 3
 IN_ANY_NOTE = frozenset(
     re.findall(
         r"\w+",
-        """agent assistant bot model app user customer answer output turn not did again also says said
-        its she her his him them who when what about after before without
+        """agent assistant bot model app user customer answer output turn not did again also says
+        said its she her his him them who when what about after before without
         assistent kunde kundin nutzer antwort nicht kein keine ohne wieder sagt""",
     )
 )

@@ -155,8 +155,10 @@ def _heading(text: str, aside: str, width: int) -> Iterator[Line]:
 def _quoted(quote: Quote, width: int) -> Iterator[Span]:
     """The lines of a quote's text, or the one line that it is folded to."""
     if quote.summary:
-        folded = f"▸ {quote.summary}: {words.shortened(quote.text, width)}"
-        yield Span(fitted(f"▾ {quote.summary}" if quote.is_open else folded, width).rstrip(), "dim")
+        line = f"▾ {quote.summary}"
+        if not quote.is_open:
+            line = f"▸ {quote.summary}: {words.shortened(quote.text, width)}"
+        yield Span(fitted(line, width).rstrip(), "dim")
     if quote.is_open or not quote.summary:
         text, tone = (quote.text, quote.tone) if quote.text.strip() else ("(empty)", "dim")
         yield from (Span(line, tone) for line in wrapped(text, width))

@@ -271,7 +271,7 @@ class LabelSession:
             self._take(task, label, labelled)
 
     def answer(self, verdict: str, case: str | None = None) -> None:
-        """Pass or fail the next criterion. The last answer, or one on the whole, gives the label."""
+        """Pass or fail the next criterion. The last, or one on the whole, gives the label."""
         task = self._current(case)
         criterion = task.next_criterion
         if not criterion or verdict not in PASS_FAIL:

@@ -99,7 +99,7 @@ class Sample:
         self._sizes = Counter(self._cluster_of.values())
 
     def rate_of(self, rows: Collection[int]) -> Estimate:
-        """The share of the run that is like these cases. Those with one input count as a cluster."""
+        """The share of the run that is like these cases. Those with one input are a cluster."""
         hits = self.rows.intersection(rows)
         by_cluster = Counter(self._cluster_of.get(row) for row in hits)
         shared = [(by_cluster[key], size) for key, size in self._sizes.items() if size > 1]

@@ -19,7 +19,7 @@ FlatRow = dict[str, Any]
 
 
 def rows(project: Project, run: str | Run | None = None) -> list[FlatRow]:
-    """One dict for each case, all with the same keys: its texts, verdict, labels, notes and columns.
+    """One dict for each case, with the same keys: its texts, verdict, labels, notes and columns.
 
     `label` is what the raters say together. The rows show where it differs from the verdict, so
     these labels are tuning labels from then on.

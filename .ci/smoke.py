@@ -14,6 +14,7 @@ async def open_every_screen() -> None:
                 await pilot.app.open(name)
                 await pilot.pause()
                 assert pilot.app.page.name == name
+            await pilot.app.open("learn")
             assert len(pilot.app.page.lessons) == 8
 
 

@@ -127,3 +127,12 @@ async def test_a_dispute_is_searched_blamed_on_the_judge_and_taken_back(screens,
         assert [one.cause for one in workbench.disputes(project)] == [None, None, "judge"]
         assert "3 open disputes" in await user.press("escape", "z")
         assert [one.cause for one in workbench.disputes(project)] == [None, None, None]
+
+
+async def test_a_note_shows_without_the_review_of_someone_who_labelled(screens, project):
+    workbench.import_files(project, [trace(1, 1, label="fail", failure_modes="theirs")])
+    workbench.ReviewSession(project).note("my own")
+    async with screens(page="modes") as user:
+        await user.press("end", "enter")
+        await user.settle()
+        assert "my own" in user.screen and "theirs" not in user.screen

@@ -346,3 +346,9 @@ def test_a_sealed_label_is_not_given_away_by_its_mode(project):
         assert len(browser.rows(query)) == 20 and sealed.isdisjoint(browser.rows(query))
     examples = modes_of(Reviews(project, project.run()), browser.viewer).modes[0].examples
     assert not {one.case for one in examples} & {browser.entry(row).case.id for row in sealed}
+
+
+def test_a_mode_beside_a_named_raters_held_out_label_is_hidden_too(cli, project):
+    rows = [chat(n, label_ada="fail", failure_modes="rude") for n in range(40)]
+    workbench.import_files(project, rows, hold_out=1)
+    assert cli.json("modes")["modes"] == []

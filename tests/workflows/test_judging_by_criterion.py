@@ -208,3 +208,24 @@ def test_a_held_out_review_is_no_skipped_case(cli, project):
     assert 10 < workbench.rubric_from_modes(project, "mine", "rude").labelled < 50
     cli("run", "log", "--rubric", "mine")
     assert freeze(cli, "rude", code=3)["sample"]["skipped"] == 0
+
+
+def test_a_clone_that_has_only_the_rubric_does_not_test_on_its_drafting_cases(project, drafted):
+    with workbench.Project("clone.db") as clone:
+        rows = [case(number) for number in range(200)]
+        workbench.run(clone, rows, rubric="mine")
+        label(clone, 70)
+        (certificate,) = workbench.freeze(clone, min_kappa=0.3).rubrics
+    assert (certificate.tuning, certificate.certifying) == (60, 10)
+    version = project.rubric("mine").rubric.version
+    source = Path("rubrics/mine.toml").read_text(encoding="utf-8")
+    edit(source[source.index("[drafted_from]") :], "")
+    assert project.rubric("mine").rubric.version == version
+
+
+def test_a_cause_for_a_criterion_reaches_a_dispute_on_the_whole_verdict(cli, project, drafted):
+    session = LabelSession(project)
+    case_id, output = session.task.case.id, session.task.case.output
+    session.give("pass" if any(sign in output for sign in MODES.values()) else "fail")
+    cli("triage", case_id, "judge", "--criterion", "rude")
+    assert [one.cause for one in workbench.disputes(project) if one.case == case_id] == ["judge"]

@@ -29,16 +29,18 @@ def review(project: Project, source: str | None, rater: str | None, reading: Rea
 
     It needs no rubric, reference or judge. A FILE is imported first.
     """
-    from workbench.views.files import files_view
-    from workbench.workflows.transfer.targets import kept
+    from workbench.views.runs import summary_view
+    from workbench.workflows.transfer.targets import is_file
 
     require_a_terminal()
-    progress = progress_line()
-    run, files = kept(project, source, reading, progress.saying("Reading"))
-    progress.clear()
-    if files:
-        print_blocks(files_view(files), to_stderr=True)
-    open_screens(project, run=run, rater=rater, page="review")
+    if source and is_file(project, source):
+        progress = progress_line()
+        reading_now = progress.saying("Reading")
+        summary = api.import_files(project, source, reading=reading, progress=reading_now)
+        progress.clear()
+        print_blocks(summary_view(summary, with_advice=False), to_stderr=True)
+        source = summary.run
+    open_screens(project, run=project.run(source), rater=rater, page="review")
 
 
 @command("modes")

@@ -10,10 +10,14 @@ from workbench.model.rubric import OVERALL
 MOST_NOTES = 5
 LONGEST_NOTE = 200
 LONGEST_NAME = 60
+MOST_CASES = 2000  # far more than a queue reaches before a judge is frozen
 
 HEADER = """\
 # Drafted from failure modes. Say in each no_if exactly what counts as that failure.
 # Each criterion is asked in a call of its own, and a case passes if it passes all of them.
+"""
+ABOUT_THE_CASES = """
+# Hashes of the cases that were read for this draft. Keep them, so that no clone tests it on those.
 """
 WHOLE_CONVERSATION = (
     "Where the case is a conversation, all of the assistant's turns and tool calls count, "
@@ -45,8 +49,8 @@ def criterion_names(modes: Sequence[str]) -> list[str]:
     return names
 
 
-def draft(name: str, failures: Sequence[Failure]) -> str:
-    """The rubric's source."""
+def draft(name: str, failures: Sequence[Failure], text_keys: Sequence[int]) -> str:
+    """The rubric's source. `text_keys` are those of the reviewed cases, in the queue's order."""
     import tomlkit
 
     listed = ", ".join(failure.criterion for failure in failures)
@@ -58,7 +62,9 @@ def draft(name: str, failures: Sequence[Failure]) -> str:
         "separately": True,
         "criteria": [_criterion(failure) for failure in failures],
     }
-    return HEADER + tomlkit.dumps(keys)
+    cases = " ".join(f"{key:x}" for key in text_keys[:MOST_CASES])
+    drafted_from = tomlkit.dumps({"drafted_from": {"cases": cases}})
+    return HEADER + tomlkit.dumps(keys) + ABOUT_THE_CASES + drafted_from
 
 
 def _criterion(failure: Failure) -> dict[str, str]:

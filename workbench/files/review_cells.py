@@ -88,7 +88,10 @@ class ReviewReader:
         self.has_reviews |= found is not None
         return found
 
-    def _rater(self, fields: Record) -> str:
+    def _rater(self, fields: Record, labels: list[Label]) -> str:
+        """A review beside a label is that rater's, so that it is hidden whenever the label is."""
+        if labels:
+            return labels[0].rater
         return composed(name_in(fields.get("rater", ""))) or self.reading.rater or BARE_RATER
 
     def _from_cells(self, fields: Record, labels: list[Label]) -> CaseReviews | None:
@@ -104,7 +107,7 @@ class ReviewReader:
         self._tells_fine_cases |= is_fine
         if not (text or modes or is_fine):
             return None
-        return CaseReviews([self._review_of(self._rater(fields), text, modes)])
+        return CaseReviews([self._review_of(self._rater(fields, labels), text, modes)])
 
     def _review_of(self, rater: str, text: str, modes: list[str]) -> Review:
         review = Review(rater, edits=[self._mark(text, modes)])

@@ -16,6 +16,7 @@ from workbench.model.strict import Mistake, Strict
 
 # Line breaks in a sentence are layout: they change neither the prompt nor the version.
 Prose = Annotated[str, AfterValidator(lambda text: " ".join(text.split()))]
+TextKeys = Annotated[str, Field(pattern=r"^([0-9a-f]{1,12}(\s+|$))*$")]  # hexadecimal
 Readable = Literal["input", "reference", "context"]
 
 OVERALL = "overall"
@@ -78,6 +79,16 @@ class Example(Strict):
         return case
 
 
+class DraftedFrom(Strict):
+    """The cases that a rubric was written from. They can never test it, in whichever project."""
+
+    cases: TextKeys = ""
+
+    @property
+    def text_keys(self) -> list[int]:
+        return [int(key, 16) for key in self.cases.split()]
+
+
 class Rubric(Strict):
     name: Name
     kind: Kind = "pass-fail"
@@ -103,11 +114,13 @@ class Rubric(Strict):
     minimums: dict[str, float] = Field({}, alias="pass")
     checks: tuple[Check, ...] = ()
     examples: tuple[Example, ...] = ()
+    drafted_from: DraftedFrom = DraftedFrom()
 
     @cached_property
     def version(self) -> str:
         """A hash of what decides verdicts. Defaults are left out, so that new keys change no version."""
-        meaning = self.model_dump(mode="json", exclude_defaults=True, exclude={"name", "examples"})
+        no_meaning = {"name", "examples", "drafted_from"}
+        meaning = self.model_dump(mode="json", exclude_defaults=True, exclude=no_meaning)
         if self.worked_examples:
             unseen = {"name", "keywords"}  # they are not in the prompt
             meaning["examples"] = [

@@ -68,7 +68,9 @@ class NotesPage(SealedPage):
         noted = self.notes[self.rows.cursor]
         whole = self.entry(noted.row)
         whole.case.details.pop("metadata", None)  # a column may well hold someone's verdict
-        entry = Entry(whole.case, reviews=whole.reviews)
+        # Another review may give a label away, and only this one is on record as shown.
+        own = [review for review in whole.reviews if review.rater == noted.rater]
+        entry = Entry(whole.case, reviews=own)
         self.pane.read(entry.case, partial(cases.entry_view, entry), noted.case_id)
         self.pane.go_to_turn(noted.note.turn)
 

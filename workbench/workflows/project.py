@@ -20,7 +20,7 @@ from workbench.model.errors import WorkbenchError
 from workbench.model.rubric import Rubric
 from workbench.model.run import Run
 from workbench.model.strict import Strict
-from workbench.store import runs
+from workbench.store import runs, shown
 from workbench.store.copies import copy_of, is_read_only
 from workbench.store.database import (
     READ_ONLY,
@@ -260,6 +260,9 @@ class Project:
         return name_or_path
 
     def remember(self, file: RubricFile) -> None:
+        """Store a rubric's version. The cases that it was drafted from become tuning cases."""
+        drafted_from = [(key, file.rubric.name) for key in file.rubric.drafted_from.text_keys]
+        shown.add(self.db, login_name(), "comparison", drafted_from)
         path = file.path
         if path and path.is_relative_to(folder := self.folder.resolve()):
             path = path.relative_to(folder)  # so that a copy of the project uses its own file

@@ -69,9 +69,13 @@ def triage(
         raise WorkbenchError(
             f"No criterion '{criterion}' of case '{case.id}' is judged on its own."
         )
+    # A label that answers no single criterion, or the only one, is disputed as a whole.
+    if criterion and WHOLE_VERDICT not in disputed:
+        disputed = [criterion]
+    given = Cause(None if cause == NO_CAUSE else cause, note)
     with transaction(project.db):
-        for name in [criterion] if criterion else disputed or [WHOLE_VERDICT]:
-            set_cause(project, case, name, Cause(None if cause == NO_CAUSE else cause, note), rater)
+        for name in disputed or [WHOLE_VERDICT]:
+            set_cause(project, case, name, given, rater)
     return REMEDIES[cause]
 
 

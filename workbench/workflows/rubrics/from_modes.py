@@ -59,9 +59,11 @@ def rubric_from_modes(
         Failure(mode, criterion, described.get(mode, ""), _notes_of(read, mode))
         for mode, criterion in criteria.items()
     ]
+    lots = sorted(cases.lots(project.db, read.by_row))
+    source = draft(name, redact_all(failures), [lot.text_key for lot in lots])
     with transaction(project.db):
         _label(read, name, criteria)
-        path = start_rubric(project, name, draft(name, redact_all(failures)))
+        path = start_rubric(project, name, source)
     return Drafted(
         rubric=name,
         path=str(path),

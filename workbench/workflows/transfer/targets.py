@@ -11,7 +11,7 @@ from workbench.model.errors import WorkbenchError
 from workbench.model.json_text import storable
 from workbench.model.run import Run
 from workbench.workflows.project import Project
-from workbench.workflows.reading import FileRead, Progress, Reading
+from workbench.workflows.reading import FileRead, Reading
 from workbench.workflows.transfer.imports import import_files
 
 Target = Cases | Run | None
@@ -36,7 +36,7 @@ def opened(
         yield project, project.run(target)
         return
     origin = origin_of(target)
-    if isinstance(origin, Path) and not _is_file(
+    if isinstance(origin, Path) and not is_file(
         project, target if isinstance(target, str) else origin
     ):
         yield project, project.run(str(target))
@@ -57,16 +57,6 @@ def opened(
         yield home, home.run(summary.run)
 
 
-def kept(
-    project: Project, target: str | None, reading: Reading, progress: Progress | None = None
-) -> tuple[Run, list[FileRead]]:
-    """A run of the project. A file is imported, and the second value tells how it was read."""
-    if target is None or not _is_file(project, target):
-        return project.run(target), []
-    summary = import_files(project, target, reading=reading, progress=progress)
-    return project.run(summary.run), summary.files
-
-
-def _is_file(project: Project, target: str | Path) -> bool:
+def is_file(project: Project, target: str | Path) -> bool:
     is_run = isinstance(target, str) and not Path(target).suffix and project.find_run(target)
     return Path(target).is_file() and not is_run

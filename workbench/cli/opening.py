@@ -9,7 +9,7 @@ import click
 from workbench.cli.options import only_rubric, rater_option, run_argument
 from workbench.cli.output import Outcome
 from workbench.cli.root import command
-from workbench.cli.screens import has_terminal, open_screens
+from workbench.cli.screens import is_interactive, open_screens
 from workbench.model.errors import WorkbenchError
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ def demo(
         )
         return Outcome({"removed": names}, done)
     run = start_demo(project, labelled=labelled, reset=reset, join=yes)
-    if has_terminal() and not click.get_current_context().meta["json"]:
+    if is_interactive():
         open_screens(project, run=run, rater=rater)
         return None
     summary = summarise(project, run)

@@ -11,7 +11,7 @@ from workbench.cli.options import cost_options, endpoint_options, rater_option, 
 from workbench.cli.output import Outcome, forecast_outcome, print_blocks
 from workbench.cli.progress import progress_line
 from workbench.cli.root import command
-from workbench.cli.screens import has_terminal, open_screens, require_a_terminal
+from workbench.cli.screens import is_interactive, open_screens, require_a_terminal
 from workbench.views.reading_options import reading_options
 
 if TYPE_CHECKING:
@@ -82,8 +82,10 @@ def _suggest(
         proposed = api.suggest_modes(home, found, **asking)
         if asking["dry_run"]:
             return forecast_outcome(proposed)
-        is_asked = has_terminal() and not (yes or home.is_scratch or _wants_json())
-        accepted = _chosen(proposed) if is_asked else proposed.groups if yes else []
+        is_asked = is_interactive() and not (yes or home.is_scratch)
+        accepted = proposed.groups if yes else []
+        if is_asked:
+            accepted = _chosen(proposed)
         if accepted:
             api.accept_groups(home, accepted)
         counted = api.modes(home, found)
@@ -94,10 +96,6 @@ def _suggest(
         view.append(Para("Nothing was changed. A terminal asks about each group; --yes takes all."))
     names = [group.name for group in accepted]
     return Outcome(vars(counted) | vars(proposed) | {"accepted": names}, view)
-
-
-def _wants_json() -> bool:
-    return bool(click.get_current_context().meta["json"])
 
 
 def _chosen(proposed: Suggestions) -> list[Group]:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import sys
 from typing import TYPE_CHECKING, Any
 
+import click
+
 from workbench.model.errors import WorkbenchError
 
 if TYPE_CHECKING:
@@ -13,6 +15,11 @@ if TYPE_CHECKING:
 
 def has_terminal() -> bool:
     return sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def is_interactive() -> bool:
+    """Whether a person is there to look and to answer: a terminal, and no --json."""
+    return has_terminal() and not click.get_current_context().meta["json"]
 
 
 def require_a_terminal() -> None:

@@ -29,7 +29,6 @@ WHOLE_CONVERSATION = (
 class Failure:
     """A failure mode, as far as a judge is told of it."""
 
-    mode: str
     criterion: str
     description: str
     notes: list[str]

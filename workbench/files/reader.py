@@ -243,8 +243,7 @@ class CaseReader:
         told = provenance.from_row(case.id, fields, labels) if self.is_export else None
         if told:
             told.rubric = self.verdicts.rubric_of_labels(case, fields)
-        self.reviews.has_a_mode_column = "failure_modes" in self.mapping
-        reviews = self.reviews.read(fields, labels)
+        reviews = self.reviews.read(fields, labels, "failure_modes" in self.mapping)
         return Row(line, bool(given_id), case, judgment, labels, told, reviews)
 
     def _read_details(self, case: Case, fields: Record, metadata: Record) -> None:

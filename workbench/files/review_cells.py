@@ -52,11 +52,6 @@ def to_cells(told: CaseReviews, history: list[Label]) -> Record:
     return cells
 
 
-def file_mark(file: str) -> str:
-    """What the mark of an edit starts with, if that edit was read from this file's cells."""
-    return digest(storable(file), length=8) + "/"
-
-
 def edits_of(review: Review) -> set[str]:
     """Its marks without their files: the same cells are one edit, wherever the file has moved."""
     return {mark.rpartition("/")[2] for mark in review.edits}
@@ -65,10 +60,10 @@ def edits_of(review: Review) -> set[str]:
 class ReviewReader:
     def __init__(self, origin: Origin, reading: Reading, is_export: bool) -> None:
         # A file of the same name in another folder may be a colleague's.
-        self.file = str(origin.resolve()) if isinstance(origin, Path) else origin.digest
+        file = str(origin.resolve()) if isinstance(origin, Path) else origin.digest
+        self.file_mark = digest(storable(file), length=8) + "/"  # starts each edit read from it
         self.reading, self.is_export = reading, is_export
-        self.has_reviews = self.has_a_mode_column = False
-        self._has_modes = self._tells_fine_cases = False
+        self.has_reviews = self._has_modes = self._tells_fine_cases = False
 
     @property
     def silence_is_fine(self) -> bool:
@@ -79,12 +74,16 @@ class ReviewReader:
     def fine_review(self) -> Review:
         return self._review_of(self.reading.rater or BARE_RATER, "", [])
 
-    def read(self, fields: Record, labels: list[Label]) -> CaseReviews | None:
+    def read(
+        self, fields: Record, labels: list[Label], has_mode_column: bool
+    ) -> CaseReviews | None:
         """`labels` are those of the row. A note beside a new one is that label's."""
         if self.is_export:
             found = self._from_export(fields, labels)
-        else:
+        elif has_mode_column or ("note" in fields and not labels):
             found = self._from_cells(fields, labels)
+        else:
+            return None
         self.has_reviews |= found is not None
         return found
 
@@ -95,8 +94,6 @@ class ReviewReader:
         return composed(name_in(fields.get("rater", ""))) or self.reading.rater or BARE_RATER
 
     def _from_cells(self, fields: Record, labels: list[Label]) -> CaseReviews | None:
-        if not self.has_a_mode_column and (labels or "note" not in fields):
-            return None
         text, modes = _text_in(fields), _modes_in(fields)
         cell = fields.get("failure_modes")
         says_no_mode = cell in ("", []) or _is_no_mode(as_text(cell))
@@ -118,7 +115,7 @@ class ReviewReader:
 
     def _mark(self, text: str, modes: list[str]) -> str:
         """The same cells of the same file are the same edit, however often they are read."""
-        return file_mark(self.file) + digest(text, *modes, length=12)
+        return self.file_mark + digest(text, *modes, length=12)
 
     def _from_export(self, fields: Record, labels: list[Label]) -> CaseReviews | None:
         if fields.keys().isdisjoint(("note", "failure_modes", REVIEWS)):
@@ -150,12 +147,15 @@ class ReviewReader:
         return next(review for review in told.reviews if review.rater == rater)
 
     def _edit_text(self, told: CaseReviews, exported: str, text: str) -> None:
+        """Take a changed `note` cell. A line that starts with "turn 3: " stays on that turn."""
         review = self._edited(told)
-        note, lines = review.note_on(WHOLE_CASE), text.splitlines()
+        note = review.note_on(WHOLE_CASE)
+        lines = text.splitlines()
         elsewhere = set(exported.splitlines()) - set(note.text.splitlines())
         own = [line for line in lines if line not in elsewhere]
         for on_a_turn in (other for other in review.notes if other.turn and other.text):
-            start, (first, *rest) = f"turn {on_a_turn.turn}: ", on_a_turn.text.splitlines()
+            start = f"turn {on_a_turn.turn}: "
+            first, *rest = on_a_turn.text.splitlines()
             edited = next((line for line in own if line.startswith(start)), None)
             if edited and start + first not in lines:
                 on_a_turn.text = "\n".join([edited.removeprefix(start), *rest])

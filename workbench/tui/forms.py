@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from workbench.model.errors import WorkbenchError
 from workbench.tui.bench import Bench
@@ -19,6 +20,11 @@ def number_in(name: str, text: str) -> float | None:
 
 def is_yes(text: str) -> bool:
     return text.lower() in ("y", "yes")
+
+
+def filled_in(**options: object) -> dict[str, Any]:
+    """The options without those whose fields were left empty, so that their defaults hold."""
+    return {name: value for name, value in options.items() if value}
 
 
 def path_in(text: str) -> str:

@@ -156,7 +156,7 @@ class ModesPage(Page):
         self.bench.ask(ModeChoice(title, self._other_modes()), self._rename)
 
     def _other_modes(self) -> list[str]:
-        known = sorting.known_modes(self.bench.project)
+        known = sorting.ModeNames(self.bench.project)
         return [name for name in known if not self.mode or name != self.mode.name]
 
     def _rename(self, new: str) -> None:

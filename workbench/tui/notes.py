@@ -12,7 +12,7 @@ from workbench.views import cases
 from workbench.views.words import counted
 from workbench.workflows.labels.browser import Entry
 from workbench.workflows.labels.reviews import Noted, NoteShelf, Reviews
-from workbench.workflows.labels.sorting import known_modes, sort_notes
+from workbench.workflows.labels.sorting import ModeNames, sort_notes
 
 COLUMNS = (("Case", 12), ("Turn", -4), ("Note", 0))
 SEALED = "These notes would give away labels that are sealed. On Cases, u unseals them."
@@ -87,7 +87,8 @@ class NotesPage(SealedPage):
                 sort_notes(project, [noted], into=name, out_of=self.mode)
             self.enter()
 
-        self.bench.ask(ModeChoice("Move the note to", known_modes(project), noted.note.modes), move)
+        known = list(ModeNames(project))
+        self.bench.ask(ModeChoice("Move the note to", known, noted.note.modes), move)
 
     def key_escape(self) -> None:
         """Esc has a binding here, which also leaves the zoom."""

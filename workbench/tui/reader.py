@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice, takewhile
+from itertools import islice
 
 from textual.strip import Strip
 
@@ -174,8 +174,9 @@ class Reader(Folding):
             hints.append("x fold")
         if self.turn:
             hints += ["/ find" if self.has_focus else "Ctrl-F find", "< > calls", "v raw"]
-        lines = (" · ".join(hints[:number]) for number in range(len(hints) + 1))
-        return [*takewhile(lambda line: len(line) < max(1, self.size.width - 2), lines)][-1]
+        while hints and len(" · ".join(hints)) >= self.size.width - 2:
+            hints.pop()
+        return " · ".join(hints)
 
     def on_focus(self) -> None:
         self._settle()

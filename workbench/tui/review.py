@@ -18,7 +18,7 @@ from workbench.views.blocks import Block, Para, Table
 from workbench.views.words import counted
 from workbench.workflows.labels.review_session import ReviewSession
 from workbench.workflows.labels.reviews import Reviews, size_of
-from workbench.workflows.labels.sorting import known_modes
+from workbench.workflows.labels.sorting import ModeNames
 
 
 class ReviewPage(AnsweringPage):
@@ -170,7 +170,8 @@ class ReviewPage(AnsweringPage):
             session.toggle_mode(name)
             self.show_asked()
 
-        self.bench.ask(ModeChoice("Failure mode", known_modes(self.bench.project), own), toggle)
+        known = list(ModeNames(self.bench.project))
+        self.bench.ask(ModeChoice("Failure mode", known, own), toggle)
 
     def action_all_modes(self) -> None:
         self.bench.go("modes")

@@ -1,11 +1,10 @@
 """Asking a model for failure modes, and the user about each one that it proposes."""
 
 from functools import partial
-from typing import Any
 
 from workbench.tui.bench import Bench
 from workbench.tui.dialogs import Choice, Notice
-from workbench.tui.forms import ask_form
+from workbench.tui.forms import ask_form, filled_in
 from workbench.tui.paying import PaidWork
 from workbench.tui.tasks import JUDGE_HINT, SERVER_FIELDS
 from workbench.views import modes
@@ -18,8 +17,7 @@ def start_suggesting(bench: Bench) -> None:
     assert run
 
     def start(judge: str, base_url: str, key_env: str) -> None:
-        named = {"judge": judge, "base_url": base_url, "key_env": key_env}
-        options: dict[str, Any] = {name: value for name, value in named.items() if value}
+        options = filled_in(judge=judge, base_url=base_url, key_env=key_env)
         viewer = Viewer(project, run, bench.rater)
         work = partial(suggest_modes, project, run, viewer=viewer, **options)
         paid = PaidWork(bench, work, partial(_ask_about, bench, 0), "Sorting")

@@ -10,7 +10,7 @@ import workbench as api
 from workbench.model.run import Run
 from workbench.tui.bench import Bench
 from workbench.tui.dialogs import Choice, Form, Notice
-from workbench.tui.forms import READING_FIELDS, ask_form, is_yes, number_in, path_in
+from workbench.tui.forms import READING_FIELDS, ask_form, filled_in, is_yes, number_in, path_in
 from workbench.tui.paying import PaidWork
 from workbench.views import decisions, runs
 from workbench.views.reading_options import reading_in
@@ -165,14 +165,8 @@ def start_run(bench: Bench, with_rubric: str = "", text: str = "") -> None:
     def start(
         source: str, rubric: str, judge: str, app: str, base_url: str, key_env: str, reading: str
     ) -> None:
-        given: dict[str, Any] = {
-            "rubric": [name.strip() for name in rubric.split(",") if name.strip()],
-            "judge": judge,
-            "app": app,
-            "base_url": base_url,
-            "key_env": key_env,
-        }
-        options = {name: value for name, value in given.items() if value}
+        names = [name.strip() for name in rubric.split(",") if name.strip()]
+        options = filled_in(rubric=names, judge=judge, app=app, base_url=base_url, key_env=key_env)
         _judge(bench, path_in(source), reading=reading_in(reading), **options)
 
     is_open = with_rubric or (bench.current and bench.current.status != "done")
@@ -320,8 +314,7 @@ def start_gate(bench: Bench) -> None:
 
 def start_recheck(bench: Bench) -> None:
     def start(judge: str, base_url: str, key_env: str) -> None:
-        named = {"judge": judge, "base_url": base_url, "key_env": key_env}
-        options: dict[str, Any] = {name: value for name, value in named.items() if value}
+        options = filled_in(judge=judge, base_url=base_url, key_env=key_env)
         recheck = partial(api.recheck, bench.project, rubric=bench.rubric, **options)
         work = PaidWork(bench, recheck, show)
         work.offer([judge or "The frozen judge"], "the test cases, twice and afresh")

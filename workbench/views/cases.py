@@ -49,14 +49,15 @@ def judgment_view(judgment: Judgment) -> Iterator[Block]:
 
 
 def _label(label: Label) -> str:
-    said = f"{verdict(label.verdict).text} {_scores(label.scores, label.overall)}".strip(" –")
+    said = verdict(label.verdict).text
     if label.scores and label.overall is None:  # yes or no by criterion
         failed = ", ".join(name for name, passes in label.scores.items() if not passes)
-        said = verdict(label.verdict).text + (f" ({failed})" if failed else "")
+        said += f" ({failed})" if failed else ""
+    else:
+        said = f"{said} {_scores(label.scores, label.overall)}".strip(" –")
     remarks = ["model-labelled"] * (label.origin == "key") + ["not blind"] * (not label.blind)
-    return f"{said} by {', '.join([label.rater, *remarks])}" + (
-        f": {label.note}" if label.note else ""
-    )
+    line = f"{said} by {', '.join([label.rater, *remarks])}"
+    return f"{line}: {label.note}" if label.note else line
 
 
 def _opinions(entry: Entry) -> Iterator[Block]:

@@ -141,7 +141,7 @@ class Browser:
         if not self.has_reviews:
             return {}
         read = self._reviews
-        notes = [noted for noted in read.notes if not noted.is_of_a_label]
+        notes = read.review_notes
         found = {MODE + name: set(rows) for name, rows in read.rows_by_mode.items()}
         found["noted"] = {noted.row for noted in notes}
         found["noted, in no mode"] = {noted.row for noted in notes if noted.note.is_unsorted}
@@ -152,11 +152,9 @@ class Browser:
         """The rows with this text in a note or a mode. Sealed labels have no say."""
         wanted, db = search.casefold(), self.project.db
         said = [
-            (row, text)
-            for row, given in self._reviews.by_row.items()
-            for review in given
-            for note in review.notes
-            for text in (note.text, *note.modes)
+            (noted.row, text)
+            for noted in self._reviews.review_notes
+            for text in (noted.note.text, *noted.note.modes)
         ]
         for case in Evidence(self.project, self.run).cases if labels.any_note(db) else ():
             if case.row not in self._sealed:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
-from workbench.files.review_cells import edits_of, file_mark
+from workbench.files.review_cells import edits_of
 from workbench.model.case import AnswerKey, Case
 from workbench.model.clock import now
 from workbench.model.label import Source
@@ -22,11 +22,12 @@ def take_reviews(project: Project, run: Run, part: Staged) -> list[str]:
     reader = part.reader.reviews
     if not reader.has_reviews:
         return []
-    intake = Intake(project, reader.file)
+    intake = Intake(project, reader.file_mark)
     drawn: defaultdict[Source, list[Draw]] = defaultdict(list)
     own_source: Source = "declared" if reader.reading.random_sample else "file"
     # Rows that were cut out of an export may be just those that were fine.
     is_whole = sum(part.stage.answered(run.id).values()) == size_of(run)
+    outputs = outputs_of(run)
     for key, draw, told in part.stage.reviewed(run.id):
         if not told and reader.silence_is_fine:
             told = CaseReviews([reader.fine_review()])
@@ -36,7 +37,7 @@ def take_reviews(project: Project, run: Run, part: Staged) -> list[str]:
         intake.take(key, told)
         if draw:
             drawn[own_source].append(draw)
-        if draw and is_whole and told.outputs == outputs_of(run):
+        if draw and is_whole and told.outputs == outputs:
             for source in told.drawn:
                 drawn[source].append(draw)
     for source, draws in drawn.items():
@@ -47,8 +48,8 @@ def take_reviews(project: Project, run: Run, part: Staged) -> list[str]:
 class Intake:
     """Takes in one file's reviews, and counts what became of them."""
 
-    def __init__(self, project: Project, file: str) -> None:
-        self._db, self._file, self._began = project.db, file, now()
+    def __init__(self, project: Project, file_mark: str) -> None:
+        self._db, self._file_mark, self._began = project.db, file_mark, now()
         self._names = ModeNames(project)
         self._described = reviews.descriptions(project.db)
         self.changed = self.replaced = self.merged = self.taken_for_fine = 0
@@ -75,7 +76,7 @@ class Intake:
         """Whether it is a later state of the stored review, or its file's correction of it."""
         is_later = edits_of(stored) <= edits_of(review)
         marks = [*stored.edits, *review.edits]
-        return is_later or all(mark.startswith(file_mark(self._file)) for mark in marks)
+        return is_later or all(mark.startswith(self._file_mark) for mark in marks)
 
     def _describe(self, told: CaseReviews) -> None:
         """Take the descriptions of modes that have none here."""
@@ -121,11 +122,11 @@ def reviews_to_export(project: Project, run: Run) -> Callable[[Case], CaseReview
     for source, draws in draws_of(project, run).items():
         for one in draws:
             sources[one.case_id].append(source)
-    described = reviews.descriptions(db)
+    described, outputs = reviews.descriptions(db), outputs_of(run)
 
     def of_case(case: Case) -> CaseReviews:
         given = reviews.of_case(db, case.key)
         descriptions = {mode: described[mode] for mode in modes_in(given) if mode in described}
-        return CaseReviews(given, descriptions, outputs_of(run), sources.get(case.id, []))
+        return CaseReviews(given, descriptions, outputs, sources.get(case.id, []))
 
     return of_case

@@ -13,7 +13,6 @@ from workbench.model.run import Run
 from workbench.model.turns import count_turns
 from workbench.store import cases, reviews, shown
 from workbench.store.cases import Lot
-from workbench.store.database import transaction
 from workbench.store.samples import Draw
 from workbench.workflows.labels.reviews import Reviews, draws_of, record_draws
 from workbench.workflows.labels.sorting import ModeNames, editing
@@ -139,7 +138,7 @@ class ReviewSession:
 
     def toggle_mode(self, name: str) -> None:
         """Put the case into a failure mode, with the note just written, or take it out again."""
-        with transaction(self.project.db), self._editing() as review:
+        with self._editing() as review:
             mode = ModeNames(self.project).spelled(storable(name))
             if mode in modes_in([review]):
                 for note in review.notes:

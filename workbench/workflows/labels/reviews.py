@@ -85,11 +85,6 @@ class Reviews:
         return found
 
     @cached_property
-    def sample(self) -> list[int]:
-        """The rows of the cases that stand for the run, in the order in which they were read."""
-        return [row for row in self.by_row if row in self.sources]
-
-    @cached_property
     def rows_by_mode(self) -> dict[str, list[int]]:
         """The cases of each mode, the commonest mode first."""
         found = defaultdict(list)
@@ -99,15 +94,18 @@ class Reviews:
         return dict(sorted(found.items(), key=lambda item: (-len(item[1]), item[0])))
 
     @cached_property
-    def notes(self) -> list[Noted]:
-        """Those of the reviews, and then those that stand beside labels which are no pass."""
-        found = [
+    def review_notes(self) -> list[Noted]:
+        return [
             Noted(row, self.keys[row], review.rater, note)
             for row, given in self.by_row.items()
             for review in given
             for note in review.notes
         ]
-        return found + self._notes_of_labels({(noted.row, noted.rater) for noted in found})
+
+    @cached_property
+    def notes(self) -> list[Noted]:
+        """Those of the reviews, and then those that stand beside labels which are no pass."""
+        return self.review_notes + self._notes_of_labels()
 
     @cached_property
     def unsorted(self) -> list[Noted]:
@@ -126,9 +124,10 @@ class Reviews:
         later = takewhile(lambda row: row not in news, reversed(self.by_row))
         return sum(row in self.sources for row in later)
 
-    def _notes_of_labels(self, have_notes: set[tuple[int, str]]) -> list[Noted]:
+    def _notes_of_labels(self) -> list[Noted]:
         if not labels.any_note(self.project.db):
             return []
+        have_notes = {(noted.row, noted.rater) for noted in self.review_notes}
         found = []
         for case in Evidence(self.project, self.run).cases:
             for label in in_force(case.labels):
@@ -145,9 +144,14 @@ class NoteShelf:
 
     def __init__(self, viewer: Viewer) -> None:
         self.viewer = viewer
+
+    @cached_property
+    def _telling(self) -> set[tuple[int, str]]:
+        """The row and the rater of each label by someone else."""
+        viewer = self.viewer
         others = labels.raters(viewer.project.db, viewer.run.id).keys() - {viewer.rater}
         labelled = Evidence(viewer.project, viewer.run).cases if others else []
-        self._telling = {
+        return {
             (case.row, label.rater)
             for case in labelled
             for label in case.labels

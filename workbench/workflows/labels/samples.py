@@ -35,7 +35,7 @@ def _record_export(project: Project, run: Run, stage: Stage) -> None:
     db = project.db
     places: defaultdict[tuple[str, str, int, Source], list[tuple[int, Draw]]] = defaultdict(list)
     furthest: dict[str, int] = {}
-    answered = cache(partial(stage.answered, run.id))
+    answered = cache(partial(stage.answered, run.id))  # counted once, and only for an export
     for case, draw, told in stage.provenances(run.id):
         drawn_from = told.outputs or run.outputs[case.rubric]
         size = told.size or run.answered[case.rubric]

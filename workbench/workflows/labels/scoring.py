@@ -29,8 +29,9 @@ class Scoring:
     def answer_on(self, criterion: str, label: Label) -> str | None:
         """What a label says of one criterion. A bare fail does not tell which of several failed."""
         if label.scores:
-            answer = label.scores.get(criterion)
-            return None if answer is None else "pass" if answer else "fail"
+            if criterion not in label.scores:
+                return None
+            return "pass" if label.scores[criterion] else "fail"
         rubric = self._rubric(label.rubric)
         is_the_only_one = rubric is not None and len(rubric.criteria) == 1
         return label.verdict if is_the_only_one or label.verdict == "pass" else None

@@ -16,7 +16,7 @@ from workbench.workflows.project import Project
 
 
 class ModeNames:
-    """The project's failure modes. Letter case and underscores make no other mode."""
+    """The project's failure modes, the commonest first. Case and underscores make no other mode."""
 
     def __init__(self, project: Project) -> None:
         self._by_key = {class_key(name): name for name in reviews.mode_names(project.db)}
@@ -28,11 +28,6 @@ class ModeNames:
         """The name as the project spells it. A new one stays as it was typed."""
         name = mode_name(typed)
         return self._by_key.setdefault(class_key(name), name)
-
-
-def known_modes(project: Project) -> list[str]:
-    """The failure modes of all runs, the commonest first."""
-    return reviews.mode_names(project.db)
 
 
 def mode_among(known: Iterable[str], typed: str) -> str:

@@ -93,7 +93,7 @@ class Sample:
     """The reviewed cases that stand for the run."""
 
     def __init__(self, read: Reviews) -> None:
-        self.rows = set(read.sample)
+        self.rows = set(read.sources)
         clusters = cases.clusters(read.project.db, read.run) if self.rows else {}
         self._cluster_of = {row: clusters[row] for row in self.rows if row in clusters}
         self._sizes = Counter(self._cluster_of.values())

@@ -197,7 +197,8 @@ class Cover:
                 f"the re-check of {drift.date()} found drift, and no later one has cleared it"
             )
             remedy = AFTER_DRIFT
-        state, drifted = "expired" if reasons else "valid", bool(drift) and is_this_judge
+        state = "expired" if reasons else "valid"
+        drifted = bool(drift) and is_this_judge
         return Standing(name, state, reasons, frozen, remedy, subject.criterion, drifted)
 
     def _edits(self, subject: Subject) -> list[str]:

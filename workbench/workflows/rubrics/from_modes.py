@@ -56,13 +56,13 @@ def rubric_from_modes(
     criteria = dict(zip(chosen, criterion_names(list(map(redact, chosen))), strict=True))
     described = reviews.descriptions(project.db)
     failures = [
-        Failure(mode, criterion, described.get(mode, ""), _notes_of(read, mode))
+        Failure(criterion, described.get(mode, ""), _notes_of(read, mode))
         for mode, criterion in criteria.items()
     ]
-    lots = sorted(cases.lots(project.db, read.by_row))
-    source = draft(name, redact_all(failures), [lot.text_key for lot in lots])
+    lots = cases.lots(project.db, read.by_row)
+    source = draft(name, redact_all(failures), [lot.text_key for lot in sorted(lots)])
     with transaction(project.db):
-        _label(read, name, criteria)
+        _label(read, lots, name, criteria)
         path = start_rubric(project, name, source)
     return Drafted(
         rubric=name,
@@ -124,18 +124,20 @@ def _notes_of(read: Reviews, mode: str) -> list[str]:
     return [note.text for note in sorted(notes, key=lambda note: len(note.modes))]
 
 
-def _label(read: Reviews, rubric: str, criteria: dict[str, str]) -> None:
+def _label(read: Reviews, lots: list[Lot], rubric: str, criteria: dict[str, str]) -> None:
     """Store each review as a label under the new rubric, and their sample as that rubric's."""
     db, run = read.project.db, read.run
     moment, home = now(), runs.home(db)
     texts = defaultdict(list)
-    for lot in cases.lots(db, read.by_row):
+    for lot in lots:
         for review in read.by_row[lot.row]:
             label = _as_label(review, criteria)
-            label.rubric, (label.case_id, label.answer_hash) = rubric, read.keys[lot.row]
+            label.rubric = rubric
+            label.case_id, label.answer_hash = read.keys[lot.row]
             label.origin = ORIGINS.get(read.sources.get(lot.row), "picked")
             label.blind = _has_seen_no_verdict(read, review.rater, lot)
-            label.created, label.home = moment, home if label.origin != "imported" else None
+            label.created = moment
+            label.home = None if label.origin == "imported" else home
             labels.append(db, label, lot.text_key)
             texts[review.rater].append((lot.text_key, rubric))
     # The rubric was written from these cases, so they can never test it.
